@@ -1,0 +1,36 @@
+add_library(quantcheck_interface INTERFACE)
+target_include_directories(quantcheck_interface INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/interface>)
+
+add_library(reference_headers INTERFACE)
+target_include_directories(reference_headers INTERFACE include interface)
+
+# The inner loops, once for each instruction set.
+set(flags_portable "")
+set(flags_avx2 -mavx2 -mfma)
+set(flags_avx512 ${flags_avx2} -mavx512f -mavx512bw -mavx512dq -mavx512vl -mprefer-vector-width=512)
+set(instruction_sets portable)
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  list(APPEND instruction_sets avx2 avx512)
+endif()
+file(GLOB kernel_sources CONFIGURE_DEPENDS fast/*_kernels.c)
+foreach(isa IN LISTS instruction_sets)
+  add_library(kernels_${isa} OBJECT ${kernel_sources})
+  target_include_directories(kernels_${isa} PRIVATE .)
+  target_link_libraries(kernels_${isa} PRIVATE reference_headers)
+  target_compile_definitions(kernels_${isa} PRIVATE QC_ISA_SUFFIX=${isa})
+  target_compile_options(kernels_${isa} PRIVATE ${flags_${isa}} -fopenmp-simd -fno-trapping-math)
+  list(APPEND kernel_objects $<TARGET_OBJECTS:kernels_${isa}>)
+endforeach()
+
+file(GLOB sources CONFIGURE_DEPENDS *.c fast/*.c)
+list(REMOVE_ITEM sources ${kernel_sources})
+add_library(quantcheck SHARED ${sources} ${kernel_objects})
+target_include_directories(quantcheck PRIVATE . PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+target_link_libraries(quantcheck PUBLIC quantcheck_interface PRIVATE OpenMP::OpenMP_C m)
+# Lets the library inline its own exported functions.
+target_compile_options(quantcheck PRIVATE -fno-semantic-interposition)
+quantcheck_library(quantcheck quantcheck)
+
+if(QUANTCHECK_TESTS)
+  add_subdirectory(tests)
+endif()

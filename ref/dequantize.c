@@ -1,0 +1,45 @@
+#include <float.h>
+#include <math.h>
+
+#include "blocks.h"
+#include "environment.h"
+#include "error.h"
+#include "operands.h"
+#include "scaling.h"
+
+/* Finite factors never give an Inf. */
+static float saturating_product(float a, float b) {
+    float product = a * b;
+    return isinf(product) && isfinite(a) && isfinite(b) ? copysignf(FLT_MAX, product) : product;
+}
+
+static float restore(const qc_call *call, float element, float scale) {
+    const qc_recipe *recipe = call->recipe;
+    if (recipe->global == QC_GLOBAL_NONE)
+        return saturating_product(element, scale);
+    if (recipe->global == QC_GLOBAL_DIVISOR)
+        return saturating_product(element, scale / qc_load_f32(call->in_global_divisor, 0));
+    return saturating_product(saturating_product(element, scale), qc_load_f32(call->in_global_scale, 0));
+}
+
+qc_status qc_dequantize(const qc_call *call, qc_error *error) {
+    TRY(qc_check_dequantize_call(call, error));
+    const qc_recipe *recipe = call->recipe;
+    const qc_tensor *x = call->out_x;
+    const qc_format *output = qc_format_find(x->type);
+    const qc_format *scale_format = qc_scale_format(recipe);
+    qc_format element = qc_element_format(recipe);
+    qc_blocks blocks = qc_cut_decoding_blocks(recipe, x->rows, x->cols);
+
+    fenv_t callers = enter_ieee_mode();
+    for (int64_t row = 0; row < x->rows; row++)
+        for (int64_t col = 0; col < x->cols; col++) {
+            uint32_t scale = qc_load(call->in_scale, scale_format, 0, qc_scale_offset(&blocks, row, col));
+            uint32_t code = qc_load(call->in_q, &element, row, col);
+            float value = restore(call, qc_decode(&element, code), qc_decode(scale_format, scale));
+            qc_overflow overflow = isinf(value) ? QC_OVERFLOW_NONFINITE : QC_OVERFLOW_SATURATE;
+            qc_store(x, output, row, col, qc_encode(output, value, QC_ROUND_NEAREST_EVEN, overflow, 0));
+        }
+    leave_ieee_mode(&callers);
+    return QC_OK;
+}

@@ -1,0 +1,58 @@
+/* Choosing the instruction set and the op. */
+#include <quantcheck/fast.h>
+
+#include "bits.h"
+#include "environment.h"
+#include "error.h"
+#include "ops.h"
+
+extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
+extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
+
+static const fast_kernels kernels_by_isa[] = {
+    {&fast_convert_portable, &fast_scale_portable},
+#ifdef __x86_64__
+    {&fast_convert_avx2, &fast_scale_avx2},
+    {&fast_convert_avx512, &fast_scale_avx512},
+#endif
+};
+
+qc_isa qc_best_isa(void) {
+#ifdef __x86_64__
+    if (!__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
+        return QC_ISA_PORTABLE;
+    bool avx512 = __builtin_cpu_supports("avx512f") && __builtin_cpu_supports("avx512bw") &&
+                  __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512vl");
+    return avx512 ? QC_ISA_AVX512 : QC_ISA_AVX2;
+#else
+    return QC_ISA_PORTABLE;
+#endif
+}
+
+const char *qc_isa_name(qc_isa isa) {
+    return isa == QC_ISA_AVX512 ? "AVX-512" : isa == QC_ISA_AVX2 ? "AVX2" : "portable C";
+}
+
+qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
+    static const struct {
+        const char *name;
+        qc_status (*run)(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+    } ops[] = {
+        {"cast", fast_cast},           {"scale", fast_scale},
+        {"quantize", fast_quantize},   {"dequantize", fast_dequantize},
+        {"transcode", fast_transcode}, {"swizzle", fast_swizzle},
+        {"unswizzle", fast_unswizzle},
+    };
+    if ((unsigned)isa > qc_best_isa()) {
+        qc_describe(error, "this processor has no %s", qc_isa_name(isa));
+        return QC_UNSUPPORTED;
+    }
+    for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
+        if (strcmp(ops[i].name, call->op) == 0) {
+            fenv_t callers = enter_ieee_mode();
+            qc_status status = ops[i].run(&kernels_by_isa[isa], call, error);
+            leave_ieee_mode(&callers);
+            return status;
+        }
+    return qc_run(call, error);
+}

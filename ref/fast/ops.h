@@ -1,0 +1,15 @@
+/* The fast path's ops. Each takes the call that its scalar twin takes. */
+#ifndef QC_FAST_OPS_H
+#define QC_FAST_OPS_H
+
+#include "kernels.h"
+
+qc_status fast_cast(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_scale(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_quantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_swizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_unswizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+
+#endif

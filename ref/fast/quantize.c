@@ -1,0 +1,215 @@
+/* Quantizing by blocks. A task is one row of blocks, cut to the columns that fit a chunk or to one wide block. */
+#include "bits.h"
+#include "environment.h"
+#include "error.h"
+#include "offsets.h"
+#include "operands.h"
+#include "ops.h"
+#include "regions.h"
+
+#define WIDE_BLOCK (CHUNK / 2)
+
+typedef struct job {
+    const qc_scaler *scaler;
+    const fast_reader *reader;
+    fast_writer writer;
+    fast_encoding scale_encoding;
+    qc_blocks blocks;
+    fast_offsets offsets;
+    const qc_tensor *scales;
+    bool given;
+} job;
+
+static int64_t offset_of_block(const job *work, int64_t i, int64_t j) {
+    return work->blocks.columnwise ? work->offsets.of_r[j] + work->offsets.of_c[i]
+                                   : work->offsets.of_r[i] + work->offsets.of_c[j];
+}
+
+static void store_scales(const job *work, int64_t i, int64_t first_j, int count, const uint32_t *codes) {
+    const qc_blocks *blocks = &work->blocks;
+    uint8_t *scales = work->scales->data;
+    if (blocks->repeated) {
+        for (int n = 0; n < count; n++) {
+            qc_span rs = blocks->columnwise ? qc_block_cols(blocks, first_j + n) : qc_block_rows(blocks, i);
+            for (int64_t r = rs.begin; r < rs.end; r++)
+                scales[work->offsets.of_r[r] + work->offsets.of_c[blocks->columnwise ? i : first_j + n]] =
+                    (uint8_t)codes[n];
+        }
+        return;
+    }
+    const int64_t *along = (blocks->columnwise ? work->offsets.of_r : work->offsets.of_c) + first_j;
+    int64_t start = blocks->columnwise ? work->offsets.of_c[i] : work->offsets.of_r[i];
+    if (work->scaler->recipe->method < QC_METHOD_RULE)
+        for (int n = 0; n < count; n++)
+            memcpy(scales + (start + along[n]) * (int64_t)sizeof *codes, &codes[n], sizeof *codes);
+    else
+        for (int n = 0; n < count; n++)
+            scales[start + along[n]] = (uint8_t)codes[n];
+}
+
+static float given_factor(const job *work, int64_t i, int64_t j) {
+    return qc_scale_from_given(work->scaler, qc_load_f32(work->scales, offset_of_block(work, i, j))).factor;
+}
+
+static void quantize_wide_block(const job *work, int64_t i, int64_t j, bool threaded) {
+    qc_span rows = qc_block_rows(&work->blocks, i);
+    qc_span cols = qc_block_cols(&work->blocks, j);
+    qc_block_scale scale;
+    if (work->given) {
+        scale.factor = given_factor(work, i, j);
+    } else {
+        scale = qc_scale_from_amax(work->scaler,
+                                   fast_region_amax(work->reader, work->scaler->recipe, rows, cols, threaded));
+        store_scales(work, i, j, 1, &scale.code);
+    }
+    fast_emit_region(work->reader, &work->writer, rows, cols, &scale.factor, threaded);
+}
+
+/* Leaves the last row in `values`. */
+static void find_factors(const job *work, int64_t i, int64_t first_j, int count, int cols, float *values,
+                         float *factors) {
+    const fast_scale_kernels *kernels = work->reader->kernels->scale;
+    int width = (int)work->blocks.width;
+    int32_t nan_above = fast_nan_above(work->scaler->recipe);
+    qc_span rows = qc_block_rows(&work->blocks, i);
+    _Alignas(64) float amaxes[CHUNK];
+    _Alignas(64) union {
+        int32_t bits[CHUNK];
+        float values[CHUNK];
+        uint32_t codes[CHUNK];
+    } scratch;
+
+    bool one_row = rows.end - rows.begin == 1;
+    if (!one_row)
+        memset(scratch.bits, 0, (size_t)(count * width) * sizeof *scratch.bits);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        fast_read(work->reader, row, first_j * width, cols, values);
+        if (!one_row)
+            kernels->fold_columns(values, cols, nan_above, scratch.bits);
+    }
+    kernels->block_amaxes(one_row ? values : scratch.values, count, width, nan_above, amaxes);
+    kernels->scales(work->scaler, &work->scale_encoding, amaxes, count, scratch.codes, factors);
+    store_scales(work, i, first_j, count, scratch.codes);
+}
+
+static void quantize_narrow_blocks(const job *work, int64_t i, int64_t first_j, int count) {
+    _Alignas(64) float values[CHUNK];
+    _Alignas(64) float factors[CHUNK];
+    int width = (int)work->blocks.width;
+    int64_t col = first_j * width;
+    int cols = (int)min_i64((int64_t)count * width, work->blocks.cols - col);
+    memset(values + cols, 0, (size_t)(count * width - cols) * sizeof *values);
+    if (work->given)
+        for (int n = 0; n < count; n++)
+            factors[n] = given_factor(work, i, first_j + n);
+    else
+        find_factors(work, i, first_j, count, cols, values, factors);
+
+    qc_span rows = qc_block_rows(&work->blocks, i);
+    for (int64_t row = rows.begin; row < rows.end; row++) {
+        if (work->given || rows.end - rows.begin > 1)
+            fast_read(work->reader, row, col, cols, values);
+        work->reader->kernels->scale->apply(values, count, width, factors,
+                                            work->scaler->recipe->element_order == QC_ORDER_DIVIDE);
+        fast_write(&work->writer, row, col, cols, values);
+    }
+}
+
+static void run_tasks(const job *work) {
+    const qc_blocks *blocks = &work->blocks;
+    if (blocks->down == 1 && blocks->across == 1) {
+        quantize_wide_block(work, 0, 0, true);
+        return;
+    }
+    bool wide = blocks->width > WIDE_BLOCK || blocks->cols == 0;
+    /* An even count keeps tasks from sharing a byte of 4-bit codes. */
+    int64_t per_task = wide ? 1 : CHUNK / blocks->width / 2 * 2;
+    int64_t tasks_across = ceil_div(blocks->across, per_task);
+#pragma omp parallel if (blocks->rows * blocks->cols > PARALLEL_FROM)
+    {
+        fenv_t callers = enter_ieee_mode();
+#pragma omp for nowait
+        for (int64_t task = 0; task < blocks->down * tasks_across; task++) {
+            int64_t j = task % tasks_across * per_task;
+            if (wide)
+                quantize_wide_block(work, task / tasks_across, j, false);
+            else
+                quantize_narrow_blocks(work, task / tasks_across, j, (int)min_i64(per_task, blocks->across - j));
+        }
+        leave_ieee_mode(&callers);
+    }
+}
+
+static qc_status quantize_blocks(const qc_scaler *scaler, const fast_reader *reader, qc_direction direction,
+                                 const qc_tensor *codes, const qc_tensor *scales, qc_error *error) {
+    const qc_recipe *recipe = scaler->recipe;
+    job work = {
+        .scaler = scaler,
+        .reader = reader,
+        .writer = fast_open_writer(reader->kernels, recipe, &scaler->element, codes),
+        .scale_encoding = fast_prepare_encoding(scaler->scale_format, recipe->scale_rounding, QC_OVERFLOW_SATURATE),
+        .blocks = qc_cut_blocks(recipe, direction, codes->rows, codes->cols),
+        .scales = scales,
+        .given = recipe->method == QC_METHOD_GIVEN,
+    };
+    const qc_placement *placement = &work.blocks.placement;
+    TRY(fast_tabulate_offsets(placement, &work.offsets, error));
+    if (!work.given && scales->rows * scales->cols > placement->rows * placement->cols)
+        memset(scales->data, 0, (size_t)qc_row_bytes(scaler->scale_format, scales->cols));
+    run_tasks(&work);
+    fast_free_offsets(&work.offsets);
+    return QC_OK;
+}
+
+static void quantize_steps(const qc_call *call, const qc_scaler *scaler, const fast_reader *reader) {
+    const qc_recipe *recipe = call->recipe;
+    fast_writer writer = fast_open_writer(reader->kernels, recipe, &scaler->element, call->out_q);
+    qc_span cols = {0, call->out_q->cols};
+    int64_t step_rows = call->out_q->rows / recipe->steps;
+    float multiplier = qc_begin_history(call);
+    for (int64_t step = 0; step < recipe->steps; step++) {
+        qc_span rows = {step * step_rows, (step + 1) * step_rows};
+        qc_block_scale scale = qc_scale_from_multiplier(scaler, multiplier);
+        qc_store_f32(call->out_scale, step, float_of(scale.code));
+        fast_emit_region(reader, &writer, rows, cols, &scale.factor, true);
+        multiplier = qc_advance_history(scaler, call->out_history,
+                                        fast_region_amax(reader, recipe, rows, cols, true), multiplier);
+    }
+    qc_store_f32(call->out_multiplier, 0, multiplier);
+}
+
+/* Wide blocks of an odd width would make tasks share a byte of 4-bit codes. */
+static bool splits_bytes(const qc_recipe *recipe) {
+    return qc_format_storage_bits(qc_format_find(recipe->element)) == 4 &&
+           ((recipe->block_cols > WIDE_BLOCK && recipe->block_cols % 2) ||
+            (recipe->block_rows > WIDE_BLOCK && recipe->block_rows % 2));
+}
+
+static qc_status quantize_source(const fast_kernels *kernels, const qc_call *call, qc_source source,
+                                 qc_error *error) {
+    const qc_recipe *recipe = call->recipe;
+    if (splits_bytes(recipe))
+        return qc_run(call, error);
+    fast_reader reader = fast_open_reader(kernels, source);
+    qc_scaler scaler = fast_make_scaler(call, &reader);
+    if (recipe->method == QC_METHOD_DELAYED) {
+        quantize_steps(call, &scaler, &reader);
+        return QC_OK;
+    }
+    const qc_tensor *scales = recipe->method == QC_METHOD_GIVEN ? call->in_scale : call->out_scale;
+    TRY(quantize_blocks(&scaler, &reader, qc_first_direction(recipe), call->out_q, scales, error));
+    if (recipe->direction != QC_BOTH_DIRECTIONS)
+        return QC_OK;
+    return quantize_blocks(&scaler, &reader, QC_COLUMNWISE, call->out_q_columnwise, call->out_scale_columnwise,
+                           error);
+}
+
+qc_status fast_quantize(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
+    TRY(qc_check_quantize_call(call, error));
+    return quantize_source(kernels, call, qc_plain_source(call->in_x), error);
+}
+
+qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
+    TRY(qc_check_transcode_call(call, error));
+    return quantize_source(kernels, call, qc_transcode_source(call), error);
+}

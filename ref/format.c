@@ -1,0 +1,65 @@
+#include <quantcheck/format.h>
+
+#include "bits.h"
+
+#define NARROW (QC_USE_CAST | QC_USE_ELEMENT)
+
+static const qc_format formats[] = {
+    {"f32", 8, 23, 127, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_SCALE},
+    {"bf16", 8, 7, 127, QC_ENCODING_IEEE, QC_USE_INPUT},
+    {"f16", 5, 10, 15, QC_ENCODING_IEEE, QC_USE_INPUT},
+    {"e4m3", 4, 3, 7, QC_ENCODING_FN, NARROW | QC_USE_SCALE},
+    {"e5m2", 5, 2, 15, QC_ENCODING_IEEE, NARROW},
+    {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW},
+    {"e5m2fnuz", 5, 2, 16, QC_ENCODING_FNUZ, NARROW},
+    {"e2m3", 2, 3, 1, QC_ENCODING_FINITE, NARROW},
+    {"e3m2", 3, 2, 3, QC_ENCODING_FINITE, NARROW},
+    {"e2m1", 2, 1, 1, QC_ENCODING_FINITE, NARROW},
+    /* With one exponent bit the magnitudes are evenly spaced, and this bias makes the spacing 1. */
+    {"int8", 1, 6, -5, QC_ENCODING_INTEGER, NARROW},
+    {"e8m0", 8, 0, 127, QC_ENCODING_EXPONENT, QC_USE_CAST | QC_USE_SCALE},
+    {"u8", 0, 8, 0, QC_ENCODING_BITS, QC_USE_SCALE},
+};
+
+const qc_format *qc_format_at(size_t index) {
+    return index < COUNT_OF(formats) ? &formats[index] : NULL;
+}
+
+const qc_format *qc_format_find(const char *name) {
+    for (size_t i = 0; name && i < COUNT_OF(formats); i++)
+        if (strcmp(formats[i].name, name) == 0)
+            return &formats[i];
+    return NULL;
+}
+
+int qc_format_bits(const qc_format *format) {
+    bool has_sign = format->encoding != QC_ENCODING_EXPONENT && format->encoding != QC_ENCODING_BITS;
+    return has_sign + format->exponent_bits + format->mantissa_bits;
+}
+
+int qc_format_storage_bits(const qc_format *format) {
+    int bits = qc_format_bits(format);
+    return bits <= 4 ? 4 : (bits + 7) / 8 * 8;
+}
+
+bool qc_format_has_nan(const qc_format *format) {
+    return format->encoding != QC_ENCODING_FINITE && format->encoding != QC_ENCODING_INTEGER &&
+           format->encoding != QC_ENCODING_BITS;
+}
+
+uint32_t qc_format_largest_code(const qc_format *format) {
+    uint32_t all_ones = (uint32_t)((UINT64_C(1) << (format->exponent_bits + format->mantissa_bits)) - 1);
+    switch (format->encoding) {
+    case QC_ENCODING_IEEE:
+        return all_ones - (1U << format->mantissa_bits);
+    case QC_ENCODING_FN:
+    case QC_ENCODING_EXPONENT:
+        return all_ones - 1;
+    default:
+        return all_ones;
+    }
+}
+
+float qc_format_largest(const qc_format *format) {
+    return qc_decode(format, qc_format_largest_code(format));
+}

@@ -1,0 +1,55 @@
+/* Number formats, and the one encoder and decoder that serve them all. Integer arithmetic only. */
+#ifndef QUANTCHECK_FORMAT_H
+#define QUANTCHECK_FORMAT_H
+
+#include <quantcheck/call.h>
+#include <stdbool.h>
+
+typedef enum qc_encoding {
+    QC_ENCODING_IEEE,     /* the top exponent holds Inf and NaN */
+    QC_ENCODING_FN,       /* no Inf; the top magnitude is NaN */
+    QC_ENCODING_FNUZ,     /* no Inf; the code of -0 is NaN */
+    QC_ENCODING_FINITE,   /* every code is a number */
+    QC_ENCODING_INTEGER,  /* two's complement, symmetric about zero */
+    QC_ENCODING_EXPONENT, /* unsigned, no zero; the top code is NaN */
+    QC_ENCODING_BITS,     /* storage with no meaning as a number */
+} qc_encoding;
+
+/* What a format may be used for. */
+enum {
+    QC_USE_INPUT = 1,   /* data before quantization */
+    QC_USE_CAST = 2,    /* the target of a cast */
+    QC_USE_ELEMENT = 4, /* quantized data under a scale */
+    QC_USE_SCALE = 8,   /* the contents of a scale layout */
+};
+
+typedef struct qc_format {
+    const char *name;
+    int exponent_bits, mantissa_bits, bias;
+    qc_encoding encoding;
+    unsigned uses;
+} qc_format;
+
+/* NULL past the last format, or for an unknown name. */
+QC_EXTERN const qc_format *qc_format_at(size_t index);
+QC_EXTERN const qc_format *qc_format_find(const char *name);
+
+/* The width of a code, and the width that it takes in a tensor. */
+QC_EXTERN int qc_format_bits(const qc_format *format);
+QC_EXTERN int qc_format_storage_bits(const qc_format *format);
+
+QC_EXTERN bool qc_format_has_nan(const qc_format *format);
+QC_EXTERN uint32_t qc_format_largest_code(const qc_format *format);
+QC_EXTERN float qc_format_largest(const qc_format *format);
+
+/* Exact. Every NaN decodes to 0x7FFFFFFF. */
+QC_EXTERN float qc_decode(const qc_format *format, uint32_t code);
+
+/* `noise` is read by stochastic rounding alone. A format with no NaN always saturates. */
+QC_EXTERN uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, qc_overflow overflow,
+                             uint32_t noise);
+
+/* The noise for the element at `index` = row * cols + col: the high half of that output of SplitMix64. */
+QC_EXTERN uint32_t qc_noise(uint64_t seed, uint64_t index);
+
+#endif

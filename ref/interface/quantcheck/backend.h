@@ -1,0 +1,59 @@
+/* What a backend offers to the harness. A module exports one symbol, `quantcheck_backend`. */
+#ifndef QUANTCHECK_BACKEND_H
+#define QUANTCHECK_BACKEND_H
+
+#include <quantcheck/call.h>
+
+/* What results record about the machine under test. The harness zeroes it first. */
+typedef struct qc_device {
+    size_t size;
+    char name[128];
+    char driver[128];
+    char libraries[256];
+    int64_t cache_bytes; /* the last-level cache, which benchmarks must rotate past */
+} qc_device;
+
+typedef struct qc_backend {
+    /* Filled in by QC_BACKEND_SIZES. A call that sets a field past these sizes is never sent. */
+    size_t size, call_size, recipe_size, tensor_size;
+
+    const char *name;
+    const char *summary;
+
+    /* Nonzero promises the reference's own NaN codes, and its answers where a library leaves them undefined.
+     * With zero, all NaN codes are equal and undefined elements are exempt. */
+    int64_t strict;
+
+    /* Optional. `*state` is passed to every other function. */
+    qc_status (*open)(int device_index, void **state, qc_device *device, qc_error *error);
+    void (*close)(void *state);
+
+    /* Optional. QC_OK, or QC_UNSUPPORTED with a reason. Operands have their shapes but no data yet. */
+    qc_status (*supports)(void *state, const qc_call *call, qc_error *reason);
+
+    /* Writes every byte of every output, and returns when the work is done. */
+    qc_status (*run)(void *state, const qc_call *call, qc_error *error);
+
+    /* Optional, all four or none. Without them, operands lie in host memory. */
+    qc_status (*allocate)(void *state, size_t bytes, void **memory, qc_error *error);
+    void (*release)(void *state, void *memory);
+    qc_status (*upload)(void *state, void *to, const void *from, size_t bytes, qc_error *error);
+    qc_status (*download)(void *state, void *to, const void *from, size_t bytes, qc_error *error);
+
+    /* Optional, for speed: sets device memory without an upload; page-locks host memory, or unlocks it. */
+    qc_status (*fill)(void *state, void *to, uint8_t byte, size_t bytes, qc_error *error);
+    qc_status (*pin)(void *state, void *host, size_t bytes, int pinned, qc_error *error);
+
+    /* Optional. Each of the `samples` entries of `seconds` gets the time to run all the calls once, in order.
+     * Without it, the harness times `run` by the host's clock. */
+    qc_status (*time)(void *state, const qc_call *const *calls, size_t count, double *seconds, size_t samples,
+                      qc_error *error);
+} qc_backend;
+
+#define QC_BACKEND_SIZES                                                                                           \
+    .size = sizeof(qc_backend), .call_size = sizeof(qc_call), .recipe_size = sizeof(qc_recipe),                    \
+    .tensor_size = sizeof(qc_tensor)
+
+QC_EXTERN const qc_backend quantcheck_backend;
+
+#endif

@@ -1,0 +1,162 @@
+/* The description of one operation, as the reference, the harness and every backend see it.
+ *
+ * This header holds names and no arithmetic, so backends that include it stay independent of the reference.
+ * Every struct starts with its own size and only grows. Zero in a later field means the earlier behaviour. */
+#ifndef QUANTCHECK_CALL_H
+#define QUANTCHECK_CALL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#define QC_API __attribute__((visibility("default")))
+
+#ifdef __cplusplus
+#define QC_EXTERN extern "C" QC_API
+#else
+#define QC_EXTERN extern QC_API
+#endif
+
+typedef enum qc_status {
+    QC_OK,
+    QC_UNSUPPORTED, /* a valid request that this implementation cannot serve */
+    QC_INVALID,     /* the request is at fault; nothing was written */
+    QC_FAILED,      /* the machine is at fault: no memory, a device error */
+} qc_status;
+
+/* One line that says why a status is not QC_OK. */
+typedef struct qc_error {
+    char message[1024];
+} qc_error;
+
+/* A row-major matrix. Leading dimensions are flattened into rows.
+ * 4-bit codes lie two a byte, the even column in the low nibble; rows start on a byte, and a spare nibble is 0.
+ * 6-bit codes lie one a byte, in the low bits. */
+typedef struct qc_tensor {
+    size_t size;
+    const char *type; /* a format's name, such as "bf16" or "e4m3" */
+    void *data;
+    int64_t rows, cols;
+    int64_t stride; /* bytes from one row to the next */
+} qc_tensor;
+
+typedef enum qc_rounding {
+    QC_ROUND_NEAREST_EVEN,
+    QC_ROUND_NEAREST_AWAY,
+    QC_ROUND_NEAREST_ZERO,
+    QC_ROUND_TOWARD_ZERO,
+    QC_ROUND_UP,
+    QC_ROUND_DOWN,
+    QC_ROUND_STOCHASTIC,
+    QC_ROUND_C_CAST, /* nearest-even into floats; toward zero, down to -128, into int8 */
+} qc_rounding;
+
+typedef enum qc_overflow {
+    QC_OVERFLOW_SATURATE,
+    QC_OVERFLOW_NONFINITE,
+} qc_overflow;
+
+/* How a block's amax becomes its scale. docs/formats.md has the formulas. */
+typedef enum qc_method {
+    QC_METHOD_GIVEN,    /* f32 scales, from the caller */
+    QC_METHOD_QUOTIENT, /* f32 scales, amax / limit */
+    QC_METHOD_INVERSE,  /* f32 scales, 1 / (limit / amax) */
+    QC_METHOD_DELAYED,  /* f32 scales, from earlier steps */
+    QC_METHOD_RULE,     /* E8M0 scales */
+    QC_METHOD_NV_TE,    /* E4M3 scales, in four libraries' orders of operations */
+    QC_METHOD_NV_TORCHAO,
+    QC_METHOD_NV_AITER,
+    QC_METHOD_NV_FLASHINFER,
+} qc_method;
+
+typedef enum qc_rule {
+    QC_RULE_FLOOR,
+    QC_RULE_CEIL,
+    QC_RULE_EVEN,
+    QC_RULE_RCEIL,
+    QC_RULE_AITER,
+    QC_RULE_UP,
+    QC_RULE_DOWN,
+} qc_rule;
+
+typedef enum qc_order {
+    QC_ORDER_RECIPROCAL, /* a * (1 / b) */
+    QC_ORDER_DIVIDE,     /* a / b */
+} qc_order;
+
+typedef enum qc_nan_policy {
+    QC_NAN_PROPAGATE,
+    QC_NAN_SKIP,
+} qc_nan_policy;
+
+/* Where the second level of scaling comes from. */
+typedef enum qc_global {
+    QC_GLOBAL_NONE,
+    QC_GLOBAL_DYNAMIC, /* from the tensor's amax, written to out_global_scale */
+    QC_GLOBAL_GIVEN,   /* in_global_scale */
+    QC_GLOBAL_DIVISOR, /* in_global_divisor */
+} qc_global;
+
+typedef enum qc_direction {
+    QC_ROWWISE,
+    QC_COLUMNWISE, /* blocks are transposed; the data is not */
+    QC_BOTH_DIRECTIONS,
+} qc_direction;
+
+/* A block extent that spans the whole axis. */
+#define QC_WHOLE_AXIS 0
+
+/* Every choice that decides a quantizer's bits. Casts read the first group, and swizzles the last. */
+typedef struct qc_recipe {
+    size_t size;
+    const char *name; /* of the recipe that these fields started from */
+
+    const char *element;
+    qc_rounding rounding;
+    qc_overflow overflow;
+    uint64_t seed; /* keys stochastic rounding */
+
+    qc_method method;
+    qc_nan_policy nan;              /* what a NaN does to an amax */
+    int64_t block_rows, block_cols; /* of a rowwise block */
+    qc_order scale_order;           /* of the division between amax and limit */
+    qc_order element_order;         /* of the division of an element by its scale */
+    float limit;                    /* the value that amax maps to; 0 means the element's largest */
+    float amax_floor;
+    float scale_floor;
+    float zero_scale;     /* quotient: the scale of an all-zero block; 0 means no special case */
+    int32_t pow2;         /* quotient, inverse: scales are powers of two */
+    int32_t cap_at_input; /* inverse: an infinite multiplier becomes the input type's largest value, not f32's */
+    qc_rule rule;
+    int32_t carry_nan; /* rule even: a finite amax that rounds to 2^128 stores NaN */
+    qc_rounding scale_rounding;
+    qc_global global;
+    int64_t history;     /* delayed: how many amaxes are kept */
+    int64_t steps;       /* delayed: the rows hold this many equal tensors, one a step */
+    int32_t margin;      /* delayed: binades of headroom */
+    int32_t most_recent; /* delayed: use the newest amax, not the largest */
+
+    qc_direction direction;
+    int32_t warps;      /* of the hopper layout */
+    const char *layout; /* NULL for logical, unpadded scales */
+    int64_t pad_rows;   /* also pad the layout's rows to a multiple of this; 0 for none */
+} qc_recipe;
+
+/* Operands are named as in vector files: in_x is "in.x". Those that the op does not use are NULL.
+ * Data (x, q) may have any row stride. All other operands are dense. */
+typedef struct qc_call {
+    size_t size;
+    const char *op;
+    const qc_recipe *recipe;
+    int64_t batches; /* swizzle, unswizzle: the logical scales' rows hold this many matrices */
+
+    const qc_tensor *in_x, *in_amax, *in_q, *in_scale;
+    const qc_tensor *in_global_scale, *in_global_divisor;
+    const qc_tensor *in_history, *in_multiplier;
+
+    const qc_tensor *out_x, *out_q, *out_scale;
+    const qc_tensor *out_q_columnwise, *out_scale_columnwise; /* with QC_BOTH_DIRECTIONS */
+    const qc_tensor *out_global_scale;
+    const qc_tensor *out_history, *out_multiplier;
+} qc_call;
+
+#endif

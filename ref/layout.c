@@ -1,0 +1,91 @@
+#include <quantcheck/layout.h>
+
+#include "bits.h"
+#include "error.h"
+
+#define REST 0
+#define WARPS(factor) (-(factor))
+#define MAX_WARPS 1024
+#define MAX_PAD_ROWS 65536
+
+// clang-format off
+static const qc_layout layouts[] = {
+    {"row-major", "most libraries", 1, 1,
+     {{'c', 1, REST}, {'r', 1, REST}}},
+    {"column-major", "aiter's FP4 kernels", 1, 1,
+     {{'r', 1, REST}, {'c', 1, REST}}},
+    {"128x4", "cuBLAS, Blackwell tensor cores", 128, 4,
+     {{'c', 1, 4}, {'r', 32, 4}, {'r', 1, 32}, {'c', 4, REST}, {'r', 128, REST}}},
+    {"8x4", "FlashInfer", 8, 4,
+     {{'c', 1, 4}, {'r', 1, 8}, {'c', 4, REST}, {'r', 8, REST}}},
+    {"hopper", "Triton's MXFP4 kernels on Hopper", WARPS(32), 2,
+     {{'r', 8, 2}, {'c', 1, 2}, {'r', 1, 8}, {'r', WARPS(16), 2}, {'c', 2, REST}, {'r', 16, WARPS(1)},
+      {'r', WARPS(32), REST}}},
+    {"cdna4", "aiter and Triton on gfx950", 32, 8,
+     {{'r', 16, 2}, {'c', 4, 2}, {'r', 1, 16}, {'c', 1, 4}, {'c', 8, REST}, {'r', 32, REST}}},
+    {"deepgemm-packed", "DeepGEMM, E8M0 scales", 4, 4,
+     {{'c', 1, 4}, {'r', 1, REST}, {'c', 4, REST}}},
+    {"deepgemm-mn", "DeepGEMM, f32 scales", 4, 1,
+     {{'r', 1, REST}, {'c', 1, REST}}},
+};
+// clang-format on
+
+const qc_layout *qc_layout_at(size_t index) {
+    return index < COUNT_OF(layouts) ? &layouts[index] : NULL;
+}
+
+const qc_layout *qc_layout_find(const char *name) {
+    for (size_t i = 0; name && i < COUNT_OF(layouts); i++)
+        if (strcmp(layouts[i].name, name) == 0)
+            return &layouts[i];
+    return NULL;
+}
+
+bool qc_layout_has_warps(const qc_layout *layout) {
+    return layout->row_tile < 0 || layout->col_tile < 0;
+}
+
+static int64_t with_warps(int number, int warps) {
+    return number < 0 ? (int64_t)-number * warps : number;
+}
+
+qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error) {
+    if (recipe->layout && !qc_layout_find(recipe->layout))
+        return REFUSE(error, "unknown layout '%s'", recipe->layout);
+    if ((unsigned)recipe->direction > QC_BOTH_DIRECTIONS)
+        return REFUSE(error, "unknown direction %d", (int)recipe->direction);
+    if (recipe->warps < 0 || recipe->warps > MAX_WARPS || (recipe->warps & (recipe->warps - 1)))
+        return REFUSE(error, "warps must be a power of two up to %d, not %d", MAX_WARPS, recipe->warps);
+    int64_t pad = recipe->pad_rows;
+    if (pad < 0 || pad > MAX_PAD_ROWS || (pad & (pad - 1)))
+        return REFUSE(error, "pad_rows must be a power of two up to %d", MAX_PAD_ROWS);
+    if (pad && !recipe->layout)
+        return REFUSE(error, "pad_rows needs a layout");
+    return QC_OK;
+}
+
+qc_placement qc_place(const qc_recipe *recipe, qc_direction direction, int64_t rows, int64_t cols) {
+    const char *logical = direction == QC_COLUMNWISE ? "column-major" : "row-major";
+    const qc_layout *layout = qc_layout_find(recipe->layout ? recipe->layout : logical);
+    int warps = recipe->warps ? recipe->warps : QC_DEFAULT_WARPS;
+    int64_t padded_rows =
+        round_up(round_up(rows, max_i64(recipe->pad_rows, 1)), with_warps(layout->row_tile, warps));
+    return (qc_placement){layout, warps,       rows,
+                          cols,   padded_rows, round_up(cols, with_warps(layout->col_tile, warps))};
+}
+
+int64_t qc_offset(const qc_placement *placement, int64_t r, int64_t c) {
+    int64_t offset = 0;
+    int64_t weight = 1;
+    for (int i = 0; i < QC_MAX_DIGITS && placement->layout->digits[i].axis; i++) {
+        const qc_digit *digit = &placement->layout->digits[i];
+        int64_t coordinate = digit->axis == 'r' ? r : c;
+        int64_t extent = digit->axis == 'r' ? placement->padded_rows : placement->padded_cols;
+        int64_t unit = with_warps(digit->unit, placement->warps);
+        int64_t radix =
+            digit->radix == REST ? max_i64(extent / unit, 1) : with_warps(digit->radix, placement->warps);
+        offset += coordinate / unit % radix * weight;
+        weight *= radix;
+    }
+    return offset;
+}
