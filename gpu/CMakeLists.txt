@@ -1,0 +1,29 @@
+# Nothing here may see ref/: the only include path from outside is the interface's, and undefined symbols fail the link.
+find_package(CUDAToolkit REQUIRED)
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 20)
+
+function(gpu_target target)
+  target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
+  target_link_libraries(${target} PUBLIC quantcheck_interface PRIVATE CUDA::cudart_static)
+  target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
+  target_compile_options(${target} PRIVATE
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--Werror=all-warnings;-Xcompiler=-Wall,-Werror;-Xfatbin=-compress-all>")
+endfunction()
+
+add_library(gpu_operands OBJECT common/types.cpp common/scale_map.cu)
+gpu_target(gpu_operands)
+add_library(gpu_device OBJECT common/device.cpp common/ceiling.cu)
+gpu_target(gpu_device)
+
+file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu)
+add_library(quantcheck_cuda SHARED cuda/api.cpp ${kernel_sources} $<TARGET_OBJECTS:gpu_operands>)
+gpu_target(quantcheck_cuda)
+target_include_directories(quantcheck_cuda PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
+quantcheck_library(quantcheck_cuda quantcheck-cuda)
+
+add_library(backend_cuda MODULE cuda/backend.cpp $<TARGET_OBJECTS:gpu_device>)
+gpu_target(backend_cuda)
+target_link_libraries(backend_cuda PRIVATE quantcheck_cuda)
+quantcheck_backend(backend_cuda cuda)

@@ -1,0 +1,7 @@
+// The op "ceiling", which benchmarks time beside a kernel: it reads in_x, writes out_q, and computes nothing.
+#pragma once
+
+#include "common/status.h"
+
+bool is_ceiling(const qc_call *call);
+qc_status launch_ceiling(const qc_call *call, cudaStream_t stream, qc_error *error);

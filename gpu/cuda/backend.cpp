@@ -1,0 +1,83 @@
+// The `cuda` backend: our kernels, behind the header that any plug-in uses.
+#include <quantcheck/cuda.h>
+
+#include <new>
+
+#include "common/ceiling.h"
+#include "common/device.h"
+
+static void close_backend(void *state) {
+    device_close(static_cast<Device *>(state));
+    delete static_cast<Device *>(state);
+}
+
+static qc_status open_backend(int index, void **state, qc_device *description, qc_error *error) {
+    auto *device = new (std::nothrow) Device();
+    if (!device)
+        return report(QC_FAILED, error, "out of memory");
+    qc_status status = device_open(index, device, description, error);
+    if (status == QC_OK && device->major * 10 + device->minor < 89)
+        status = report(QC_UNSUPPORTED, error, "%s has no FP8 instructions; the kernels need sm_89 or later",
+                        description->name);
+    if (status != QC_OK)
+        close_backend(device);
+    else
+        *state = device;
+    return status;
+}
+
+static qc_status supports(void *, const qc_call *call, qc_error *reason) {
+    size_t bytes = 0;
+    return is_ceiling(call) ? QC_OK : qc_cuda_workspace_bytes(call, &bytes, reason);
+}
+
+static qc_status reserve(Device *device, const qc_call *call, size_t *bytes, qc_error *error) {
+    *bytes = 0;
+    if (!is_ceiling(call))
+        RETURN_UNLESS_OK(qc_cuda_workspace_bytes(call, bytes, error));
+    return device_reserve_workspace(device, *bytes, error);
+}
+
+static qc_status enqueue(void *state, const qc_call *call, qc_error *error) {
+    auto *device = static_cast<Device *>(state);
+    if (is_ceiling(call))
+        return launch_ceiling(call, device->stream, error);
+    return qc_cuda_launch(call, device->workspace, device->workspace_bytes, device->stream, error);
+}
+
+static qc_status run(void *state, const qc_call *call, qc_error *error) {
+    auto *device = static_cast<Device *>(state);
+    size_t bytes;
+    RETURN_UNLESS_OK(reserve(device, call, &bytes, error));
+    // The workspace may hold anything, so a test must not find it clean.
+    if (bytes > 0)
+        RETURN_UNLESS_CUDA(cudaMemsetAsync(device->workspace, 0x7B, bytes, device->stream));
+    RETURN_UNLESS_OK(enqueue(state, call, error));
+    return cuda_status(cudaStreamSynchronize(device->stream), "running the kernel", error);
+}
+
+static qc_status time_calls(void *state, const qc_call *const *calls, size_t count, double *seconds, size_t samples,
+                            qc_error *error) {
+    size_t bytes;
+    for (size_t i = 0; i < count; i++)
+        RETURN_UNLESS_OK(reserve(static_cast<Device *>(state), calls[i], &bytes, error));
+    return device_time(state, enqueue, calls, count, seconds, samples, error);
+}
+
+const qc_backend quantcheck_backend = {
+    QC_BACKEND_SIZES,
+    .name = "cuda",
+    .summary = "quantcheck's own GPU kernels",
+    .strict = 1,
+    .open = open_backend,
+    .close = close_backend,
+    .supports = supports,
+    .run = run,
+    .allocate = device_allocate,
+    .release = device_release,
+    .upload = device_upload,
+    .download = device_download,
+    .fill = device_fill,
+    .pin = device_pin,
+    .time = time_calls,
+};

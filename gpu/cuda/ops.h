@@ -1,0 +1,19 @@
+// The ops of the `cuda` backend. Each either sizes its workspace or launches, after the same checks.
+#pragma once
+
+#include "common/status.h"
+
+struct Launch {
+    bool dry; // only check the call, and set `needed_bytes`
+    size_t needed_bytes;
+    void *workspace;
+    cudaStream_t stream;
+};
+
+qc_status op_cast(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_scale(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_quantize(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_dequantize(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_swizzle(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_unswizzle(const qc_call *call, Launch *launch, qc_error *error);

@@ -1,0 +1,133 @@
+// Choosing the kernels for a quantizing op.
+#include "cuda/ops.h"
+#include "quant/plan.cuh"
+
+namespace {
+enum class Kernel {
+    UNIFORM,
+    ROW_BLOCKS,
+    WHOLE_ROWS,
+    COLUMN_BLOCKS,
+    SQUARE_BLOCKS,
+    ANY_BLOCKS
+};
+
+constexpr size_t AMAX_SLOT_BYTES = 256; // the tensor's amax starts the workspace
+
+bool shift_within(const Extent &extent, int lowest, int highest) {
+    return extent.shift >= lowest && extent.shift <= highest;
+}
+
+Kernel choose_kernel(const Job &job, const Quantized &out) {
+    bool one_block = out.height.count == 1 && out.width.count == 1 && !out.repeated;
+    if (one_block)
+        return Kernel::UNIFORM;
+    if (job.rows == 0 || job.cols == 0 || job.scaling.method == QC_METHOD_GIVEN)
+        return Kernel::ANY_BLOCKS;
+    if (out.height.size == out.width.size && shift_within(out.width, 4, 7))
+        return Kernel::SQUARE_BLOCKS;
+    if (out.columnwise)
+        return out.width.size == 1 && shift_within(out.height, 4, 7) ? Kernel::COLUMN_BLOCKS : Kernel::ANY_BLOCKS;
+    if (out.height.size == 1 && shift_within(out.width, 4, 9))
+        return Kernel::ROW_BLOCKS;
+    return out.height.size == 1 && out.width.count == 1 && job.cols <= WHOLE_ROW_LIMIT ? Kernel::WHOLE_ROWS
+                                                                                       : Kernel::ANY_BLOCKS;
+}
+
+size_t block_workspace_bytes(const Job &job, const Quantized &out) {
+    return choose_kernel(job, out) == Kernel::ANY_BLOCKS ? out.height.count * out.width.count * sizeof(float) : 0;
+}
+
+cudaError_t launch_kernel(Kernel kernel, const Job &job, uint32_t *workspace, cudaStream_t stream) {
+    switch (kernel) {
+    case Kernel::UNIFORM:
+        if (job.scaling.method == QC_METHOD_GIVEN)
+            return launch_uniform(
+                job, {UniformScale::GIVEN, reinterpret_cast<float *>(job.first.scales), 0, job.rows}, stream);
+        return launch_uniform(job, {UniformScale::AMAX, reinterpret_cast<float *>(workspace), 0, job.rows}, stream);
+    case Kernel::ROW_BLOCKS:
+        return launch_row_blocks(job, stream);
+    case Kernel::WHOLE_ROWS:
+        return launch_whole_rows(job, stream);
+    case Kernel::COLUMN_BLOCKS:
+        return launch_column_blocks(job, stream);
+    case Kernel::SQUARE_BLOCKS:
+        return launch_square_blocks(job, stream);
+    default:
+        return launch_any_blocks(job, workspace + AMAX_SLOT_BYTES / sizeof *workspace, stream);
+    }
+}
+
+qc_status take_tensor_amax(Job *job, const Launch *launch, qc_error *error) {
+    if (job->scaling.global == QC_GLOBAL_DYNAMIC)
+        job->scaling.global_source = static_cast<float *>(launch->workspace);
+    return cuda_status(launch_tensor_amax(*job, static_cast<uint32_t *>(launch->workspace), launch->stream), "amax",
+                       error);
+}
+
+qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error *error) {
+    Job job;
+    RETURN_UNLESS_OK(plan_quantize(call, transcode, &job, error));
+    bool both = call->recipe->direction == QC_BOTH_DIRECTIONS;
+    launch->needed_bytes = AMAX_SLOT_BYTES + max(block_workspace_bytes(job, job.first),
+                                                 both ? block_workspace_bytes(job, job.second) : 0);
+    if (launch->dry)
+        return QC_OK;
+    auto *workspace = static_cast<uint32_t *>(launch->workspace);
+    if (job.scaling.method == QC_METHOD_DELAYED)
+        return cuda_status(launch_delayed(job, call, workspace, launch->stream), "delayed scaling", error);
+
+    Kernel first = choose_kernel(job, job.first);
+    Kernel second = both ? choose_kernel(job, job.second) : first;
+    bool uniform = first == Kernel::UNIFORM || second == Kernel::UNIFORM;
+    if (job.scaling.global == QC_GLOBAL_DYNAMIC || (uniform && job.scaling.method != QC_METHOD_GIVEN))
+        RETURN_UNLESS_OK(take_tensor_amax(&job, launch, error));
+    bool one_pass = !both || (first == Kernel::ROW_BLOCKS && second == Kernel::COLUMN_BLOCKS) ||
+                    (first == Kernel::SQUARE_BLOCKS && second == Kernel::SQUARE_BLOCKS);
+    if (!one_pass) {
+        Quantized columnwise = job.second;
+        job.second = {{nullptr, 0, true}};
+        RETURN_UNLESS_CUDA(launch_kernel(first, job, workspace, launch->stream));
+        job.first = columnwise;
+    }
+    return cuda_status(launch_kernel(second, job, workspace, launch->stream), "quantize", error);
+}
+} // namespace
+
+qc_status op_quantize(const qc_call *call, Launch *launch, qc_error *error) {
+    return quantize(call, false, launch, error);
+}
+
+qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error) {
+    return quantize(call, true, launch, error);
+}
+
+qc_status op_cast(const qc_call *call, Launch *launch, qc_error *error) {
+    Job job;
+    RETURN_UNLESS_OK(plan_cast(call, &job, error));
+    if (launch->dry)
+        return QC_OK;
+    return cuda_status(launch_uniform(job, {UniformScale::ONE, nullptr, 0, job.rows}, launch->stream), "cast",
+                       error);
+}
+
+qc_status op_scale(const qc_call *call, Launch *launch, qc_error *error) {
+    Job job;
+    RETURN_UNLESS_OK(plan_scale(call, &job, error));
+    launch->needed_bytes = AMAX_SLOT_BYTES;
+    if (launch->dry)
+        return QC_OK;
+    if (job.scaling.global == QC_GLOBAL_DYNAMIC)
+        RETURN_UNLESS_OK(take_tensor_amax(&job, launch, error));
+    return cuda_status(launch_scales_alone(job, launch->stream), "scale", error);
+}
+
+qc_status op_dequantize(const qc_call *call, Launch *launch, qc_error *error) {
+    Job job;
+    RETURN_UNLESS_OK(plan_dequantize(call, &job, error));
+    if (launch->dry)
+        return QC_OK;
+    return cuda_status(
+        launch_dequantize(job, matrix_of(call->out_x), type_named(call->out_x->type), launch->stream), "dequantize",
+        error);
+}

@@ -1,0 +1,21 @@
+// Blocks of one row and a power of two of columns: MX, NVFP4 and 1x128.
+#include "quant/row_blocks.cuh"
+
+template <class V>
+__global__ void __launch_bounds__(THREADS) row_blocks_kernel(const __grid_constant__ Job job, Patches patches) {
+    Share share(patches, blockIdx.x);
+    typename V::Unit units[DEPTH];
+    int live = load_units<!V::GENERAL>(job, share.row, share.row_step, job.rows, share.col, units);
+    quantize_rows<V>(job, load_global_scale(job.scaling), share.row, share.row_step, share.col, units, live);
+    zero_padding(job.first);
+}
+
+cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream) {
+    // Swizzled layouts keep neighbouring rows' scales together, so a taller patch fills whole sectors.
+    int widest_shift = job.first.map.layout == Layout::ROW_MAJOR ? TUNE("ROW_W", 8) : TUNE("SWZ_W", 4);
+    Patches patches =
+        lay_patches(job.rows, divide_up(job.cols, UNIT), max(job.first.width.shift - 4, 3), widest_shift);
+    return with_variant(job, [&](auto variant) {
+        row_blocks_kernel<decltype(variant)><<<patches.count, THREADS, 0, stream>>>(job, patches);
+    });
+}

@@ -1,0 +1,192 @@
+// Reading sixteen elements of a row, in each input type. Columns past the end read as zero.
+#pragma once
+
+#include <cuda_bf16.h>
+
+#include "quant/job.cuh"
+
+// WHOLE promises that every unit is full and aligned.
+template <bool WHOLE, class Element>
+__device__ __forceinline__ void load_words(const Matrix &matrix, int64_t row, int64_t col, int64_t cols,
+                                           uint32_t *words) {
+    constexpr int PER_WORD = 4 / sizeof(Element);
+    const Element *from = reinterpret_cast<const Element *>(matrix.data + row * matrix.stride) + col;
+    if (WHOLE || (matrix.vectorised && col + UNIT <= cols)) {
+#pragma unroll
+        for (int i = 0; i < static_cast<int>(sizeof(Element)); i++) {
+            uint4 vector = __ldg(reinterpret_cast<const uint4 *>(from) + i);
+            words[4 * i] = vector.x, words[4 * i + 1] = vector.y, words[4 * i + 2] = vector.z,
+                      words[4 * i + 3] = vector.w;
+        }
+        return;
+    }
+    int live = static_cast<int>(min(cols - col, static_cast<int64_t>(UNIT)));
+#pragma unroll
+    for (int i = 0; i < UNIT; i++)
+        if (i < live)
+            words[i / PER_WORD] |= static_cast<uint32_t>(from[i]) << (i % PER_WORD * 8 * sizeof(Element));
+}
+
+template <class Unit>
+__device__ __forceinline__ uint32_t amax_through_floats(const Unit &unit, const Source &source, bool skip_nan) {
+    float v[UNIT];
+    unit.widen(source, v);
+    float amax = 0;
+    if (skip_nan) {
+#pragma unroll
+        for (float value : v)
+            amax = fmaxf(amax, fabsf(value));
+    } else {
+#pragma unroll
+        for (float value : v)
+            amax = max_keeping_nan(amax, fabsf(value));
+    }
+    return __float_as_uint(amax);
+}
+
+template <class Unit>
+__device__ __forceinline__ void column_amax_through_floats(const Unit *units, const Source &source, bool skip_nan,
+                                                           uint32_t *amax) {
+#pragma unroll
+    for (int d = 0; d < DEPTH; d++) {
+        float v[UNIT];
+        units[d].widen(source, v);
+#pragma unroll
+        for (int i = 0; i < UNIT; i++)
+            amax[i] = max(d ? amax[i] : 0, magnitude_bits(v[i], skip_nan));
+    }
+}
+
+// A unit starts as zeros. It can load itself, widen itself, and give its amax, or with DEPTH - 1 others each
+// column's.
+template <class Self>
+struct FloatAmax {
+    __device__ __forceinline__ uint32_t amax(const Source &source, bool skip_nan) const {
+        return amax_through_floats(*static_cast<const Self *>(this), source, skip_nan);
+    }
+    static __device__ __forceinline__ void column_amax(const Self *units, const Source &source, bool skip_nan,
+                                                       uint32_t *amax) {
+        column_amax_through_floats(units, source, skip_nan, amax);
+    }
+};
+
+struct F32Unit : FloatAmax<F32Unit> {
+    uint32_t words[UNIT] = {};
+
+    template <bool WHOLE>
+    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
+        load_words<WHOLE, uint32_t>(source.matrix, row, col, cols, words);
+    }
+    __device__ __forceinline__ void widen(const Source &, float *v) const {
+#pragma unroll
+        for (int i = 0; i < UNIT; i++)
+            v[i] = __uint_as_float(words[i]);
+    }
+};
+
+struct F16Unit : FloatAmax<F16Unit> {
+    uint32_t words[UNIT / 2] = {};
+
+    template <bool WHOLE>
+    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
+        load_words<WHOLE, uint16_t>(source.matrix, row, col, cols, words);
+    }
+    __device__ __forceinline__ void widen(const Source &, float *v) const {
+#pragma unroll
+        for (int i = 0; i < UNIT / 2; i++)
+            widen_f16x2(words[i], v + 2 * i);
+    }
+};
+
+// 8-bit codes with their block's scale. TYPE is UNKNOWN where the kernel asks at run time.
+template <Type TYPE>
+struct ScaledUnit : FloatAmax<ScaledUnit<TYPE>> {
+    uint32_t words[UNIT / 4] = {};
+    float scale = 0;
+    int live = UNIT;
+
+    template <bool WHOLE>
+    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
+        load_words<WHOLE, uint8_t>(source.matrix, row, col, cols, words);
+        scale = __ldg(source.scales + row * source.scales_per_row + (col >> 7));
+        if (!WHOLE)
+            live = static_cast<int>(min(cols - col, static_cast<int64_t>(UNIT)));
+    }
+    __device__ __forceinline__ void widen(const Source &source, float *v) const {
+        decode_codes<UNIT>(words, TYPE == Type::UNKNOWN ? source.type : TYPE, v);
+#pragma unroll
+        for (int i = 0; i < UNIT; i++)
+            v[i] = i < live ? v[i] * scale : 0; // an infinite scale must not turn the filling into NaN
+    }
+};
+
+// bf16 takes its maxima two at a time, before widening.
+struct Bf16Unit {
+    uint32_t words[UNIT / 2] = {};
+
+    template <bool SKIP_NAN>
+    static __device__ __forceinline__ uint32_t larger_magnitudes(uint32_t a, uint32_t b) {
+        uint32_t larger; // its signs mean nothing
+        if constexpr (SKIP_NAN)
+            asm("max.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(larger) : "r"(a), "r"(b));
+        else
+            asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(larger) : "r"(a), "r"(b));
+        return larger;
+    }
+
+    template <bool SKIP_NAN>
+    __device__ __forceinline__ uint32_t amax_by_policy() const {
+        uint32_t pair = SKIP_NAN ? larger_magnitudes<true>(words[0], 0) : words[0];
+#pragma unroll
+        for (int i = 1; i < UNIT / 2; i++)
+            pair = larger_magnitudes<SKIP_NAN>(pair, words[i]);
+        return larger_magnitudes<SKIP_NAN>(pair, pair << 16) & 0x7FFF0000;
+    }
+
+    template <bool SKIP_NAN>
+    static __device__ __forceinline__ void column_amax_by_policy(const Bf16Unit *units, uint32_t *amax) {
+#pragma unroll
+        for (int i = 0; i < UNIT / 2; i++) {
+            uint32_t pair = SKIP_NAN ? larger_magnitudes<true>(units[0].words[i], 0) : units[0].words[i];
+#pragma unroll
+            for (int d = 1; d < DEPTH; d++)
+                pair = larger_magnitudes<SKIP_NAN>(pair, units[d].words[i]);
+            amax[2 * i] = pair << 16 & 0x7FFF0000;
+            amax[2 * i + 1] = pair & 0x7FFF0000;
+        }
+    }
+
+    template <bool WHOLE>
+    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
+        load_words<WHOLE, uint16_t>(source.matrix, row, col, cols, words);
+    }
+    __device__ __forceinline__ void widen(const Source &, float *v) const {
+#pragma unroll
+        for (int i = 0; i < UNIT / 2; i++) {
+            v[2 * i] = __uint_as_float(words[i] << 16);
+            v[2 * i + 1] = __uint_as_float(words[i] & 0xFFFF0000);
+        }
+    }
+    __device__ __forceinline__ uint32_t amax(const Source &, bool skip_nan) const {
+        return skip_nan ? amax_by_policy<true>() : amax_by_policy<false>();
+    }
+    static __device__ __forceinline__ void column_amax(const Bf16Unit *units, const Source &, bool skip_nan,
+                                                       uint32_t *amax) {
+        skip_nan ? column_amax_by_policy<true>(units, amax) : column_amax_by_policy<false>(units, amax);
+    }
+};
+
+// One element of any source, for the kernels that are not worth specialising.
+__device__ __forceinline__ float load_element(const Source &source, int64_t row, int64_t col) {
+    const uint8_t *line = source.matrix.data + row * source.matrix.stride;
+    switch (source.type) {
+    case Type::F32:
+        return reinterpret_cast<const float *>(line)[col];
+    case Type::BF16:
+        return __bfloat162float(reinterpret_cast<const __nv_bfloat16 *>(line)[col]);
+    case Type::F16:
+        return __half2float(reinterpret_cast<const __half *>(line)[col]);
+    default:
+        return decode_any(line[col], source.type) * source.scales[row * source.scales_per_row + (col >> 7)];
+    }
+}

@@ -1,0 +1,27 @@
+// A thread block that holds 128 x 128 elements in registers. Each warp has 16 rows, and each thread 4 rows of 16.
+#pragma once
+
+#include "quant/variants.cuh"
+
+constexpr int TILE = 128;
+constexpr int TILE_LANES = TILE / UNIT;
+constexpr int TILE_WARPS = THREADS / 32;
+
+struct TileShare {
+    int64_t tile_row, tile_col, row, col;
+    int lane, warp;
+
+    __device__ __forceinline__ explicit TileShare(uint32_t tiles_across) {
+        uint32_t down = blockIdx.x / tiles_across;
+        lane = threadIdx.x % TILE_LANES;
+        warp = threadIdx.x / 32;
+        tile_row = static_cast<int64_t>(down) * TILE;
+        tile_col = static_cast<int64_t>(blockIdx.x - down * tiles_across) * TILE;
+        row = tile_row + threadIdx.x / TILE_LANES * DEPTH;
+        col = tile_col + lane * UNIT;
+    }
+};
+
+inline Patches lay_tiles(const Job &job) {
+    return lay_patches(job.rows, divide_up(job.cols, UNIT), 3, 3);
+}
