@@ -1,0 +1,86 @@
+#include "base/json.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+static void *checked_allocate(size_t size) {
+    return must_resize(NULL, size, 1);
+}
+
+void json_use_checked_allocation(void) {
+    json_set_alloc_funcs(checked_allocate, free);
+}
+
+const char *get_string(const json_t *object, const char *key) {
+    const char *value = json_string_value(json_object_get(object, key));
+    return value ? value : "";
+}
+
+int64_t get_integer(const json_t *object, const char *key) {
+    return json_integer_value(json_object_get(object, key));
+}
+
+double get_number(const json_t *object, const char *key) {
+    return json_number_value(json_object_get(object, key));
+}
+
+json_t *string_value(const char *value) {
+    json_t *string = json_string(value);
+    if (string)
+        return string;
+    char *ascii = must_copy(value);
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+void put_string(json_t *object, const char *key, const char *value) {
+    json_object_set_new(object, key, string_value(value));
+}
+
+void put_integer(json_t *object, const char *key, int64_t value) {
+    json_object_set_new(object, key, json_integer(value));
+}
+
+void put_path(json_t *object, const char *key, const char *path) {
+    text hex = {0};
+    for (; path && *path; path++)
+        text_printf(&hex, "%02x", (unsigned char)*path);
+    put_string(object, key, text_chars(&hex));
+    text_free(&hex);
+}
+
+char *get_path(const json_t *object, const char *key) {
+    text path = {0};
+    for (const char *hex = get_string(object, key); hex[0] && hex[1]; hex += 2)
+        text_printf(&path, "%c", (int)strtol((const char[]){hex[0], hex[1], '\0'}, NULL, 16));
+    return text_release(&path);
+}
+
+void put_number(json_t *object, const char *key, double value) {
+    if (isfinite(value))
+        json_object_set_new(object, key, json_real(value));
+}
+
+json_t *member_array(json_t *object, const char *key) {
+    if (!json_is_array(json_object_get(object, key)))
+        json_object_set_new(object, key, json_array());
+    return json_object_get(object, key);
+}
+
+json_t *member_object(json_t *object, const char *key) {
+    if (!json_is_object(json_object_get(object, key)))
+        json_object_set_new(object, key, json_object());
+    return json_object_get(object, key);
+}
+
+char *json_line(const json_t *value) {
+    char *dumped = json_dumps(value, JSON_COMPACT | JSON_REAL_PRECISION(6));
+    char *line = format_string("%s\n", dumped ? dumped : "{}");
+    free(dumped);
+    return line;
+}

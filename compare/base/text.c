@@ -1,0 +1,179 @@
+#include "base/text.h"
+
+#include <ctype.h>
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+static char *reserve(text *to, size_t count) {
+    if (!to->chars || to->length + count >= to->capacity) {
+        to->capacity = 2 * (to->length + count) + 16;
+        to->chars = must_resize(to->chars, to->capacity, 1);
+    }
+    return to->chars + to->length;
+}
+
+void text_add_bytes(text *to, const void *bytes, size_t count) {
+    char *end = reserve(to, count);
+    memcpy(end, bytes, count);
+    end[count] = '\0';
+    to->length += count;
+}
+
+void text_add(text *to, const char *string) {
+    text_add_bytes(to, string, strlen(string));
+}
+
+__attribute__((format(printf, 2, 0))) static void add_formatted(text *to, const char *format, va_list arguments) {
+    va_list again;
+    va_copy(again, arguments);
+    size_t count = (size_t)larger(vsnprintf(NULL, 0, format, again), 0);
+    va_end(again);
+    vsnprintf(reserve(to, count), count + 1, format, arguments);
+    to->length += count;
+}
+
+void text_printf(text *to, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(to, format, arguments);
+    va_end(arguments);
+}
+
+char *format_string(const char *format, ...) {
+    text made = {0};
+    va_list arguments;
+    va_start(arguments, format);
+    add_formatted(&made, format, arguments);
+    va_end(arguments);
+    return text_release(&made);
+}
+
+void text_add_markup(text *to, const char *string) {
+    for (; *string; string++)
+        if (strchr("<>&\"'\n\t", *string))
+            text_printf(to, "&#%d;", *string);
+        else if ((unsigned char)*string < ' ')
+            text_add(to, "&#xFFFD;"); /* XML has no way to write the other control characters */
+        else
+            text_add_bytes(to, string, 1);
+}
+
+void text_add_shell_word(text *to, const char *word) {
+    bool plain = *word != '\0';
+    for (const char *c = word; *c; c++)
+        plain &= isalnum((unsigned char)*c) || strchr("_-./:=,+%", *c);
+    if (plain) {
+        text_add(to, word);
+        return;
+    }
+    text_add(to, "'");
+    for (; *word; word++)
+        if (*word == '\'')
+            text_add(to, "'\\''");
+        else
+            text_add_bytes(to, word, 1);
+    text_add(to, "'");
+}
+
+void text_add_printable(text *to, const char *string) {
+    for (; *string; string++)
+        text_add_bytes(to, iscntrl((unsigned char)*string) ? " " : string, 1);
+}
+
+const char *text_chars(const text *from) {
+    return from->chars ? from->chars : "";
+}
+
+void text_free(text *what) {
+    free(what->chars);
+    *what = (text){0};
+}
+
+char *text_release(text *from) {
+    char *chars = from->chars ? from->chars : must_copy("");
+    *from = (text){0};
+    return chars;
+}
+
+void strings_take(strings *list, char *item) {
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 8;
+        list->items = must_resize(list->items, list->capacity, sizeof *list->items);
+    }
+    list->items[list->count++] = item;
+}
+
+void strings_add(strings *list, const char *item) {
+    strings_take(list, must_copy(item));
+}
+
+static int compare_strings(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+void strings_sort(strings *list) {
+    if (list->count > 1)
+        qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}
+
+void strings_free(strings *list) {
+    for (size_t i = 0; i < list->count; i++)
+        free(list->items[i]);
+    free(list->items);
+    *list = (strings){0};
+}
+
+size_t strings_intern(strings *list, const char *item) {
+    for (size_t i = 0; i < list->count; i++)
+        if (same(list->items[i], item))
+            return i;
+    strings_add(list, item);
+    return list->count - 1;
+}
+
+strings split(const char *string, char separator) {
+    strings pieces = {0};
+    for (bool more = true; more;) {
+        const char *end = strchrnul(string, separator);
+        const char *last = end;
+        while (string < last && isspace((unsigned char)*string))
+            string++;
+        while (last > string && isspace((unsigned char)last[-1]))
+            last--;
+        text piece = {0};
+        text_add_bytes(&piece, string, (size_t)(last - string));
+        strings_take(&pieces, text_release(&piece));
+        more = *end != '\0';
+        string = end + more;
+    }
+    return pieces;
+}
+
+strings split_lines(const char *contents) {
+    static const char bom[] = "\xEF\xBB\xBF";
+    if (starts_with(contents, bom))
+        contents += strlen(bom);
+    strings lines = split(contents, strchr(contents, '\n') ? '\n' : '\r');
+    for (size_t i = 0; i < lines.count; i++)
+        if (lines.items[i][0] == '#')
+            lines.items[i][0] = '\0';
+    return lines;
+}
+
+bool parse_integer(const char *string, int64_t lowest, int64_t highest, int64_t *value) {
+    char *end;
+    errno = 0;
+    long long parsed = strtoll(string, &end, 10);
+    if (!isdigit((unsigned char)string[*string == '-']) || *end || errno || parsed < lowest || parsed > highest)
+        return false;
+    *value = parsed;
+    return true;
+}
+
+bool parse_unsigned(const char *string, uint64_t *value) {
+    char *end;
+    errno = 0;
+    *value = strtoull(string, &end, 10);
+    return isdigit((unsigned char)*string) && !*end && !errno;
+}

@@ -1,0 +1,69 @@
+/* A case: one op with all its settings. It prints to and parses from an id, `op:key=value,key=value`. */
+#ifndef CASE_H
+#define CASE_H
+
+#include <quantcheck/reference.h>
+
+#include "base/text.h"
+
+#define MAX_TENSOR_NAME 512
+#define EVERY_CHUNK (-1)
+
+typedef enum padding_policy {
+    PADDING_ZERO,
+    PADDING_ANY
+} padding_policy;
+
+/* In elements: the whole stride, or with `relative` what it has beyond the row. */
+typedef struct row_stride {
+    int64_t elements;
+    bool relative;
+} row_stride;
+
+typedef struct test_case {
+    const struct op *op;
+    uint64_t given; /* a bit for each key that the id names */
+    qc_recipe recipe;
+    const char *input, *out; /* formats */
+    padding_policy padding;
+    qc_shape shape;
+    row_stride stride, out_stride;
+    int64_t offset;
+    const char *pattern;
+    int64_t chunk;
+    char tensor[MAX_TENSOR_NAME];
+} test_case;
+
+/* Splits "op:key=value,..." into the op's name and the "key=value" pairs. */
+bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error);
+
+/* Reads the keys. The shape may still be missing, and the keys may still contradict each other. */
+bool case_parse(const char *id, test_case *parsed, qc_error *error);
+
+/* Sets one key, as if the id had named it. */
+bool case_set(test_case *c, const char *key, const char *value, qc_error *error);
+bool case_has(const test_case *c, const char *key);
+void case_forget(test_case *c, const char *key);
+
+/* Checks that the case can run. Call it after the last case_set. */
+bool case_finish(test_case *c, qc_error *error);
+
+/* Both steps. */
+bool case_from_id(const char *id, test_case *c, qc_error *error);
+
+/* Keys in a fixed order: those that were given, and those that every id shows. The caller frees it. */
+char *case_id(const test_case *c);
+
+/* The same, with every key that has an effect. */
+char *case_full_id(const test_case *c);
+
+/* Leading dimensions count as rows. */
+int64_t case_rows(const test_case *c);
+int64_t case_cols(const test_case *c);
+
+const char *case_op_name(const test_case *c);
+
+/* A short name for what a result's matrix groups by: the recipe, the layout or the element. */
+const char *case_family(const test_case *c);
+
+#endif

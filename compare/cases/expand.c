@@ -1,0 +1,200 @@
+#include "cases/expand.h"
+
+#include <xxhash.h>
+
+#include "cases/keys.h"
+#include "ops/op.h"
+
+#define MAX_AXES 64
+#define DEEPEST_LIST 8
+
+typedef struct axis {
+    const key *key;
+    strings values;
+    bool picks_one;
+} axis;
+
+typedef struct grid {
+    const op *op;
+    axis axes[MAX_AXES];
+    size_t count;
+    bool has_wildcard;
+} grid;
+
+static bool add_range(const char *value, const char *prefix, strings *to, qc_error *error) {
+    const char *dots = strstr(value, "..");
+    if (!dots) {
+        strings_take(to, format_string("%s%s", prefix, value));
+        return true;
+    }
+    char *start = format_string("%.*s", (int)(dots - value), value);
+    strings rest = split(dots + 2, ':');
+    int64_t first = 0;
+    int64_t last = 0;
+    int64_t step = 1;
+    bool parsed = rest.count <= 2 && parse_integer(start, 0, QC_MAX_EXTENT, &first) &&
+                  parse_integer(rest.items[0], first, QC_MAX_EXTENT, &last) &&
+                  (rest.count == 1 || parse_integer(rest.items[1], 1, QC_MAX_EXTENT, &step));
+    free(start);
+    strings_free(&rest);
+    if (!parsed)
+        return FAIL(error, "'%.100s' is not a range; write FIRST..LAST or FIRST..LAST:STEP, rising", value);
+    if ((last - first) / step + (int64_t)to->count >= MAX_CASES)
+        return FAIL(error, "'%.100s' makes more than %d cases", value, MAX_CASES);
+    for (int64_t n = first; n <= last; n += step)
+        strings_take(to, format_string("%s%" PRId64, prefix, n));
+    return true;
+}
+
+static bool add_shapes(const char *value, strings *to, qc_error *error) {
+    strings dimensions = split(value, 'x');
+    strings shapes = {0};
+    strings_add(&shapes, "");
+    bool added = dimensions.count <= QC_MAX_RANK || FAIL(error, "a shape has at most %d dimensions", QC_MAX_RANK);
+    for (size_t d = 0; added && d < dimensions.count; d++) {
+        strings sizes = split(dimensions.items[d], '/');
+        strings longer = {0};
+        if (sizes.count * shapes.count > MAX_CASES)
+            added = FAIL(error, "'%.100s' makes more than %d cases", value, MAX_CASES);
+        for (size_t i = 0; added && i < shapes.count; i++) {
+            char *prefix = format_string("%s%s", shapes.items[i], d ? "x" : "");
+            for (size_t s = 0; added && s < sizes.count; s++)
+                added = add_range(sizes.items[s], prefix, &longer, error);
+            free(prefix);
+        }
+        strings_free(&sizes);
+        strings_free(&shapes);
+        shapes = longer;
+    }
+    for (size_t i = 0; added && i < shapes.count; i++)
+        strings_add(to, shapes.items[i]);
+    strings_free(&shapes);
+    strings_free(&dimensions);
+    return added;
+}
+
+static bool add_wildcard(grid *g, axis *a, qc_error *error) {
+    strings values = key_values(a->key, g->op);
+    for (size_t i = 0; i < values.count; i++)
+        strings_add(&a->values, values.items[i]);
+    bool listed = values.count > 0 || FAIL(error, "%s has no list of values for '*'", a->key->name);
+    strings_free(&values);
+    g->has_wildcard = true;
+    return listed;
+}
+
+static bool add_values(grid *g, axis *a, const char *alternatives, const json_t *lists, int depth,
+                       qc_error *error) {
+    strings values = split(alternatives, '|');
+    bool added = true;
+    for (size_t i = 0; added && i < values.count; i++) {
+        const char *value = values.items[i];
+        if (a->values.count > MAX_CASES)
+            added = FAIL(error, "%s has more than %d values", a->key->name, MAX_CASES);
+        else if (a->key->kind == &tensor_name_kind)
+            strings_add(&a->values, value);
+        else if (same(value, "*"))
+            added = add_wildcard(g, a, error);
+        else if (*value == '@' && (!json_object_get(lists, value + 1) || depth > DEEPEST_LIST))
+            added = FAIL(error, "the list '%.100s' is not defined, or includes itself", value);
+        else if (*value == '@')
+            added = add_values(g, a, get_string(lists, value + 1), lists, depth + 1, error);
+        else
+            added = a->key->kind == &shape_kind ? add_shapes(value, &a->values, error)
+                                                : add_range(value, "", &a->values, error);
+    }
+    strings_free(&values);
+    return added;
+}
+
+static bool add_axis(grid *g, const char *name, const char *alternatives, const json_t *lists, qc_error *error) {
+    const key *k = op_key(g->op, name, error);
+    if (!k)
+        return false;
+    for (size_t i = 0; i < g->count; i++)
+        if (g->axes[i].key == k)
+            return FAIL(error, "the key '%s' is given twice", k->name);
+    axis *a = &g->axes[g->count++];
+    *a = (axis){k, {0}, *alternatives == '~'};
+    return add_values(g, a, alternatives + a->picks_one, lists, 0, error);
+}
+
+static bool build_grid(const char *line, const expansion *how, grid *g, qc_error *error) {
+    char *op_name;
+    strings pairs;
+    if (!split_case_id(line, &op_name, &pairs, error))
+        return false;
+    g->op = op_find(op_name, error);
+    bool built = g->op != NULL;
+    bool has_shape = false;
+    for (size_t i = 0; built && i < pairs.count; i++) {
+        strings sides = split(pairs.items[i], '=');
+        bool is_shape = key_find(sides.items[0]) == key_find("shape");
+        has_shape |= is_shape;
+        if (sides.count != 2)
+            built = FAIL(error, "'%.100s' has more than one '='; keys are separated by commas", pairs.items[i]);
+        else if (!is_shape || !how->shapes)
+            built = add_axis(g, sides.items[0], sides.items[1], how->lists, error);
+        strings_free(&sides);
+    }
+    if (built && (how->shapes || !has_shape))
+        built = add_axis(g, "shape", how->shapes ? how->shapes : g->op->default_shapes, how->lists, error);
+    free(op_name);
+    strings_free(&pairs);
+    return built;
+}
+
+/* An empty value leaves its key out. */
+static void add_pair(text *id, const axis *a, size_t index) {
+    if (*a->values.items[index] || a->values.count == 1)
+        text_printf(id, "%s%s=%s", ends_with(id->chars, ":") ? "" : ",", a->key->name, a->values.items[index]);
+}
+
+static char *id_at(const grid *g, size_t number) {
+    size_t indices[MAX_AXES] = {0};
+    for (size_t i = g->count; i-- > 0;)
+        if (!g->axes[i].picks_one) {
+            indices[i] = number % g->axes[i].values.count;
+            number /= g->axes[i].values.count;
+        }
+    text id = {0};
+    text_printf(&id, "%s:", g->op->name);
+    for (size_t i = 0; i < g->count; i++)
+        if (!g->axes[i].picks_one)
+            add_pair(&id, &g->axes[i], indices[i]);
+    for (size_t i = 0; i < g->count; i++)
+        if (g->axes[i].picks_one)
+            add_pair(&id, &g->axes[i], XXH64(id.chars, id.length, i) % g->axes[i].values.count);
+    return text_release(&id);
+}
+
+static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
+    size_t total = 1;
+    for (size_t i = 0; i < g->count; i++)
+        if (!g->axes[i].picks_one && (total *= g->axes[i].values.count) > MAX_CASES)
+            return FAIL(error, "this makes more than %d cases", MAX_CASES);
+    bool any_valid = false;
+    for (size_t number = 0; number < total; number++) {
+        char *id = id_at(g, number);
+        test_case c;
+        bool parsed = case_parse(id, &c, error);
+        free(id);
+        if (!parsed)
+            return false;
+        if (how->adjust)
+            how->adjust(&c, how->context);
+        bool valid = case_finish(&c, error);
+        if (valid ? !how->accept(&c, how->context, error) : !g->has_wildcard && !how->lenient)
+            return false;
+        any_valid |= valid;
+    }
+    return any_valid || how->lenient;
+}
+
+bool expand_line(const char *line, const expansion *how, qc_error *error) {
+    grid g = {0};
+    bool expanded = build_grid(line, how, &g, error) && walk_grid(&g, how, error);
+    for (size_t i = 0; i < g.count; i++)
+        strings_free(&g.axes[i].values);
+    return expanded || FAIL_WITHIN(error, "%.300s", line);
+}

@@ -1,0 +1,62 @@
+#include "cli/judging.h"
+
+#include <ctype.h>
+
+#include "base/paths.h"
+#include "report/describe.h"
+
+json_t *worker_settings(const options *given, const char *backend_name) {
+    json_t *settings = json_object();
+    put_path(settings, "backend", backend_name);
+    put_integer(settings, "device", given->device);
+    put_path(settings, "input", given->cases.input_file);
+    if (given->out) {
+        char *failures = join_path(given->out, "failures");
+        put_path(settings, "failures", failures);
+        free(failures);
+    }
+    return settings;
+}
+
+bool start_backend(supervisor *s, const options *given, const char *fallback, qc_error *error) {
+    const char *name = given->backend ? given->backend : fallback ? fallback : "cuda";
+    qc_status status = supervisor_start(s, worker_settings(given, name), given->timeout, error);
+    if (status == QC_UNSUPPORTED && !given->backend && !fallback) {
+        qc_error no_gpu = *error;
+        supervisor_stop(s, error);
+        name = "cpu";
+        status = supervisor_start(s, worker_settings(given, name), given->timeout, error);
+        if (status == QC_OK)
+            put_string(s->hello, "no_gpu", no_gpu.message);
+    }
+    if (status == QC_OK)
+        return true;
+    supervisor_stop(s, &(qc_error){0});
+    return status == QC_INVALID ? false : FAIL_WITHIN(error, "the backend '%s' cannot run", name);
+}
+
+void print_result(const json_t *result, const char *subject, bool with_details) {
+    verdict outcome = verdict_of(result);
+    text out = {0};
+    for (const char *c = get_string(result, "verdict"); *c; c++)
+        text_printf(&out, "%c", is_failure(outcome) ? toupper((unsigned char)*c) : *c);
+    text_add(&out, " ");
+    text_add_printable(&out, subject);
+    if (outcome == UNSUPPORTED) {
+        text_add(&out, ": ");
+        summarise_failure(result, &out);
+    }
+    text_add(&out, "\n");
+    if (is_failure(outcome) && with_details)
+        describe_failure(result, "  ", &out);
+    fputs(out.chars, stdout);
+    text_free(&out);
+}
+
+int conclude(const tally *counts, bool sound) {
+    bool judged_any = counts->passed + counts->failed > 0;
+    if (sound && !judged_any)
+        complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
+    printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);
+    return !sound || !judged_any ? EXIT_BAD_USAGE : counts->failed ? EXIT_CASE_FAILED : EXIT_PASSED;
+}

@@ -1,0 +1,21 @@
+/* What the commands that judge have in common. */
+#ifndef JUDGING_H
+#define JUDGING_H
+
+#include "cli/options.h"
+#include "run/supervisor.h"
+
+/* What a worker is told, for this backend. */
+json_t *worker_settings(const options *given, const char *backend_name);
+
+/* Starts the backend that was asked for, or `fallback`. A NULL fallback means cuda where it runs and else cpu. */
+bool start_backend(supervisor *s, const options *given, const char *fallback, qc_error *error);
+
+/* The verdict with `subject`, and for a failure its details. */
+void print_result(const json_t *result, const char *subject, bool with_details);
+
+/* Prints the closing line, and returns the exit status. `sound` is false if some input was bad or the run stopped.
+ */
+int conclude(const tally *counts, bool sound);
+
+#endif

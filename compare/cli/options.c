@@ -1,0 +1,164 @@
+#include "cli/options.h"
+
+#include <getopt.h>
+#include <math.h>
+
+#define DEFAULT_TIMEOUT 60
+#define FIRST_CODE 256
+
+typedef enum value_kind {
+    FLAG,
+    STRING,
+    STRINGS,
+    COUNT,
+    SEED,
+    SECONDS,
+    SHARD
+} value_kind;
+
+typedef struct option_row {
+    const char *name, *value, *help;
+    value_kind kind;
+    size_t offset;
+} option_row;
+
+#define FIELD(member) offsetof(options, member)
+
+// clang-format off
+static const option_row rows[] = {
+    {"level", "LEVEL", "smoke (the default), full, exhaustive or huge", STRING, FIELD(cases.level)},
+    {"sweep", "FILE", "take the cases from a sweep file", STRING, FIELD(cases.sweep_file)},
+    {"shapes", "LIST", "use these shapes, such as 1x1,31..33x64/2880", STRING, FIELD(cases.shapes)},
+    {"input", "FILE", "use the tensors of a safetensors or .npy file as inputs", STRING, FIELD(cases.input_file)},
+    {"filter", "GLOB", "keep the cases whose id matches; may be repeated", STRINGS, FIELD(cases.filters)},
+    {"seed", "N", "add N to every case's seed", SEED, FIELD(cases.seed)},
+    {"shard", "I/N", "run the Ith of N equal parts, counting from 1", SHARD, FIELD(cases)},
+    {"backend", "NAME|PATH", "what to test; `quantcheck list backends` shows the names", STRING, FIELD(backend)},
+    {"device", "N", "which GPU to use (default 0)", COUNT, FIELD(device)},
+    {"threads", "N", "how many CPU threads to use (default: all)", COUNT, FIELD(threads)},
+    {"timeout", "SECONDS", "how long one call of the backend may take (default 60)", SECONDS, FIELD(timeout)},
+    {"tensor", "NAME", "which tensor of the file is the input", STRING, FIELD(tensor)},
+    {"out", "PATH", "where to write", STRING, FIELD(out)},
+    {"verbose", NULL, "print every case", FLAG, FIELD(verbose)},
+    {"help", NULL, "print this help", FLAG, FIELD(help)},
+};
+// clang-format on
+
+static bool takes(const command *cmd, const option_row *row) {
+    char *word = format_string(" %s ", row->name);
+    char *names = format_string(" %shelp ", cmd->option_names);
+    bool taken = strstr(names, word) != NULL;
+    free(word);
+    free(names);
+    return taken;
+}
+
+static bool parse_shard(const char *value, selection *cases) {
+    strings parts = split(value, '/');
+    bool parsed = parts.count == 2 && parse_integer(parts.items[1], 1, INT32_MAX, &cases->shards) &&
+                  parse_integer(parts.items[0], 1, cases->shards, &cases->shard);
+    strings_free(&parts);
+    return parsed;
+}
+
+static bool store(const option_row *row, const char *value, options *to, qc_error *error) {
+    void *field = (char *)to + row->offset;
+    char *end;
+    switch (row->kind) {
+    case FLAG:
+        *(bool *)field = true;
+        return true;
+    case STRINGS:
+        strings_add(field, value);
+        return true;
+    case COUNT:
+        return parse_integer(value, 0, 1000000, field) ||
+               FAIL(error, "--%s needs a whole number, not '%.100s'", row->name, value);
+    case SEED:
+        return parse_unsigned(value, field) ||
+               FAIL(error, "--%s needs a whole number, not '%.100s'", row->name, value);
+    case SECONDS:
+        *(double *)field = strtod(value, &end);
+        return (end > value && !*end && *(double *)field > 0 && isfinite(*(double *)field)) ||
+               FAIL(error, "--%s needs a positive number of seconds, not '%.100s'", row->name, value);
+    case SHARD:
+        return parse_shard(value, field) ||
+               FAIL(error, "--shard needs I/N with I from 1 to N, not '%.100s'", value);
+    default:
+        *(const char **)field = value;
+        return *value || FAIL(error, "--%s needs a value", row->name);
+    }
+}
+
+static bool refuse_option(const command *cmd, const char *argument, qc_error *error) {
+    strings known = {0};
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (takes(cmd, &rows[i]))
+            strings_take(&known, format_string("--%s", rows[i].name));
+    char *name = format_string("%.*s", (int)strcspn(argument, "="), argument);
+    fail_unknown(error, "option", name, &known);
+    free(name);
+    strings_free(&known);
+    return FAIL_WITHIN(error, "%s", cmd->name);
+}
+
+static char *quote_command_line(int argc, char **argv) {
+    text line = {0};
+    text_add(&line, "quantcheck");
+    for (int i = 1; i < argc; i++) {
+        text_add(&line, " ");
+        text_add_shell_word(&line, argv[i]);
+    }
+    return text_release(&line);
+}
+
+bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error) {
+    *parsed = (options){quote_command_line(argc, argv), argv[0], .timeout = DEFAULT_TIMEOUT};
+    struct option known[COUNT_OF(rows) + 1] = {{0}};
+    for (size_t i = 0, count = 0; i < COUNT_OF(rows); i++)
+        if (takes(cmd, &rows[i]))
+            known[count++] = (struct option){rows[i].name, rows[i].value ? required_argument : no_argument, NULL,
+                                             FIRST_CODE + (int)i};
+
+    argc--, argv++;
+    opterr = 0;
+    /* The leading '-' keeps arguments in their place, so `argv[before]` is the word being read. */
+    for (int code, before = 1; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1; before = optind) {
+        if (code == 1)
+            strings_add(&parsed->arguments, optarg);
+        else if (code == 'h')
+            parsed->help = true;
+        else if (code == ':')
+            return FAIL(error, "%s needs a value", argv[before]);
+        else if (code == '?' && optopt >= FIRST_CODE)
+            return FAIL(error, "--%s takes no value", rows[optopt - FIRST_CODE].name);
+        else if (code == '?')
+            return refuse_option(cmd, argv[before], error);
+        else if (!store(&rows[code - FIRST_CODE], optarg, parsed, error))
+            return false;
+    }
+    for (; optind < argc; optind++)
+        strings_add(&parsed->arguments, argv[optind]);
+    return !parsed->cases.level || check_level(parsed->cases.level, error);
+}
+
+void free_options(options *parsed) {
+    free(parsed->command_line);
+    strings_free(&parsed->arguments);
+    strings_free(&parsed->cases.filters);
+}
+
+void print_command_help(const command *cmd) {
+    printf("usage: quantcheck %s %s\n\n%s.\n\nOptions:\n", cmd->name, cmd->usage, cmd->summary);
+    for (size_t i = 0; i < COUNT_OF(rows); i++)
+        if (takes(cmd, &rows[i]))
+            printf("  --%s %-*s %s\n", rows[i].name, 19 - (int)strlen(rows[i].name),
+                   rows[i].value ? rows[i].value : "", rows[i].help);
+    printf("\n%s", cmd->details);
+}
+
+int complain(const qc_error *error) {
+    fflush(stdout);
+    fprintf(stderr, "quantcheck: %s\n", error->message);
+    return EXIT_BAD_USAGE;
+}

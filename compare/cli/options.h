@@ -1,0 +1,44 @@
+/* The command line. One table describes every option, and each command names those that it takes. */
+#ifndef OPTIONS_H
+#define OPTIONS_H
+
+#include <stdio.h>
+
+#include "cases/sweep.h"
+
+#define DEFAULT_OUT "quantcheck-out"
+
+typedef struct options {
+    char *command_line; /* as a shell would take it */
+    const char *program;
+    strings arguments;
+    selection cases;
+    const char *backend, *out, *tensor;
+    int64_t device, threads;
+    double timeout;
+    bool verbose, help;
+} options;
+
+typedef struct command {
+    const char *name;
+    const char *usage; /* what follows the name */
+    const char *summary;
+    const char *option_names; /* each followed by a space */
+    const char *details;      /* with examples */
+    int (*run)(options *given);
+} command;
+
+#define SELECTION_OPTIONS "sweep shapes filter seed "
+#define BACKEND_OPTIONS "backend device threads timeout "
+
+extern const command run_command, bench_command, check_command, apply_command, list_command, report_command;
+
+/* `argv[0]` is the program and `argv[1]` the command. */
+bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error);
+void free_options(options *parsed);
+void print_command_help(const command *cmd);
+
+/* Prints the error as one line, and returns EXIT_BAD_USAGE. */
+int complain(const qc_error *error);
+
+#endif

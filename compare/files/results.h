@@ -1,0 +1,61 @@
+/* results.jsonl: a header line, then one result a line. A run is complete when it has as many as it planned. */
+#ifndef RESULTS_H
+#define RESULTS_H
+
+#include "base/json.h"
+#include "base/text.h"
+
+#define RESULTS_FORMAT 1
+#define RESULTS_NAME "results.jsonl"
+
+typedef enum verdict {
+    PASS,
+    WRONG,
+    ERROR,
+    CRASH,
+    TIMEOUT,
+    UNSUPPORTED,
+    VERDICT_COUNT
+} verdict;
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+/* VERDICT_COUNT for a verdict that is missing or unknown. */
+verdict verdict_of(const json_t *result);
+void set_verdict(json_t *result, verdict value, const char *reason);
+bool is_failure(verdict value);
+
+typedef struct tally {
+    size_t of[VERDICT_COUNT];
+    size_t passed, failed, skipped;
+} tally;
+
+void tally_add(tally *counts, const json_t *result);
+
+typedef struct results {
+    json_t *header;
+    json_t *lines; /* an array */
+} results;
+
+tally tally_results(const results *run);
+int64_t missing_results(const results *run);
+
+/* `path` is the file or its folder. A last line that was cut short is dropped. */
+bool results_load(const char *path, results *run, qc_error *error);
+void results_free(results *run);
+
+/* The fields that say what made a run, and where. */
+json_t *results_header(const char *command);
+
+/* Writes each line to disk as it comes. */
+typedef struct results_writer {
+    char *path;
+    int descriptor;
+} results_writer;
+
+/* Starts the file afresh with what `run` holds so far. */
+bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error);
+bool results_append(const results_writer *writer, const json_t *result, qc_error *error);
+void results_end(results_writer *writer);
+
+#endif

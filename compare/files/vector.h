@@ -1,0 +1,25 @@
+/* Vector files: a case id with its inputs and outputs, in safetensors. */
+#ifndef VECTOR_H
+#define VECTOR_H
+
+#include "files/tensor_file.h"
+#include "ops/operands.h"
+
+typedef struct vector {
+    test_case c;
+    operands set; /* an output that the file lacks has no data */
+} vector;
+
+/* `id` takes the place of the file's own case, and may be NULL. Without `needs_outputs`, outputs are not read. */
+bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_outputs, vector *loaded,
+                         qc_error *error);
+bool vector_load(const char *path, vector *loaded, qc_error *error);
+void vector_free(vector *loaded);
+
+/* Writes each operand that has data. */
+bool vector_save(const char *path, const test_case *c, const operands *set, const char *source, qc_error *error);
+
+/* A file name that belongs to the case. The caller frees it. */
+char *vector_file_name(const test_case *c);
+
+#endif

@@ -1,0 +1,25 @@
+/* The exact judge: every bit of every output, padding included. */
+#ifndef EXACT_H
+#define EXACT_H
+
+#include "base/json.h"
+#include "ops/operands.h"
+
+/* Someone else's outputs may use any NaN code, and any code where their library defines none. */
+typedef enum leniency {
+    STRICT,
+    LENIENT
+} leniency;
+
+/* Compares the outputs that `got` has data for, and returns how many elements differ. With `details`, it adds an
+ * entry to that array for each output that differs, with the first few elements. */
+int64_t count_mismatches(const test_case *c, const operands *want, const operands *got, leniency how,
+                         json_t *details);
+
+/* How many elements were compared. */
+int64_t count_compared(const operands *got);
+
+/* A hash of every output's bytes, in hex. The caller frees it. */
+char *digest_outputs(const operands *set);
+
+#endif

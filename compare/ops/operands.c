@@ -1,0 +1,101 @@
+#include "ops/operands.h"
+
+#include "ops/op.h"
+
+operand *add_operand(operands *set, const char *name, size_t slot, const char *type, int64_t rows, int64_t cols) {
+    const qc_format *format = qc_format_find(type);
+    operand *item = &set->items[set->count++];
+    *item = (operand){name, slot, format, qc_dense_tensor(format, NULL, rows, cols), starts_with(name, "out.")};
+    return item;
+}
+
+const operand *find_operand(const operands *set, const char *name) {
+    for (size_t i = 0; i < set->count; i++)
+        if (same(set->items[i].name, name))
+            return &set->items[i];
+    return NULL;
+}
+
+bool describe_operands(const test_case *c, operands *set, qc_error *error) {
+    *set = (operands){.batches = 1};
+    return c->op->describe(c, set, error);
+}
+
+int64_t staged_stride(const test_case *c, const operand *item) {
+    if (!item->is_data)
+        return item->tensor.stride;
+    row_stride stride = item->is_output ? c->out_stride : c->stride;
+    return qc_row_bytes(item->format, stride.elements + (stride.relative ? item->tensor.cols : 0));
+}
+
+bool check_operands(const test_case *c, const operands *set, qc_error *error) {
+    static char stand_in;
+    operands strided = *set;
+    for (size_t i = 0; i < strided.count; i++) {
+        strided.items[i].tensor.data = &stand_in;
+        strided.items[i].tensor.stride = staged_stride(c, &set->items[i]);
+    }
+    qc_call call = bind_call(c, &strided);
+    return qc_check_call(&call, error) == QC_OK;
+}
+
+int64_t operand_bytes(const operand *item) {
+    return item->tensor.rows * item->tensor.stride;
+}
+
+int64_t total_bytes(const operands *set, bool outputs) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].is_output == outputs)
+            bytes += operand_bytes(&set->items[i]);
+    return bytes;
+}
+
+bool allocate_operands(operands *set, bool outputs, qc_error *error) {
+    for (size_t i = 0; i < set->count; i++) {
+        operand *item = &set->items[i];
+        if (item->is_output == outputs && !(item->tensor.data = allocate_data(operand_bytes(item), error)))
+            return false;
+    }
+    return true;
+}
+
+void free_operands(operands *set, bool outputs) {
+    for (size_t i = 0; i < set->count; i++)
+        if (set->items[i].is_output == outputs) {
+            free(set->items[i].tensor.data);
+            set->items[i].tensor.data = NULL;
+        }
+}
+
+bool fork_outputs(const operands *from, operands *to, qc_error *error) {
+    *to = *from;
+    for (size_t i = 0; i < to->count; i++)
+        if (to->items[i].is_output)
+            to->items[i].tensor.data = NULL;
+    return allocate_operands(to, true, error);
+}
+
+uint8_t *padding_mask(const operand *item) {
+    const qc_placement *placement = &item->placement;
+    if (!item->is_laid_out || placement->rows * placement->cols == item->tensor.cols)
+        return NULL;
+    uint8_t *mask = memset(must_allocate((size_t)item->tensor.cols, 1), 1, (size_t)item->tensor.cols);
+    int64_t *across = must_allocate((size_t)placement->cols, sizeof *across);
+    for (int64_t c = 0; c < placement->cols; c++)
+        across[c] = qc_offset(placement, 0, c);
+    for (int64_t r = 0; r < placement->rows; r++) {
+        int64_t start = qc_offset(placement, r, 0);
+        for (int64_t c = 0; c < placement->cols; c++)
+            mask[start + across[c]] = 0;
+    }
+    free(across);
+    return mask;
+}
+
+qc_call bind_call(const test_case *c, const operands *set) {
+    qc_call call = {.size = sizeof call, .op = c->op->name, .recipe = &c->recipe, .batches = set->batches};
+    for (size_t i = 0; i < set->count; i++)
+        *(const qc_tensor **)((char *)&call + set->items[i].slot) = &set->items[i].tensor;
+    return call;
+}

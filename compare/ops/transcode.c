@@ -1,0 +1,52 @@
+#include "inputs/pattern.h"
+#include "ops/quantized.h"
+
+static bool describe(const test_case *c, operands *set, qc_error *error) {
+    ADD_OPERAND(set, in, q, c->input, case_rows(c), case_cols(c))->is_data = true;
+    ADD_OPERAND(set, in, scale, "f32", case_rows(c), divide_up(case_cols(c), QC_TRANSCODE_BLOCK));
+    return add_quantizer_operands(set, c, error);
+}
+
+static bool generate(const test_case *c, const operands *set, qc_error *error) {
+    qc_recipe blockwise = *qc_recipe_find("block");
+    blockwise.element = c->input;
+    blockwise.nan = QC_NAN_SKIP;
+    blockwise.seed = c->recipe.seed;
+    operands source = {0};
+    bool made = quantize_pattern(c, &blockwise, &source, error);
+    if (made) {
+        copy_operand(&source, "out.q", set, "in.q");
+        copy_operand(&source, "out.scale", set, "in.scale");
+        generate_global_scale(c, set);
+    }
+    if (made && same(c->pattern, "bits")) {
+        fill_codes(c, &set->items[0], true);
+        fill_codes(c, &set->items[1], true);
+    }
+    free_operands(&source, false);
+    free_operands(&source, true);
+    return made;
+}
+
+static bool adopt(test_case *c, const tensor_file *file, qc_error *error) {
+    const stored_tensor *codes = required_tensor(file, "in.q", error);
+    if (!codes)
+        return false;
+    adopt_shape(c, codes);
+    /* Plain bytes hold the default, e4m3fnuz. */
+    return (same(codes->dtype, "U8") || adopt_type(c, "input", codes, error)) && adopt_global(c, file, error);
+}
+
+const op transcode_op = {
+    .name = "transcode",
+    .summary = "requantizes 8-bit codes that have an f32 scale for each 1x128 block",
+    .keys = RECIPE_KEYS "input " DATA_KEYS STRIDE_KEYS,
+    .first_input = "in.q",
+    .element_uses = QC_USE_ELEMENT,
+    .input_uses = QC_USE_ELEMENT,
+    .default_input = "e4m3fnuz",
+    .default_shapes = "@edges",
+    .describe = describe,
+    .generate = generate,
+    .adopt = adopt,
+};

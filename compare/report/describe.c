@@ -1,0 +1,104 @@
+#include "report/describe.h"
+
+const char timing_heading[] = "        us  spread      GB/s  of ceiling  case";
+
+void add_count(text *to, int64_t count) {
+    int64_t unit = 1;
+    while (count / unit >= 1000)
+        unit *= 1000;
+    text_printf(to, "%" PRId64, count / unit);
+    for (unit /= 1000; unit > 0; unit /= 1000)
+        text_printf(to, ",%03" PRId64, count / unit % 1000);
+}
+
+void add_duration(text *to, double seconds) {
+    if (seconds < 60)
+        text_printf(to, "%.*fs", seconds < 10, seconds);
+    else
+        text_printf(to, "%.0fm%02ds", (double)(int64_t)(seconds / 60), (int)((int64_t)seconds % 60));
+}
+
+static void summarise_output(const json_t *output, text *to) {
+    text_printf(to, "%s: ", get_string(output, "tensor"));
+    add_count(to, get_integer(output, "mismatches"));
+    text_add(to, " of ");
+    add_count(to, get_integer(output, "elements"));
+    text_add(to, " elements differ");
+    if (get_integer(output, "in_padding") == get_integer(output, "mismatches"))
+        text_add(to, ", all in the layout's padding; if that may hold anything, add padding=any to the case");
+}
+
+void summarise_failure(const json_t *result, text *to) {
+    const json_t *first = json_array_get(json_object_get(result, "outputs"), 0);
+    if (*get_string(result, "reason") || !first)
+        text_add_printable(to, get_string(result, "reason"));
+    else
+        summarise_output(first, to);
+}
+
+static void describe_sample(const json_t *sample, const char *indent, text *to) {
+    text_printf(to, "%s  [%" PRId64 ",%" PRId64 "]", indent, get_integer(sample, "row"),
+                get_integer(sample, "col"));
+    if (*get_string(sample, "input"))
+        text_printf(to, "  input %s", get_string(sample, "input"));
+    text_printf(to, "  wanted %s  got %s\n", get_string(sample, "want"), get_string(sample, "got"));
+}
+
+static void describe_field(const json_t *result, const char *key, const char *indent, const char *label, text *to) {
+    if (!*get_string(result, key))
+        return;
+    text_printf(to, "%s%s", indent, label);
+    text_add_printable(to, get_string(result, key));
+    text_add(to, "\n");
+}
+
+void describe_failure(const json_t *result, const char *indent, text *to) {
+    describe_field(result, "reason", indent, "", to);
+    if (get_integer(result, "wrong_chunks"))
+        text_printf(to, "%s%" PRId64 " of %" PRId64 " chunks are wrong; this is the first\n", indent,
+                    get_integer(result, "wrong_chunks"), get_integer(result, "chunks"));
+    if (get_integer(result, "failed_run"))
+        text_printf(to, "%srun %" PRId64 " failed, and those before it passed\n", indent,
+                    get_integer(result, "failed_run"));
+    const json_t *outputs = json_object_get(result, "outputs");
+    for (size_t i = 0; i < json_array_size(outputs); i++) {
+        text_add(to, indent);
+        summarise_output(json_array_get(outputs, i), to);
+        text_add(to, "\n");
+        const json_t *samples = json_object_get(json_array_get(outputs, i), "samples");
+        for (size_t n = 0; n < json_array_size(samples); n++)
+            describe_sample(json_array_get(samples, n), indent, to);
+    }
+    describe_field(result, "rerun", indent, "rerun: ", to);
+    describe_field(result, "saved", indent, "saved: ", to);
+    describe_field(result, "not_saved", indent, "not saved: ", to);
+}
+
+void describe_backend(const json_t *header, text *to) {
+    text_add(to, "backend ");
+    text_add_printable(to, get_string(header, "backend"));
+    if (*get_string(header, "device")) {
+        text_add(to, " on ");
+        text_add_printable(to, get_string(header, "device"));
+    }
+    if (json_is_true(json_object_get(header, "cpu_only")))
+        text_add(to, ". This tests quantcheck's CPU code; no GPU was tested");
+    if (*get_string(header, "no_gpu")) {
+        text_add(to, ": ");
+        text_add_printable(to, get_string(header, "no_gpu"));
+    }
+    text_add(to, ".");
+}
+
+void describe_timing(const json_t *result, text *to) {
+    double seconds = get_number(result, "seconds");
+    double ceiling = get_number(result, "ceiling_seconds");
+    text_printf(to, "%10.1f  %5.1f%%  %8.1f  ", seconds * 1e6, 100 * get_number(result, "spread"),
+                get_number(result, "bytes") / seconds * 1e-9);
+    if (ceiling > 0)
+        text_printf(to, "%9.1f%%", 100 * ceiling / seconds);
+    else
+        text_printf(to, "%10s", "-");
+    text_printf(to, "  %s%s", get_string(result, "case"),
+                json_object_get(result, "fits_in_cache") ? " (fits in the cache)" : "");
+}

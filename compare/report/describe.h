@@ -1,0 +1,24 @@
+/* Results in words, for the terminal and for the reports. */
+#ifndef DESCRIBE_H
+#define DESCRIBE_H
+
+#include "files/results.h"
+
+/* Why a result is not a pass, what differs, and how to run it again. Each line starts with `indent`. */
+void describe_failure(const json_t *result, const char *indent, text *to);
+
+/* The same in one line. */
+void summarise_failure(const json_t *result, text *to);
+
+/* The backend and its device, and for the CPU that no GPU was tested. */
+void describe_backend(const json_t *header, text *to);
+
+/* A benchmark's figures in columns, and their heading. */
+void describe_timing(const json_t *result, text *to);
+extern const char timing_heading[];
+
+/* Such as "12,345" and "3m05s". */
+void add_count(text *to, int64_t count);
+void add_duration(text *to, double seconds);
+
+#endif

@@ -1,0 +1,29 @@
+/* The files that are drawn from a run's results. */
+#ifndef REPORT_H
+#define REPORT_H
+
+#include "files/results.h"
+
+#define PAGE_NAME "index.html"
+#define JUNIT_NAME "junit.xml"
+#define PEER_NAME "peer.jsonl"
+
+/* Fails if writing them would replace a file that quantcheck did not write. */
+bool may_write_reports(const char *folder, qc_error *error);
+bool write_reports(const results *run, const char *folder, qc_error *error);
+
+/* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
+bool attach_peer_timings(results *run, const char *path, qc_error *error);
+
+void render_junit(const results *run, text *xml);
+void render_run(const results *run, text *body);
+
+/* The page's frame and style around a body. */
+bool write_page(const char *folder, const char *title, const text *body, qc_error *error);
+
+/* Sections of a run's page. Each adds nothing if the results have nothing for it. */
+void render_format_error(const results *run, text *html);
+void render_throughput(const results *run, text *html);
+void render_benchmarks(const results *run, text *html);
+
+#endif

@@ -1,0 +1,54 @@
+/* A benchmark checks its case, then times it on enough copies of the operands that none stays in the cache. */
+#include "run/ceiling.h"
+
+#define ASSUMED_CACHE_BYTES (INT64_C(64) << 20)
+#define CACHE_MULTIPLE 4
+#define MOST_COPIES 256
+
+static size_t copies_past_cache(const trial *t) {
+    int64_t cache = t->by->under_test.device.cache_bytes;
+    int64_t wanted = divide_up(CACHE_MULTIPLE * (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
+                               larger(total_bytes(&t->want, false), 1));
+    if (wanted > MOST_COPIES)
+        json_object_set_new(t->result, "fits_in_cache", json_true());
+    return (size_t)smaller(wanted, MOST_COPIES);
+}
+
+static qc_status time_rotating(const trial *t, size_t copies, qc_error *error) {
+    const backend *b = &t->by->under_test;
+    stage *extra = must_allocate(copies, sizeof *extra);
+    qc_call *calls = must_allocate(copies, sizeof *calls);
+    const qc_call **pointers = must_allocate(copies, sizeof(const qc_call *));
+    qc_status status = QC_OK;
+    for (size_t i = 0; i < copies && status == QC_OK; i++) {
+        if (i > 0 && (status = stage_open(&extra[i], b, &t->c, &t->want, error)) == QC_OK)
+            status = stage_upload_inputs(&extra[i], &t->want, poisons[0], error);
+        calls[i] = bind_call(&t->c, i > 0 ? &extra[i].set : &t->staged.set);
+        pointers[i] = &calls[i];
+    }
+    timing measured;
+    if (status == QC_OK && (status = measure(b, pointers, copies, copies, &measured, error)) == QC_OK) {
+        record_timing(t, measured.median);
+        put_number(t->result, "spread", measured.spread);
+    }
+    for (size_t i = 1; i < copies; i++)
+        stage_close(&extra[i]);
+    free(pointers);
+    free(calls);
+    free(extra);
+    return status;
+}
+
+void serve_bench(worker *w, const json_t *request) {
+    test_case c;
+    if (!requested_case(w, json_string_value(json_array_get(json_object_get(request, "cases"), 0)), &c))
+        return;
+    trial t;
+    if (trial_begin(&t, w, &c) && trial_make_inputs(&t) && trial_prepare(&t) && trial_judge(&t, 1)) {
+        qc_error error;
+        size_t copies = copies_past_cache(&t);
+        if (accept_status(t.result, time_rotating(&t, copies, &error), &error))
+            accept_status(t.result, record_ceiling(&t, copies, &error), &error);
+    }
+    send_message(trial_end(&t));
+}

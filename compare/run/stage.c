@@ -1,0 +1,208 @@
+#include "run/stage.h"
+
+#define GUARD INT64_C(4096)
+
+/* 0xFF is a NaN and 0x7B is huge in every float type, so an amax shows one or the other. */
+const poison poisons[2] = {{0xA5, 0xFF, 0x00}, {0x5A, 0x7B, 0xFF}};
+
+/* An operand with its guards, as the host holds it. Where rows lie far apart, only a guard on each side of each row
+ * is kept, and each row travels alone. */
+typedef struct image {
+    uint8_t *bytes;
+    int64_t size, lead, rows, row_bytes, stride;
+    uint8_t *remote;
+    int64_t remote_stride;
+} image;
+
+static image describe_image(const stage *staged, size_t index) {
+    const operand *item = &staged->set.items[index];
+    image im = {.lead = staged->lead[index],
+                .rows = item->tensor.rows,
+                .row_bytes = qc_row_bytes(item->format, item->tensor.cols),
+                .remote = staged->memory[index],
+                .remote_stride = item->tensor.stride};
+    im.stride = smaller(im.remote_stride, im.lead + im.row_bytes + GUARD);
+    im.size = im.lead + (im.rows ? (im.rows - 1) * im.stride + im.row_bytes : 0) + GUARD;
+    return im;
+}
+
+qc_status stage_open(stage *staged, const backend *on, const test_case *c, const operands *shapes,
+                     qc_error *error) {
+    *staged = (stage){on, *shapes};
+    for (size_t i = 0; i < shapes->count; i++) {
+        operand *item = &staged->set.items[i];
+        item->tensor.stride = staged_stride(c, item);
+        staged->lead[i] = GUARD + (item->is_data ? qc_row_bytes(item->format, c->offset) : 0);
+        image im = describe_image(staged, i);
+        int64_t span = im.size + larger(im.rows - 1, 0) * (im.remote_stride - im.stride);
+        qc_status status = on->api.allocate(on->state, (size_t)span, &staged->memory[i], error);
+        if (status != QC_OK) {
+            staged->memory[i] = NULL;
+            return status;
+        }
+        item->tensor.data = (char *)staged->memory[i] + staged->lead[i];
+    }
+    return QC_OK;
+}
+
+void stage_close(stage *staged) {
+    for (size_t i = 0; i < staged->set.count; i++)
+        if (staged->memory[i])
+            staged->on->api.release(staged->on->state, staged->memory[i]);
+    staged->set.count = 0;
+}
+
+static qc_status transfer(const backend *on, const image *im, bool upward, qc_error *error) {
+    int64_t pieces = im->stride == im->remote_stride ? 1 : larger(im->rows, 1);
+    size_t bytes = (size_t)(pieces == 1 ? im->size : im->stride);
+    qc_status status = QC_OK;
+    for (int64_t i = 0; i < pieces && status == QC_OK; i++) {
+        uint8_t *here = im->bytes + i * im->stride;
+        uint8_t *there = im->remote + i * im->remote_stride;
+        status = upward ? on->api.upload(on->state, there, here, bytes, error)
+                        : on->api.download(on->state, here, there, bytes, error);
+    }
+    return status;
+}
+
+static void copy_rows(uint8_t *to, int64_t to_stride, const uint8_t *from, int64_t from_stride, const image *im) {
+    if (to_stride == from_stride) {
+        parallel_copy(to, from, im->rows * im->row_bytes);
+        return;
+    }
+#pragma omp parallel for if (im->size > PARALLEL_FROM)
+    for (int64_t row = 0; row < im->rows; row++)
+        memcpy(to + row * to_stride, from + row * from_stride, (size_t)im->row_bytes);
+}
+
+/* `rows` is NULL for an image of nothing but filler. */
+static qc_status upload_image(const stage *staged, size_t index, const void *rows, uint8_t filler,
+                              qc_error *error) {
+    const backend *on = staged->on;
+    image im = describe_image(staged, index);
+    if (!rows && on->api.fill && im.stride == im.remote_stride)
+        return on->api.fill(on->state, im.remote, filler, (size_t)im.size, error);
+    if (!(im.bytes = allocate_data(im.size, error)))
+        return QC_UNSUPPORTED;
+    if (rows && im.stride == im.row_bytes) {
+        memset(im.bytes, filler, (size_t)im.lead);
+        memset(im.bytes + im.size - GUARD, filler, GUARD);
+    } else {
+        parallel_fill(im.bytes, filler, im.size);
+    }
+    if (rows)
+        copy_rows(im.bytes + im.lead, im.stride, rows, im.row_bytes, &im);
+    qc_status status = transfer(on, &im, true, error);
+    free(im.bytes);
+    return status;
+}
+
+static void poison_layout_padding(const operand *item, uint8_t byte) {
+    uint8_t *mask = padding_mask(item);
+    int64_t width = qc_row_bytes(item->format, 1);
+    for (int64_t i = 0; mask && i < item->tensor.rows * item->tensor.cols; i++)
+        if (mask[i % item->tensor.cols])
+            memset((char *)item->tensor.data + i * width, byte, (size_t)width);
+    free(mask);
+}
+
+qc_status stage_upload_inputs(const stage *staged, const operands *host, poison with, qc_error *error) {
+    qc_status status = QC_OK;
+    for (size_t i = 0; i < host->count && status == QC_OK; i++)
+        if (!host->items[i].is_output) {
+            poison_layout_padding(&host->items[i], with.layout_padding);
+            status = upload_image(staged, i, host->items[i].tensor.data, with.around_input, error);
+        }
+    return status;
+}
+
+qc_status stage_poison_outputs(const stage *staged, poison with, qc_error *error) {
+    qc_status status = QC_OK;
+    for (size_t i = 0; i < staged->set.count && status == QC_OK; i++)
+        if (staged->set.items[i].is_output)
+            status = upload_image(staged, i, NULL, with.output, error);
+    return status;
+}
+
+/* The distance to the first byte that is not `filler`, or -1. */
+static int64_t find_change(const uint8_t *bytes, int64_t count, uint8_t filler) {
+    if (count == 0 || (bytes[0] == filler && memcmp(bytes, bytes + 1, (size_t)count - 1) == 0))
+        return -1;
+    int64_t at = 0;
+    while (bytes[at] == filler)
+        at++;
+    return at;
+}
+
+static void inspect_guards(const image *im, const char *name, uint8_t filler, text *damage) {
+    int64_t at = find_change(im->bytes, im->lead, filler);
+    if (at >= 0 && damage->length == 0)
+        text_printf(damage, "the guard before %s was written, %" PRId64 " bytes before its start", name,
+                    im->lead - at);
+    for (int64_t row = im->stride == im->row_bytes ? larger(im->rows - 1, 0) : 0; row < larger(im->rows, 1);
+         row++) {
+        int64_t end = im->lead + (im->rows ? row * im->stride + im->row_bytes : 0);
+        bool last = row + 1 >= im->rows;
+        at = find_change(im->bytes + end, last ? GUARD : im->stride - im->row_bytes, filler);
+        if (at >= 0 && damage->length == 0)
+            text_printf(damage, "the %s row %" PRId64 " of %s was written, from its byte %" PRId64,
+                        last ? "guard after the last" : "gap after", row, name, at);
+    }
+}
+
+static bool rows_match(const image *im, const uint8_t *rows) {
+    if (im->stride == im->row_bytes)
+        return parallel_equal(im->bytes + im->lead, rows, im->rows * im->row_bytes);
+    for (int64_t row = 0; row < im->rows; row++)
+        if (memcmp(im->bytes + im->lead + row * im->stride, rows + row * im->row_bytes, (size_t)im->row_bytes) != 0)
+            return false;
+    return true;
+}
+
+static qc_status inspect_side(const stage *staged, const operands *host, bool outputs, uint8_t filler, text *damage,
+                              qc_error *error) {
+    qc_status status = QC_OK;
+    for (size_t i = 0; i < host->count && status == QC_OK; i++) {
+        const operand *item = &host->items[i];
+        image im = describe_image(staged, i);
+        if (item->is_output != outputs)
+            continue;
+        status =
+            (im.bytes = allocate_data(im.size, error)) ? transfer(staged->on, &im, false, error) : QC_UNSUPPORTED;
+        if (status == QC_OK) {
+            inspect_guards(&im, item->name, filler, damage);
+            if (outputs)
+                copy_rows(item->tensor.data, im.row_bytes, im.bytes + im.lead, im.stride, &im);
+            else if (damage->length == 0 && !rows_match(&im, item->tensor.data))
+                text_printf(damage, "the input %s was changed", item->name);
+        }
+        free(im.bytes);
+    }
+    return status;
+}
+
+qc_status stage_download_outputs(const stage *staged, const operands *host, poison with, text *damage,
+                                 qc_error *error) {
+    return inspect_side(staged, host, true, with.output, damage, error);
+}
+
+qc_status stage_verify_inputs(const stage *staged, const operands *host, poison with, text *damage,
+                              qc_error *error) {
+    return inspect_side(staged, host, false, with.around_input, damage, error);
+}
+
+qc_status stage_fetch_outputs(const stage *staged, const operands *host, poison next, qc_error *error) {
+    const backend *on = staged->on;
+    qc_status status = QC_OK;
+    for (size_t i = 0; i < host->count && status == QC_OK; i++) {
+        if (!host->items[i].is_output)
+            continue;
+        void *remote = staged->set.items[i].tensor.data;
+        size_t bytes = (size_t)operand_bytes(&host->items[i]);
+        status = on->api.download(on->state, host->items[i].tensor.data, remote, bytes, error);
+        if (status == QC_OK)
+            status = on->api.fill ? on->api.fill(on->state, remote, next.output, bytes, error)
+                                  : upload_image(staged, i, NULL, next.output, error);
+    }
+    return status;
+}

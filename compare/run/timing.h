@@ -1,0 +1,25 @@
+/* Timing a case that has just passed. */
+#ifndef TIMING_H
+#define TIMING_H
+
+#include "run/trial.h"
+
+typedef struct timing {
+    double median; /* seconds for one unit of work */
+    double spread; /* from the 10th to the 90th percentile, as a share of the median */
+} timing;
+
+/* `calls` hold `units` equal units of work. They are repeated until one sample is long enough to time well. */
+qc_status measure(const backend *b, const qc_call *const *calls, size_t count, size_t units, timing *measured,
+                  qc_error *error);
+
+/* How many times the op must read its input: twice if it needs the whole tensor's amax first. */
+int input_reads(const test_case *c);
+
+/* Adds `seconds` and `bytes` to the result. */
+void record_timing(const trial *t, double seconds);
+
+/* For sweeps: a few runs on the same operands, so caches are warm. Tiny cases are not timed. */
+void time_briefly(trial *t);
+
+#endif

@@ -1,0 +1,48 @@
+/* Running one case on the backend and judging it. */
+#ifndef TRIAL_H
+#define TRIAL_H
+
+#include "judge/exact.h"
+#include "judge/oracle.h"
+#include "run/stage.h"
+#include "run/worker.h"
+
+typedef struct trial {
+    const worker *by;
+    test_case c;
+    operands want; /* owns the inputs */
+    operands got;  /* shares them */
+    stage staged;
+    oracle oracle;
+    json_t *result;
+} trial;
+
+/* Each step returns whether the case still passes. If not, the result says why. */
+
+/* Starts a result, and asks whether the backend supports the case. */
+bool trial_begin(trial *t, const worker *by, const test_case *c);
+
+/* Generates the inputs, or reads them from the worker's input file. */
+bool trial_make_inputs(trial *t);
+
+/* Gets the outputs that are wanted, and the memory for those of the backend. */
+bool trial_prepare(trial *t);
+
+/* Runs the backend once, into `got`, and checks the guards and the inputs. */
+bool trial_execute(trial *t, poison with);
+
+/* Runs it `runs` times with alternating poison, and compares each with what is wanted. A failure is saved. */
+bool trial_judge(trial *t, int runs);
+
+/* Frees everything but the result, which it returns. */
+json_t *trial_end(trial *t);
+
+leniency leniency_for(const backend *b);
+
+/* All the steps. */
+json_t *try_case(const worker *by, const test_case *c);
+
+/* Parses the id of a request. If that fails, it sends the error as a result. */
+bool requested_case(const worker *by, const char *id, test_case *c);
+
+#endif

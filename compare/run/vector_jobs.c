@@ -1,0 +1,121 @@
+/* The jobs that start from a file: judging a vector file, and applying a case to a user's tensor. */
+#include "files/vector.h"
+#include "judge/format_error.h"
+#include "ops/op.h"
+#include "run/trial.h"
+
+static void send_bad_input(const qc_error *error) {
+    json_t *message = json_object();
+    put_string(message, "bad_input", error->message);
+    send_message(message);
+}
+
+/* Leaves the backend's outputs in `got`. The trial borrows the file's inputs. */
+static bool compute_outputs(trial *t, const worker *by, vector *file) {
+    if (!trial_begin(t, by, &file->c))
+        return false;
+    for (size_t i = 0; i < file->set.count; i++)
+        if (!file->set.items[i].is_output)
+            t->want.items[i].tensor.data = file->set.items[i].tensor.data;
+    qc_error error;
+    if (!accept_status(t->result, fork_outputs(&t->want, &t->got, &error) ? QC_OK : QC_FAILED, &error))
+        return false;
+    return trial_execute(t, poisons[0]);
+}
+
+static json_t *finish_with_file(trial *t, vector *file) {
+    for (size_t i = 0; i < t->want.count; i++)
+        if (!t->want.items[i].is_output)
+            t->want.items[i].tensor.data = NULL;
+    vector_free(file);
+    return trial_end(t);
+}
+
+void serve_check(worker *w, const json_t *request) {
+    char *path = get_path(request, "file");
+    vector file;
+    qc_error error;
+    bool loaded = vector_load(path, &file, &error);
+    free(path);
+    if (!loaded) {
+        send_bad_input(&error);
+        return;
+    }
+    trial t;
+    if (compute_outputs(&t, w, &file)) {
+        int64_t mismatches = count_mismatches(&t.c, &t.got, &file.set, LENIENT, member_array(t.result, "outputs"));
+        put_string(t.result, "judged", "exact");
+        put_integer(t.result, "compared", count_compared(&file.set));
+        put_integer(t.result, "mismatches", mismatches);
+        set_verdict(t.result, mismatches ? WRONG : PASS, NULL);
+    }
+    send_message(finish_with_file(&t, &file));
+}
+
+/* Leaves the file with one tensor, under the name of the op's first input. A vector file stays as it is. */
+static bool choose_input(tensor_file *file, const char *id, const char *wanted, qc_error *error) {
+    if (!*wanted && file->count > 0 && starts_with(file->tensors[0].name, "in."))
+        return true;
+    test_case c;
+    if (!case_parse(id, &c, error))
+        return false;
+    const stored_tensor *chosen = *wanted            ? tensor_file_find(file, wanted)
+                                  : file->count == 1 ? file->tensors
+                                                     : NULL;
+    if (!chosen && *wanted) {
+        strings names = {0};
+        for (size_t i = 0; i < file->count; i++)
+            strings_add(&names, file->tensors[i].name);
+        fail_unknown(error, "tensor", wanted, &names);
+        strings_free(&names);
+        return FAIL_WITHIN(error, "%s", file->path);
+    }
+    if (!chosen)
+        return FAIL(error, "%s holds %zu tensors; choose one with --tensor", file->path, file->count);
+    stored_tensor kept = *chosen;
+    for (size_t i = 0; i < file->count; i++)
+        free(file->tensors[i].name);
+    kept.name = must_copy(c.op->first_input);
+    file->tensors[0] = kept;
+    file->count = 1;
+    return true;
+}
+
+static bool load_user_input(const json_t *request, vector *loaded, qc_error *error) {
+    char *path = get_path(request, "file");
+    const char *id = get_string(request, "case");
+    tensor_file file;
+    bool opened = tensor_file_open(path, &file, error);
+    bool read = opened && choose_input(&file, id, get_string(request, "tensor"), error) &&
+                vector_from_tensors(&file, id, false, loaded, error);
+    if (opened)
+        tensor_file_close(&file);
+    free(path);
+    return read;
+}
+
+void serve_apply(worker *w, const json_t *request) {
+    vector file;
+    qc_error error;
+    if (!load_user_input(request, &file, &error)) {
+        send_bad_input(&error);
+        return;
+    }
+    trial t;
+    bool saved = true;
+    if (compute_outputs(&t, w, &file)) {
+        char *out = get_path(request, "out");
+        char *source = format_string("quantcheck apply, by the backend '%s'", w->under_test.api.name);
+        saved = vector_save(out, &t.c, &t.got, source, &error);
+        record_format_error(&t.c, &t.got, t.result);
+        free(source);
+        free(out);
+    }
+    json_t *result = finish_with_file(&t, &file);
+    if (saved) {
+        send_message(result);
+        return;
+    }
+    json_decref(result);
+    send_bad_input(&error);
+}
