@@ -29,10 +29,10 @@ static __device__ __noinline__ float divide_exactly(float value, float divisor) 
     return __fdiv_rn(value, divisor);
 }
 
-// Scales a unit by `factor_at(i)`, encodes it and stores it.
+// Scales a unit by `factor_at(i)` and encodes it.
 template <Encoder ENCODER, class Unit, class FactorAt>
-__device__ __forceinline__ void emit_unit(const Job &job, const Matrix &codes, int64_t row, int64_t col,
-                                          const Unit &unit, FactorAt factor_at) {
+__device__ __forceinline__ uint4 scale_and_encode(const Job &job, int64_t row, int64_t col, const Unit &unit,
+                                                  FactorAt factor_at) {
     float v[UNIT];
     unit.widen(job.source, v);
     if (ENCODER == Encoder::ANY && job.encoding.divide) {
@@ -44,7 +44,13 @@ __device__ __forceinline__ void emit_unit(const Job &job, const Matrix &codes, i
         for (int i = 0; i < UNIT; i++)
             v[i] = __fmul_rn(v[i], factor_at(i));
     }
-    store_codes<ENCODER>(job, codes, row, col, encode_unit<ENCODER>(v, job.encoding, row * job.cols + col));
+    return encode_unit<ENCODER>(v, job.encoding, row * job.cols + col);
+}
+
+template <Encoder ENCODER, class Unit, class FactorAt>
+__device__ __forceinline__ void emit_unit(const Job &job, const Matrix &codes, int64_t row, int64_t col,
+                                          const Unit &unit, FactorAt factor_at) {
+    store_codes<ENCODER>(job, codes, row, col, scale_and_encode<ENCODER>(job, row, col, unit, factor_at));
 }
 
 template <Family FAMILY = Family::ANY>

@@ -47,19 +47,19 @@ __global__ void __launch_bounds__(THREADS)
     }
 
     Scale scale = scale_of_amax<V::FAMILY, V::GENERAL>(job.scaling, global, amax);
-    int directions = job.second.codes.data ? 2 : 1;
-#pragma unroll 1
-    for (int direction = 0; direction < directions; direction++) {
-        const Quantized &out = direction ? job.second : job.first;
-        float factor = scale.factor;
-        asm volatile("" : "+f"(factor)); // keeps the compiler from holding every code across the loop
+    bool both = job.second.codes.data != nullptr;
 #pragma unroll
-        for (int d = 0; d < DEPTH; d++)
-            if (d < live)
-                emit_unit<V::ENCODER>(job, out.codes, share.row + d, share.col, units[d],
-                                      [&](int) { return factor; });
-        store_square_scale<V::FAMILY>(job, out, share, live, scale.stored);
-    }
+    for (int d = 0; d < DEPTH; d++)
+        if (d < live) {
+            uint4 codes = scale_and_encode<V::ENCODER>(job, share.row + d, share.col, units[d],
+                                                       [&](int) { return scale.factor; });
+            store_codes<V::ENCODER>(job, job.first.codes, share.row + d, share.col, codes);
+            if (both)
+                store_codes<V::ENCODER>(job, job.second.codes, share.row + d, share.col, codes);
+        }
+    store_square_scale<V::FAMILY>(job, job.first, share, live, scale.stored);
+    if (both)
+        store_square_scale<V::FAMILY>(job, job.second, share, live, scale.stored);
     zero_padding(job.first);
     zero_padding(job.second);
 }
