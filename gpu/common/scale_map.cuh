@@ -24,7 +24,8 @@ struct ScaleMap {
         return padded_rows * padded_cols;
     }
 
-    __device__ __forceinline__ int64_t row_offset(int64_t r) const {
+    // Both parts are additive over disjoint bits: row_offset(a | b) = row_offset(a) + row_offset(b).
+    __host__ __device__ __forceinline__ int64_t row_offset(int64_t r) const {
         uint32_t low = static_cast<uint32_t>(r);
         switch (layout) {
         case Layout::ROW_MAJOR:
@@ -47,7 +48,7 @@ struct ScaleMap {
         }
     }
 
-    __device__ __forceinline__ int64_t col_offset(int64_t c) const {
+    __host__ __device__ __forceinline__ int64_t col_offset(int64_t c) const {
         switch (layout) {
         case Layout::ROW_MAJOR:
             return c;

@@ -13,9 +13,15 @@ __device__ __forceinline__ void fold_with_lane(uint32_t *amax, int distance) {
     }
 }
 
+// How far the scale of each block in a tile's column lies from that of its first.
+struct BlockSteps {
+    int64_t of[TILE_WARPS];
+};
+
 template <class V>
 __global__ void __launch_bounds__(THREADS)
-    column_blocks_kernel(const __grid_constant__ Job job, uint32_t tiles_across) {
+    column_blocks_kernel(const __grid_constant__ Job job, uint32_t tiles_across, ScaleSteps steps,
+                         const __grid_constant__ BlockSteps block_steps) {
     // Indexed [quarter of a unit][lane], so that a warp's 16-byte accesses fall in distinct banks.
     __shared__ uint4 warp_amax[TILE_WARPS][4][TILE_LANES];
     __shared__ float4 factors[TILE_WARPS][4][TILE_LANES];
@@ -24,7 +30,7 @@ __global__ void __launch_bounds__(THREADS)
     TileShare share(tiles_across);
     typename V::Unit units[DEPTH];
     int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
-    GlobalScale global = load_global_scale(job.scaling);
+    GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
 
     uint32_t amax[UNIT];
     V::Unit::column_amax(units, job.source, job.scaling.skip_nan, amax);
@@ -33,22 +39,29 @@ __global__ void __launch_bounds__(THREADS)
     warp_amax[share.warp][threadIdx.x % 32 / 8][share.lane] = {amax[0], amax[1], amax[2], amax[3]};
     __syncthreads();
 
-    int warp_shift = out.height.shift - 4;
+    int warp_shift = V::block_shift(out.height) - 4;
     int slot = threadIdx.x % TILE;
     int64_t col = share.tile_col + (slot / 4 % TILE_LANES) * UNIT + slot / 32 * 4 + slot % 4;
-    int64_t col_place = out.map.row_offset(col);
-    for (int block = threadIdx.x / TILE; block < TILE_WARPS >> warp_shift; block += THREADS / TILE) {
+    int64_t first_block = share.tile_row >> (warp_shift + 4);
+    int64_t first_scale = out.map.offset(col, first_block);
+    int live_blocks =
+        col < job.cols ? static_cast<int>(min(out.height.count - first_block, int64_t{TILE_WARPS})) : 0;
+#pragma unroll
+    for (int pass = 0; pass < TILE_WARPS / (THREADS / TILE); pass++) {
+        int block = pass * (THREADS / TILE) + threadIdx.x / TILE % (THREADS / TILE);
+        if (block >= TILE_WARPS >> warp_shift)
+            break;
         uint32_t block_amax = 0;
-        for (int warp = block << warp_shift; warp < (block + 1) << warp_shift; warp++)
-            block_amax = max(block_amax, reinterpret_cast<uint32_t *>(warp_amax[warp])[slot]);
+        for (int warp = 0; warp < 1 << warp_shift; warp++)
+            block_amax =
+                max(block_amax, reinterpret_cast<uint32_t *>(warp_amax[(block << warp_shift) + warp])[slot]);
         Scale scale = scale_of_amax<V::FAMILY, V::GENERAL>(job.scaling, global, block_amax);
         reinterpret_cast<float *>(factors[block])[slot] = scale.factor;
-        int64_t block_row = (share.tile_row >> out.height.shift) + block;
-        if (col < job.cols && block_row < out.height.count)
-            store_scale<V::FAMILY>(out, col_place + out.map.col_offset(block_row), scale.stored);
+        if (block < live_blocks)
+            store_scale<V::FAMILY>(out, first_scale + block_steps.of[block], scale.stored);
     }
     if (both)
-        quantize_rows<V>(job, global, share.row, 1, share.col, units, live);
+        quantize_rows<V>(job, global, share.row, 1, steps, share.col, units, live);
     __syncthreads();
 
     float4 mine[4];
@@ -69,7 +82,11 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t launch_column_blocks(const Job &job, cudaStream_t stream) {
     Patches tiles = lay_tiles(job);
+    BlockSteps block_steps;
+    for (int block = 0; block < TILE_WARPS; block++)
+        block_steps.of[block] = (job.first.columnwise ? job.first : job.second).map.col_offset(block);
     return with_variant(job, [&](auto variant) {
-        column_blocks_kernel<decltype(variant)><<<tiles.count, THREADS, 0, stream>>>(job, tiles.across);
+        return launch(column_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
+                      tiles.across, scale_steps(job.first.map, 1), block_steps);
     });
 }

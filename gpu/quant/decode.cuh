@@ -43,19 +43,9 @@ __device__ __forceinline__ uint32_t fp6x4_to_fp8x4(uint32_t bytes) {
     return (bytes & 0x1F1F1F1F) | (bytes << 2 & 0x80808080);
 }
 
-__device__ __forceinline__ bool has_byte_0x80(uint32_t bytes) {
-    return (bytes & ~((bytes & 0x7F7F7F7F) + 0x7F7F7F7F) & 0x80808080) != 0;
-}
-
 // N codes from `words`: four a word, or for FP4 eight.
 template <int N>
 __device__ __forceinline__ void decode_codes(const uint32_t *words, Type type, float *v) {
-    bool has_fnuz_nan = false;
-    if (type == Type::E4M3FNUZ) {
-#pragma unroll
-        for (int i = 0; i < N / 4; i++)
-            has_fnuz_nan |= has_byte_0x80(words[i]);
-    }
     auto through_halves = [&](auto pair_at) {
 #pragma unroll
         for (int i = 0; i < N / 2; i++)
@@ -64,11 +54,6 @@ __device__ __forceinline__ void decode_codes(const uint32_t *words, Type type, f
 
     if (type == Type::E4M3) {
         through_halves([&](int w, int half) { return e4m3x2_to_f16x2(words[w] >> (16 * half)); });
-    } else if (type == Type::E4M3FNUZ && !has_fnuz_nan) {
-        through_halves([&](int w, int half) {
-            uint32_t raised = raise_bytes(words[w], half);
-            return scale_f16x2((raised & 0x80008000) | (raised >> 1 & 0x3F803F80), 0x1p7F);
-        });
     } else if (type == Type::E2M1) {
         through_halves(
             [&](int w, int half) { return raise_bytes(e2m1x4_to_e5m2x4(words[w / 2] >> (w % 2 * 16)), half); });

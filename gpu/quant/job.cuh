@@ -47,6 +47,8 @@ struct Job {
     Source source;
     Scaling scaling;
     Encoding encoding;
+    int64_t block_length;    // along the quantized axis
+    bool follows_amax;       // the kernel before is the tensor's amax, which this one may overlap
     Quantized first, second; // the second has no data unless both directions are asked for
 };
 

@@ -61,6 +61,7 @@ cudaError_t launch_kernel(Kernel kernel, const Job &job, uint32_t *workspace, cu
 qc_status take_tensor_amax(Job *job, const Launch *launch, qc_error *error) {
     if (job->scaling.global == QC_GLOBAL_DYNAMIC)
         job->scaling.global_source = static_cast<float *>(launch->workspace);
+    job->follows_amax = job->rows > 0 && job->cols > 0;
     return cuda_status(launch_tensor_amax(*job, static_cast<uint32_t *>(launch->workspace), launch->stream), "amax",
                        error);
 }
@@ -87,8 +88,10 @@ qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error
     if (!one_pass) {
         Quantized columnwise = job.second;
         job.second = {{nullptr, 0, true}};
+        job.follows_amax &= first == Kernel::UNIFORM || job.scaling.global == QC_GLOBAL_DYNAMIC;
         RETURN_UNLESS_CUDA(launch_kernel(first, job, workspace, launch->stream));
         job.first = columnwise;
+        job.follows_amax = false;
     }
     return cuda_status(launch_kernel(second, job, workspace, launch->stream), "quantize", error);
 }

@@ -80,6 +80,7 @@ static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_e
     if (recipe->block_rows < 0 || recipe->block_cols < 0 || (recipe->global && recipe->method < QC_METHOD_NV_TE))
         return report(QC_INVALID, error, "the recipe has a negative block, or a global scale without E4M3 scales");
     Minifloat element = minifloat(job->encoding.type);
+    job->block_length = recipe->block_cols;
     Scaling &s = job->scaling;
     s.method = recipe->method;
     s.limit = recipe->limit != 0 ? recipe->limit : element.largest / job->encoding.integer_gain;

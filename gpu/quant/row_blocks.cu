@@ -2,11 +2,13 @@
 #include "quant/row_blocks.cuh"
 
 template <class V>
-__global__ void __launch_bounds__(THREADS) row_blocks_kernel(const __grid_constant__ Job job, Patches patches) {
+__global__ void __launch_bounds__(THREADS)
+    row_blocks_kernel(const __grid_constant__ Job job, Patches patches, ScaleSteps steps) {
     Share share(patches, blockIdx.x);
     typename V::Unit units[DEPTH];
     int live = load_units<!V::GENERAL>(job, share.row, share.row_step, job.rows, share.col, units);
-    quantize_rows<V>(job, load_global_scale(job.scaling), share.row, share.row_step, share.col, units, live);
+    quantize_rows<V>(job, load_global_scale<V::FAMILY>(job.scaling), share.row, share.row_step, steps, share.col,
+                     units, live);
     zero_padding(job.first);
 }
 
@@ -16,6 +18,7 @@ cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream) {
     Patches patches =
         lay_patches(job.rows, divide_up(job.cols, UNIT), max(job.first.width.shift - 4, 3), widest_shift);
     return with_variant(job, [&](auto variant) {
-        row_blocks_kernel<decltype(variant)><<<patches.count, THREADS, 0, stream>>>(job, patches);
+        return launch(row_blocks_kernel<decltype(variant)>, patches.count, THREADS, stream, job.follows_amax, job,
+                      patches, scale_steps(job.first.map, THREADS >> patches.lane_shift));
     });
 }

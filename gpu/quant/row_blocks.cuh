@@ -3,13 +3,26 @@
 
 #include "quant/variants.cuh"
 
+// How far the scale of each of a thread's rows lies from that of its first.
+struct ScaleSteps {
+    int64_t of[DEPTH];
+};
+
+inline ScaleSteps scale_steps(const ScaleMap &map, int row_step) {
+    ScaleSteps steps;
+    for (int d = 0; d < DEPTH; d++)
+        steps.of[d] = map.row_offset(d * row_step);
+    return steps;
+}
+
 template <class V>
 __device__ __forceinline__ void quantize_rows(const Job &job, const GlobalScale &global, int64_t row, int row_step,
-                                              int64_t col, const typename V::Unit *units, int live) {
+                                              const ScaleSteps &steps, int64_t col, const typename V::Unit *units,
+                                              int live) {
     const Quantized &out = job.first;
-    int lane_shift = out.width.shift - 4;
+    int lane_shift = V::block_shift(out.width) - 4;
     bool leads_block = (threadIdx.x & ((1 << lane_shift) - 1)) == 0;
-    int64_t col_offset = out.map.col_offset(col >> out.width.shift);
+    int64_t first_scale = out.map.offset(row, col >> V::block_shift(out.width));
 #pragma unroll
     for (int d = 0; d < DEPTH; d++) {
         uint32_t amax = max_over_lanes(units[d].amax(job.source, job.scaling.skip_nan), lane_shift);
@@ -18,7 +31,7 @@ __device__ __forceinline__ void quantize_rows(const Job &job, const GlobalScale 
             emit_unit<V::ENCODER>(job, out.codes, row + d * row_step, col, units[d],
                                   [&](int) { return scale.factor; });
             if (leads_block)
-                store_scale<V::FAMILY>(out, out.map.row_offset(row + d * row_step) + col_offset, scale.stored);
+                store_scale<V::FAMILY>(out, first_scale + steps.of[d], scale.stored);
         }
     }
 }

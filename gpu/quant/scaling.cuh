@@ -4,6 +4,7 @@
 
 #include <cfloat>
 
+#include "common/overlap.cuh"
 #include "quant/decode.cuh"
 #include "quant/encode.cuh"
 
@@ -33,6 +34,19 @@ struct Scaling {
     const float *global_source; // the given scale or divisor, or the tensor's amax
     float *global_out;
 };
+
+// What a kernel knows of the method when it is compiled. TE is the E4M3 method of the project's own NVFP4.
+enum class Family {
+    RULE,
+    TE,
+    E4M3,
+    F32,
+    ANY
+};
+
+__host__ __device__ inline Family family_of(qc_method method) {
+    return method == QC_METHOD_RULE ? Family::RULE : method > QC_METHOD_RULE ? Family::E4M3 : Family::F32;
+}
 
 struct GlobalScale {
     float encode, decode;
@@ -69,14 +83,16 @@ __device__ __forceinline__ float over_limit(const Scaling &s, float value) {
 }
 
 // Every thread of a kernel calls this. The first also writes the global scale out.
+template <Family FAMILY = Family::ANY>
 __device__ __forceinline__ GlobalScale load_global_scale(const Scaling &s) {
-    if (s.method < QC_METHOD_NV_TE)
+    if (FAMILY == Family::RULE || (FAMILY != Family::TE && s.method < QC_METHOD_NV_TE))
         return {};
     if (s.global == QC_GLOBAL_NONE)
         return {1, 1, s.inverse_limit};
-    float source = *s.global_source;
+    await_previous_kernel();
+    float source = __ldcg(s.global_source);
     float encode, decode;
-    if (s.method == QC_METHOD_NV_TORCHAO && s.global != QC_GLOBAL_DIVISOR) {
+    if (FAMILY != Family::TE && s.method == QC_METHOD_NV_TORCHAO && s.global != QC_GLOBAL_DIVISOR) {
         decode = s.global == QC_GLOBAL_GIVEN ? source : __fdiv_rn(source, 448 * s.limit);
         encode = __frcp_rn(decode);
     } else {
@@ -137,11 +153,12 @@ __device__ __forceinline__ Scale scale_of_inverse(const Scaling &s, float amax) 
 }
 
 template <bool GENERAL>
-__device__ __forceinline__ Scale scale_of_e4m3(const Scaling &s, const GlobalScale &global, float amax) {
-    float wanted = s.method == QC_METHOD_NV_TE ? amax * global.encode_over_limit : over_limit(s, amax);
-    if (s.method == QC_METHOD_NV_TORCHAO)
+__device__ __forceinline__ Scale scale_of_e4m3(const Scaling &s, qc_method method, const GlobalScale &global,
+                                               float amax) {
+    float wanted = method == QC_METHOD_NV_TE ? amax * global.encode_over_limit : over_limit(s, amax);
+    if (method == QC_METHOD_NV_TORCHAO)
         wanted = __fdiv_rn(wanted, global.decode);
-    else if (s.method == QC_METHOD_NV_FLASHINFER)
+    else if (method == QC_METHOD_NV_FLASHINFER)
         wanted *= global.encode;
     wanted = wanted < s.scale_floor ? s.scale_floor : wanted;
 
@@ -150,26 +167,14 @@ __device__ __forceinline__ Scale scale_of_e4m3(const Scaling &s, const GlobalSca
                         ? encode_any(wanted, Type::E4M3, s.scale_rounding, true, 0)
                         : convert_fp8x4<false>(four) & 0xFF;
     float rounded = decode_e4m3(byte);
-    float divisor = s.method == QC_METHOD_NV_AITER ? wanted : rounded * global.decode;
-    if (s.method == QC_METHOD_NV_FLASHINFER && amax == 0)
+    float divisor = method == QC_METHOD_NV_AITER ? wanted : rounded * global.decode;
+    if (method == QC_METHOD_NV_FLASHINFER && amax == 0)
         divisor = INFINITY;
     if (GENERAL && s.divide_elements)
-        return {byte, s.method == QC_METHOD_NV_TE && divisor == 0 ? 0x1p-128F : divisor};
-    if (s.method == QC_METHOD_NV_TORCHAO)
+        return {byte, method == QC_METHOD_NV_TE && divisor == 0 ? 0x1p-128F : divisor};
+    if (method == QC_METHOD_NV_TORCHAO)
         return {byte, __fdiv_rn(global.encode, rounded)};
-    return {byte, min_keeping_nan(__frcp_rn(divisor), s.method == QC_METHOD_NV_TE ? FLT_MAX : INFINITY)};
-}
-
-// What a kernel knows of the method when it is compiled.
-enum class Family {
-    RULE,
-    E4M3,
-    F32,
-    ANY
-};
-
-__host__ __device__ inline Family family_of(qc_method method) {
-    return method == QC_METHOD_RULE ? Family::RULE : method > QC_METHOD_RULE ? Family::E4M3 : Family::F32;
+    return {byte, min_keeping_nan(__frcp_rn(divisor), method == QC_METHOD_NV_TE ? FLT_MAX : INFINITY)};
 }
 
 template <Family FAMILY, bool GENERAL>
@@ -178,8 +183,10 @@ __device__ __forceinline__ Scale scale_of_amax(const Scaling &s, const GlobalSca
     switch (FAMILY == Family::ANY ? family_of(s.method) : FAMILY) {
     case Family::RULE:
         return scale_of_rule<GENERAL>(s, amax);
+    case Family::TE:
+        return scale_of_e4m3<GENERAL>(s, QC_METHOD_NV_TE, global, __uint_as_float(amax));
     case Family::E4M3:
-        return scale_of_e4m3<GENERAL>(s, global, __uint_as_float(amax));
+        return scale_of_e4m3<GENERAL>(s, s.method, global, __uint_as_float(amax));
     default:
         return s.method == QC_METHOD_INVERSE ? scale_of_inverse<GENERAL>(s, __uint_as_float(amax))
                                              : scale_of_quotient<GENERAL>(s, __uint_as_float(amax));

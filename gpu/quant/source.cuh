@@ -98,9 +98,8 @@ struct F16Unit : FloatAmax<F16Unit> {
     }
 };
 
-// 8-bit codes with their block's scale. TYPE is UNKNOWN where the kernel asks at run time.
-template <Type TYPE>
-struct ScaledUnit : FloatAmax<ScaledUnit<TYPE>> {
+// 8-bit codes with their block's scale.
+struct ScaledUnit : FloatAmax<ScaledUnit> {
     uint32_t words[UNIT / 4] = {};
     float scale = 0;
     int live = UNIT;
@@ -113,10 +112,64 @@ struct ScaledUnit : FloatAmax<ScaledUnit<TYPE>> {
             live = static_cast<int>(min(cols - col, static_cast<int64_t>(UNIT)));
     }
     __device__ __forceinline__ void widen(const Source &source, float *v) const {
-        decode_codes<UNIT>(words, TYPE == Type::UNKNOWN ? source.type : TYPE, v);
+        decode_codes<UNIT>(words, source.type, v);
 #pragma unroll
         for (int i = 0; i < UNIT; i++)
             v[i] = i < live ? v[i] * scale : 0; // an infinite scale must not turn the filling into NaN
+    }
+};
+
+// The same for whole units of e4m3fnuz. Shifted into a half, a code reads as its value over 128.
+struct FnuzUnit {
+    ScaledUnit raw;
+
+    template <bool WHOLE>
+    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
+        raw.load<true>(source, row, col, cols);
+    }
+    __device__ __forceinline__ uint32_t pair(int i) const {
+        uint32_t extended; // two bytes, each with its sign spread over the byte above
+        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(extended) : "r"(raw.words[i / 2]), "r"(i % 2 ? 0xB3A2 : 0x9180));
+        return extended << 7 & 0xBF80BF80;
+    }
+    // No NaN code, which reads as -0, and a scale that can take the factor of 128.
+    __device__ __forceinline__ bool is_regular() const {
+        uint32_t nan_bits = 0;
+#pragma unroll
+        for (uint32_t word : raw.words)
+            nan_bits |= word & ~((word & 0x7F7F7F7F) + 0x7F7F7F7F);
+        return (nan_bits & 0x80808080) == 0 && fabsf(raw.scale) < 0x1p120F;
+    }
+    __device__ __forceinline__ void widen(const Source &, float *v) const {
+#pragma unroll
+        for (int i = 0; i < UNIT / 2; i++)
+            widen_f16x2(pair(i), v + 2 * i);
+        float scale = raw.scale * 128;
+        if (!is_regular()) {
+            scale = raw.scale;
+#pragma unroll
+            for (int i = 0; i < UNIT; i++)
+                v[i] = __float_as_uint(v[i]) == 0x80000000 ? NAN : v[i] * 128;
+        }
+#pragma unroll
+        for (int i = 0; i < UNIT; i++)
+            v[i] *= scale;
+    }
+    // Rounding keeps order, so the largest code gives the largest product.
+    __device__ __forceinline__ uint32_t amax(const Source &source, bool skip_nan) const {
+        if (!is_regular())
+            return amax_through_floats(*this, source, skip_nan);
+        uint32_t largest = pair(0);
+#pragma unroll
+        for (int i = 1; i < UNIT / 2; i++)
+            asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(largest) : "r"(pair(i)));
+        float halves[2];
+        widen_f16x2(largest, halves);
+        return __float_as_uint(fmaxf(fabsf(halves[0]), fabsf(halves[1])) * fabsf(raw.scale * 128));
+    }
+    static __device__ __forceinline__ void column_amax(const FnuzUnit *units, const Source &source, bool skip_nan,
+                                                       uint32_t *amax) {
+        column_amax_through_floats(units, source, skip_nan, amax);
     }
 };
 

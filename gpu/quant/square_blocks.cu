@@ -28,13 +28,13 @@ __global__ void __launch_bounds__(THREADS)
     TileShare share(tiles_across);
     typename V::Unit units[DEPTH];
     int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
-    GlobalScale global = load_global_scale(job.scaling);
+    GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
 
     uint32_t amax = 0;
 #pragma unroll
     for (int d = 0; d < DEPTH; d++)
         amax = max(amax, units[d].amax(job.source, job.scaling.skip_nan));
-    int span_shift = job.first.width.shift - 4; // a block spans this many lanes, and as many warps
+    int span_shift = V::block_shift(job.first.width) - 4; // a block spans this many lanes, and as many warps
     amax = max_over_lanes(amax, span_shift);
     amax = max(amax, __shfl_xor_sync(~0U, amax, 8));
     amax = max(amax, __shfl_xor_sync(~0U, amax, 16));
@@ -67,6 +67,7 @@ __global__ void __launch_bounds__(THREADS)
 cudaError_t launch_square_blocks(const Job &job, cudaStream_t stream) {
     Patches tiles = lay_tiles(job);
     return with_variant(job, [&](auto variant) {
-        square_blocks_kernel<decltype(variant)><<<tiles.count, THREADS, 0, stream>>>(job, tiles.across);
+        return launch(square_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
+                      tiles.across);
     });
 }

@@ -11,6 +11,11 @@ struct Variant {
     static constexpr Encoder ENCODER = E;
     static constexpr Family FAMILY = F;
     static constexpr bool GENERAL = E == Encoder::ANY;
+
+    // log2 of the block's length.
+    static __device__ __forceinline__ int block_shift(const Extent &quantized_axis) {
+        return F == Family::RULE ? 5 : F == Family::ANY ? quantized_axis.shift : 4;
+    }
 };
 
 inline bool is_common_case(const Job &job) {
@@ -21,40 +26,38 @@ inline bool is_common_case(const Job &job) {
            job.scaling.scale_rounding == QC_ROUND_NEAREST_EVEN;
 }
 
-// Calls `launch` with the Variant that suits the job.
-template <class Launch>
-cudaError_t with_variant(const Job &job, Launch launch) {
+// Calls `run` with the Variant that suits the job. A fixed family also fixes the block's length.
+template <class Run>
+cudaError_t with_variant(const Job &job, Run run) {
     Type type = job.source.type;
     Encoder encoder = is_common_case(job) ? job.encoding.encoder : Encoder::ANY;
-    Family family = family_of(job.scaling.method);
-    bool bf16 = type == Type::BF16;
-    if (bf16 && encoder == Encoder::E4M3 && family == Family::RULE)
-        launch(Variant<Bf16Unit, Encoder::E4M3, Family::RULE>());
-    else if (bf16 && encoder == Encoder::E4M3)
-        launch(Variant<Bf16Unit, Encoder::E4M3>());
-    else if (bf16 && encoder == Encoder::E5M2)
-        launch(Variant<Bf16Unit, Encoder::E5M2>());
-    else if (bf16 && encoder == Encoder::INT8)
-        launch(Variant<Bf16Unit, Encoder::INT8>());
-    else if (bf16 && encoder == Encoder::E2M3 && family == Family::RULE)
-        launch(Variant<Bf16Unit, Encoder::E2M3, Family::RULE>());
-    else if (bf16 && encoder == Encoder::E3M2 && family == Family::RULE)
-        launch(Variant<Bf16Unit, Encoder::E3M2, Family::RULE>());
-    else if (bf16 && encoder == Encoder::E2M1 && family == Family::RULE)
-        launch(Variant<Bf16Unit, Encoder::E2M1, Family::RULE>());
-    else if (bf16 && encoder == Encoder::E2M1 && family == Family::E4M3)
-        launch(Variant<Bf16Unit, Encoder::E2M1, Family::E4M3>());
-    else if (type == Type::E4M3FNUZ && encoder == Encoder::E4M3 && family == Family::RULE)
-        launch(Variant<ScaledUnit<Type::E4M3FNUZ>, Encoder::E4M3, Family::RULE>());
-    else if (bf16)
-        launch(Variant<Bf16Unit, Encoder::ANY>());
-    else if (type == Type::F16)
-        launch(Variant<F16Unit, Encoder::ANY>());
-    else if (type == Type::F32)
-        launch(Variant<F32Unit, Encoder::ANY>());
-    else
-        launch(Variant<ScaledUnit<Type::UNKNOWN>, Encoder::ANY>());
-    return cudaGetLastError();
+    qc_method method = job.scaling.method;
+    bool mx = method == QC_METHOD_RULE && job.block_length == 32;
+    bool nv = family_of(method) == Family::E4M3 && job.block_length == 16;
+    if (type == Type::BF16) {
+        if (encoder == Encoder::E4M3)
+            return mx ? run(Variant<Bf16Unit, Encoder::E4M3, Family::RULE>())
+                      : run(Variant<Bf16Unit, Encoder::E4M3>());
+        if (encoder == Encoder::E5M2)
+            return run(Variant<Bf16Unit, Encoder::E5M2>());
+        if (encoder == Encoder::INT8)
+            return run(Variant<Bf16Unit, Encoder::INT8>());
+        if (encoder == Encoder::E2M3 && mx)
+            return run(Variant<Bf16Unit, Encoder::E2M3, Family::RULE>());
+        if (encoder == Encoder::E3M2 && mx)
+            return run(Variant<Bf16Unit, Encoder::E3M2, Family::RULE>());
+        if (encoder == Encoder::E2M1 && mx)
+            return run(Variant<Bf16Unit, Encoder::E2M1, Family::RULE>());
+        if (encoder == Encoder::E2M1 && nv)
+            return method == QC_METHOD_NV_TE ? run(Variant<Bf16Unit, Encoder::E2M1, Family::TE>())
+                                             : run(Variant<Bf16Unit, Encoder::E2M1, Family::E4M3>());
+        return run(Variant<Bf16Unit, Encoder::ANY>());
+    }
+    if (type == Type::E4M3FNUZ && encoder == Encoder::E4M3 && mx)
+        return run(Variant<FnuzUnit, Encoder::E4M3, Family::RULE>());
+    if (type == Type::F16)
+        return run(Variant<F16Unit, Encoder::ANY>());
+    return type == Type::F32 ? run(Variant<F32Unit, Encoder::ANY>()) : run(Variant<ScaledUnit, Encoder::ANY>());
 }
 
 // A thread block covers a patch of the tensor: 2^lane_shift threads across, and the rest down, `depth` times over.

@@ -31,7 +31,8 @@ __global__ void __launch_bounds__(MAX_THREADS) whole_rows_kernel(const __grid_co
         amax = __reduce_max_sync(~0U, warp_amax[(threadIdx.x / 32 & -warps) + (threadIdx.x & (warps - 1))]);
     }
 
-    Scale scale = scale_of_amax<V::FAMILY, V::GENERAL>(job.scaling, load_global_scale(job.scaling), amax);
+    Scale scale =
+        scale_of_amax<V::FAMILY, V::GENERAL>(job.scaling, load_global_scale<V::FAMILY>(job.scaling), amax);
 #pragma unroll
     for (int d = 0; d < DEPTH; d++)
         if (col_at(d) < cols)
@@ -49,6 +50,7 @@ cudaError_t launch_whole_rows(const Job &job, cudaStream_t stream) {
     int threads = max(1 << team_shift, 128);
     auto blocks = static_cast<uint32_t>(divide_up(job.rows, threads >> team_shift));
     return with_variant(job, [&](auto variant) {
-        whole_rows_kernel<decltype(variant)><<<blocks, threads, 0, stream>>>(job, team_shift);
+        return launch(whole_rows_kernel<decltype(variant)>, blocks, threads, stream, job.follows_amax, job,
+                      team_shift);
     });
 }
