@@ -2,9 +2,13 @@
 
 #include "bits.h"
 
+#define STRIP 256
+#define CACHE_LINE 64
+#define PREFETCH_ELEMENTS CHUNK
+
 fast_reader fast_open_reader(const fast_kernels *kernels, qc_source source) {
-    fast_reader reader = {.kernels = kernels, .source = source};
-    int bits = qc_format_storage_bits(source.format);
+    fast_reader reader = {.kernels = kernels, .source = source, .bits = qc_format_storage_bits(source.format)};
+    int bits = reader.bits;
     if (bits == 16)
         reader.widen =
             source.format->exponent_bits == 8 ? kernels->convert->widen_bf16 : kernels->convert->widen_f16;
@@ -24,11 +28,16 @@ static void apply_source_scales(const fast_reader *reader, int64_t row, int64_t 
     }
 }
 
+const uint8_t *fast_address(const fast_reader *reader, int64_t row, int64_t col) {
+    const qc_tensor *data = reader->source.data;
+    return (const uint8_t *)data->data + row * data->stride + col * reader->bits / 8;
+}
+
 void fast_read(const fast_reader *reader, int64_t row, int64_t col, int count, float *values) {
     const qc_source *source = &reader->source;
     const fast_convert_kernels *convert = reader->kernels->convert;
-    int bits = qc_format_storage_bits(source->format);
-    const uint8_t *from = (const uint8_t *)source->data->data + row * source->data->stride + col * bits / 8;
+    int bits = reader->bits;
+    const uint8_t *from = fast_address(reader, row, col);
     if (bits == 32) {
         memcpy(values, from, (size_t)count * sizeof *values);
     } else if (bits == 16) {
@@ -50,7 +59,8 @@ fast_writer fast_open_writer(const fast_kernels *kernels, const qc_recipe *recip
                          qc_format_storage_bits(element) == 4};
 }
 
-void fast_write(const fast_writer *writer, int64_t row, int64_t col, int count, const float *values) {
+void fast_write(const fast_writer *writer, const fast_reader *from, int64_t row, int64_t col, int count,
+                const float *values) {
     const fast_convert_kernels *convert = writer->kernels->convert;
     _Alignas(64) uint32_t noise[CHUNK];
     _Alignas(64) uint8_t codes[CHUNK];
@@ -58,8 +68,15 @@ void fast_write(const fast_writer *writer, int64_t row, int64_t col, int count, 
     if (stochastic)
         convert->make_noise(writer->recipe->seed, (uint64_t)(row * writer->codes->cols + col), count, noise);
     uint8_t *line = (uint8_t *)writer->codes->data + row * writer->codes->stride;
-    convert->encode_bytes(&writer->encoding, values, stochastic ? noise : NULL, count,
-                          writer->nibbles ? codes : line + col);
+    uint8_t *to = writer->nibbles ? codes : line + col;
+    uintptr_t ahead = (uintptr_t)fast_address(from, row, col) + (uintptr_t)(PREFETCH_ELEMENTS * from->bits / 8);
+    for (int done = 0; done < count; done += STRIP) {
+        for (int byte = 0; byte < STRIP * from->bits / 8; byte += CACHE_LINE, ahead += CACHE_LINE)
+            __builtin_prefetch(
+                (const void *)ahead); // NOLINT(performance-no-int-to-ptr): it may lie past the tensor
+        convert->encode_bytes(&writer->encoding, values + done, stochastic ? noise + done : NULL,
+                              (int)min_i64(STRIP, count - done), to + done);
+    }
     if (writer->nibbles)
         convert->pack_nibbles(codes, count, line + col / 2);
 }

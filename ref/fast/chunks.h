@@ -11,6 +11,7 @@
 typedef struct fast_reader {
     const fast_kernels *kernels;
     qc_source source;
+    int bits;                                                 /* of a stored element */
     void (*widen)(const uint8_t *from, int count, float *to); /* for 16-bit types */
     float table[256];                                         /* for narrower ones */
 } fast_reader;
@@ -24,11 +25,15 @@ typedef struct fast_writer {
 } fast_writer;
 
 fast_reader fast_open_reader(const fast_kernels *kernels, qc_source source);
+const uint8_t *fast_address(const fast_reader *reader, int64_t row, int64_t col);
 void fast_read(const fast_reader *reader, int64_t row, int64_t col, int count, float *values);
 
 fast_writer fast_open_writer(const fast_kernels *kernels, const qc_recipe *recipe, const qc_format *element,
                              const qc_tensor *codes);
-void fast_write(const fast_writer *writer, int64_t row, int64_t col, int count, const float *values);
+/* Meanwhile it prefetches what follows the same elements in `from`, so that memory is busy during the arithmetic.
+ */
+void fast_write(const fast_writer *writer, const fast_reader *from, int64_t row, int64_t col, int count,
+                const float *values);
 
 /* Splits a rectangle into chunks, and numbers them. */
 typedef struct fast_chunk {

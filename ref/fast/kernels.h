@@ -43,6 +43,8 @@ typedef struct fast_convert_kernels {
 /* An amax is held as the bits of a magnitude, so an integer maximum keeps a NaN. `nan_above` hides NaNs or not. */
 typedef struct fast_scale_kernels {
     int32_t (*amax)(const float *values, int count, int32_t nan_above);
+    /* The same on the codes of a 16-bit float, which is twice as fast as widening them. */
+    int32_t (*amax_of_halves)(const uint8_t *halves, int count, int32_t nan_above);
     void (*fold_columns)(const float *values, int count, int32_t nan_above, int32_t *amaxes);
     /* `values` is filled with zeros to a whole number of blocks. */
     void (*block_amaxes)(const float *values, int blocks, int width, int32_t nan_above, float *amaxes);

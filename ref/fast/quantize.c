@@ -111,7 +111,7 @@ static void quantize_narrow_blocks(const job *work, int64_t i, int64_t first_j, 
             fast_read(work->reader, row, col, cols, values);
         work->reader->kernels->scale->apply(values, count, width, factors,
                                             work->scaler->recipe->element_order == QC_ORDER_DIVIDE);
-        fast_write(&work->writer, row, col, cols, values);
+        fast_write(&work->writer, work->reader, row, col, cols, values);
     }
 }
 

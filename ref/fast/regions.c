@@ -12,6 +12,13 @@ static bool is_large(qc_span rows, qc_span cols) {
 }
 
 static int32_t chunk_amax(const fast_reader *reader, const qc_recipe *recipe, fast_chunk chunk) {
+    if (reader->widen) {
+        int32_t nan_above =
+            recipe->nan == QC_NAN_SKIP ? (int32_t)qc_format_largest_code(reader->source.format) + 1 : INT16_MAX;
+        int32_t code = reader->kernels->scale->amax_of_halves(fast_address(reader, chunk.row, chunk.col),
+                                                              chunk.count, nan_above);
+        return (int32_t)bits_of(qc_decode(reader->source.format, (uint32_t)code));
+    }
     _Alignas(64) float values[CHUNK];
     fast_read(reader, chunk.row, chunk.col, chunk.count, values);
     return reader->kernels->scale->amax(values, chunk.count, fast_nan_above(recipe));
@@ -44,7 +51,7 @@ static void emit_chunk(const fast_reader *reader, const fast_writer *writer, fas
     if (factor)
         reader->kernels->scale->apply(values, 1, chunk.count, factor,
                                       writer->recipe->element_order == QC_ORDER_DIVIDE);
-    fast_write(writer, chunk.row, chunk.col, chunk.count, values);
+    fast_write(writer, reader, chunk.row, chunk.col, chunk.count, values);
 }
 
 void fast_emit_region(const fast_reader *reader, const fast_writer *writer, qc_span rows, qc_span cols,

@@ -30,6 +30,18 @@ static int32_t amax(const float *restrict values, int count, int32_t nan_above) 
     return largest;
 }
 
+static int32_t amax_of_halves(const uint8_t *restrict halves, int count, int32_t nan_above) {
+    int16_t largest = 0;
+    for (ptrdiff_t i = 0; i < count; i++) {
+        int16_t half;
+        memcpy(&half, halves + 2 * i, sizeof half);
+        int16_t magnitude = (int16_t)(half & 0x7FFF);
+        int16_t counted = (int16_t)(magnitude > (int16_t)nan_above ? 0 : magnitude);
+        largest = (int16_t)(counted > largest ? counted : largest);
+    }
+    return largest;
+}
+
 static void fold_columns(const float *restrict values, int count, int32_t nan_above, int32_t *restrict amaxes) {
     for (int i = 0; i < count; i++)
         amaxes[i] = larger(amaxes[i], magnitude_of(values[i], nan_above));
@@ -204,5 +216,5 @@ static void multiply_saturating(float *restrict values, int count, const float *
     }
 }
 
-const fast_scale_kernels FOR_ISA(fast_scale) = {amax,   fold_columns, block_amaxes,
-                                                scales, apply,        multiply_saturating};
+const fast_scale_kernels FOR_ISA(fast_scale) = {amax,   amax_of_halves, fold_columns,       block_amaxes,
+                                                scales, apply,          multiply_saturating};
