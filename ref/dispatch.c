@@ -1,6 +1,7 @@
 /* Choosing an op by name. */
 #include "bits.h"
 #include "error.h"
+#include "gemm/problem.h"
 #include "operands.h"
 
 typedef qc_status (*op_function)(const qc_call *call, qc_error *error);
@@ -24,6 +25,9 @@ static const struct {
     {"transcode", qc_check_transcode_call, qc_transcode},
     {"swizzle", check_swizzle, qc_swizzle},
     {"unswizzle", check_unswizzle, qc_unswizzle},
+    {"dot", qc_check_dot_call, qc_dot},
+    {"gemm", qc_check_gemm_call, qc_multiply},
+    {"grouped-gemm", qc_check_grouped_call, qc_multiply_groups},
 };
 
 static qc_status dispatch(const qc_call *call, bool only_check, qc_error *error) {

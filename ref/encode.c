@@ -107,8 +107,8 @@ bool qc_c_cast_is_undefined(const qc_format *format, float value) {
         return !qc_format_has_nan(format);
     if (format->encoding != QC_ENCODING_INTEGER || bits == 0)
         return false;
-    return bits == F32_INF || round_magnitude(format, bits, negative, QC_ROUND_TOWARD_ZERO, 0) >
-                                  qc_format_largest_code(format) + negative;
+    /* The first value whose truncation is out of range. The sum is exact in any rounding mode. */
+    return bits >= bits_of(qc_format_largest(format) + (float)(1 + negative) * qc_decode(format, 1));
 }
 
 uint32_t qc_noise(uint64_t seed, uint64_t index) {

@@ -6,7 +6,7 @@
 /* Writes the message, if there is somewhere to write it. */
 void qc_describe(qc_error *error, const char *format, ...) __attribute__((format(printf, 2, 3)));
 
-#define REFUSE(error, ...) (qc_describe(error, __VA_ARGS__), QC_INVALID)
+#define REFUSE(error, ...) (qc_describe(error, __VA_ARGS__), (qc_status)QC_INVALID)
 
 /* Returns from the calling function unless the status is QC_OK. */
 #define TRY(expression)                                                                                            \

@@ -2,12 +2,12 @@
 
 #include "bits.h"
 
-#define NARROW (QC_USE_CAST | QC_USE_ELEMENT)
+#define NARROW (QC_USE_CAST | QC_USE_ELEMENT | QC_USE_FACTOR)
 
 static const qc_format formats[] = {
     {"f32", 8, 23, 127, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_SCALE},
-    {"bf16", 8, 7, 127, QC_ENCODING_IEEE, QC_USE_INPUT},
-    {"f16", 5, 10, 15, QC_ENCODING_IEEE, QC_USE_INPUT},
+    {"bf16", 8, 7, 127, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_FACTOR},
+    {"f16", 5, 10, 15, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_FACTOR},
     {"e4m3", 4, 3, 7, QC_ENCODING_FN, NARROW | QC_USE_SCALE},
     {"e5m2", 5, 2, 15, QC_ENCODING_IEEE, NARROW},
     {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW},
@@ -16,9 +16,10 @@ static const qc_format formats[] = {
     {"e3m2", 3, 2, 3, QC_ENCODING_FINITE, NARROW},
     {"e2m1", 2, 1, 1, QC_ENCODING_FINITE, NARROW},
     /* With one exponent bit the magnitudes are evenly spaced, and this bias makes the spacing 1. */
-    {"int8", 1, 6, -5, QC_ENCODING_INTEGER, NARROW},
+    {"int8", 1, 6, -5, QC_ENCODING_INTEGER, QC_USE_CAST | QC_USE_ELEMENT},
     {"e8m0", 8, 0, 127, QC_ENCODING_EXPONENT, QC_USE_CAST | QC_USE_SCALE},
     {"u8", 0, 8, 0, QC_ENCODING_BITS, QC_USE_SCALE},
+    {"i32", 0, 32, 0, QC_ENCODING_BITS, 0},
 };
 
 const qc_format *qc_format_at(size_t index) {

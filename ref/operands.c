@@ -5,64 +5,15 @@
 #include "bits.h"
 #include "blocks.h"
 #include "error.h"
-
-enum density {
-    DENSE,
-    STRIDED
-};
-
-static qc_status check_call(const qc_call *call, qc_error *error) {
-    if (!call || call->size < sizeof *call)
-        return REFUSE(error, "the call is missing, or its size field is not set");
-    if (!call->recipe || call->recipe->size < sizeof *call->recipe)
-        return REFUSE(error, "the recipe is missing, or its size field is not set");
-    return QC_OK;
-}
-
-/* `uses` is what the tensor's type must be good for; 0 takes any. */
-static qc_status check_tensor(const qc_tensor *tensor, const char *name, unsigned uses, enum density density,
-                              qc_error *error) {
-    if (!tensor || tensor->size < sizeof *tensor)
-        return REFUSE(error, "%s is missing, or its size field is not set", name);
-    const qc_format *format = qc_format_find(tensor->type);
-    if (!format || (uses && !(format->uses & uses)))
-        return REFUSE(error, "%s cannot have the type '%s'", name, tensor->type ? tensor->type : "");
-    int64_t count;
-    int64_t span;
-    if (tensor->rows < 0 || tensor->cols < 0 ||
-        __builtin_mul_overflow(max_i64(tensor->rows, 1), max_i64(tensor->cols, 1), &count) ||
-        count > QC_MAX_EXTENT || __builtin_mul_overflow(tensor->rows, tensor->stride, &span) ||
-        span > QC_MAX_EXTENT)
-        return REFUSE(error, "%s has a negative size, or is larger than 2^48", name);
-    int64_t row_bytes = qc_row_bytes(format, tensor->cols);
-    if (tensor->stride < row_bytes || (density == DENSE && tensor->rows > 1 && tensor->stride != row_bytes))
-        return REFUSE(error, "%s has rows of %" PRId64 " bytes and a stride of %" PRId64, name, row_bytes,
-                      tensor->stride);
-    if (!tensor->data && tensor->rows > 0 && tensor->cols > 0)
-        return REFUSE(error, "%s has no data", name);
-    return QC_OK;
-}
-
-static qc_status expect(const qc_tensor *tensor, const char *name, qc_tensor wanted, enum density density,
-                        qc_error *error) {
-    TRY(check_tensor(tensor, name, 0, density, error));
-    if (strcmp(tensor->type, wanted.type) != 0 || tensor->rows != wanted.rows || tensor->cols != wanted.cols)
-        return REFUSE(error, "%s is %s [%" PRId64 ",%" PRId64 "], and must be %s [%" PRId64 ",%" PRId64 "]", name,
-                      tensor->type, tensor->rows, tensor->cols, wanted.type, wanted.rows, wanted.cols);
-    return QC_OK;
-}
-
-static qc_tensor matrix(const char *type, int64_t rows, int64_t cols) {
-    return (qc_tensor){.type = type, .rows = rows, .cols = cols};
-}
+#include "expect.h"
 
 static qc_status expect_f32(const qc_tensor *tensor, const char *name, int64_t count, qc_error *error) {
-    return expect(tensor, name, matrix("f32", 1, count), DENSE, error);
+    return qc_expect(tensor, name, qc_matrix("f32", 1, count), DENSE, error);
 }
 
 static qc_status expect_codes(const qc_call *call, const qc_tensor *codes, const char *name, const qc_tensor *data,
                               qc_error *error) {
-    return expect(codes, name, matrix(call->recipe->element, data->rows, data->cols), STRIDED, error);
+    return qc_expect(codes, name, qc_matrix(call->recipe->element, data->rows, data->cols), STRIDED, error);
 }
 
 static qc_status check_global(const qc_call *call, qc_error *error) {
@@ -99,18 +50,18 @@ static qc_status check_quantized(const qc_call *call, const qc_tensor *data, qc_
     TRY(expect_codes(call, call->out_q, "out.q", data, error));
     qc_tensor scales = qc_scale_tensor(recipe, qc_first_direction(recipe), data->rows, data->cols);
     if (recipe->method == QC_METHOD_GIVEN)
-        return expect(call->in_scale, "in.scale", scales, DENSE, error);
-    TRY(expect(call->out_scale, "out.scale", scales, DENSE, error));
+        return qc_expect(call->in_scale, "in.scale", scales, DENSE, error);
+    TRY(qc_expect(call->out_scale, "out.scale", scales, DENSE, error));
     if (recipe->direction == QC_BOTH_DIRECTIONS) {
         TRY(expect_codes(call, call->out_q_columnwise, "out.q_columnwise", data, error));
-        TRY(expect(call->out_scale_columnwise, "out.scale_columnwise",
-                   qc_scale_tensor(recipe, QC_COLUMNWISE, data->rows, data->cols), DENSE, error));
+        TRY(qc_expect(call->out_scale_columnwise, "out.scale_columnwise",
+                      qc_scale_tensor(recipe, QC_COLUMNWISE, data->rows, data->cols), DENSE, error));
     }
     return recipe->method == QC_METHOD_DELAYED ? check_history(call, error) : check_global(call, error);
 }
 
 static qc_status check_dynamic_recipe(const qc_call *call, const char *op, qc_error *error) {
-    TRY(check_call(call, error));
+    TRY(qc_check_header(call, error));
     TRY(qc_check_recipe(call->recipe, error));
     if (call->recipe->method == QC_METHOD_GIVEN || call->recipe->method == QC_METHOD_DELAYED)
         return REFUSE(error, "%s needs a recipe that takes its scales from the data", op);
@@ -118,50 +69,50 @@ static qc_status check_dynamic_recipe(const qc_call *call, const char *op, qc_er
 }
 
 qc_status qc_check_cast_call(const qc_call *call, qc_error *error) {
-    TRY(check_call(call, error));
+    TRY(qc_check_header(call, error));
     TRY(qc_check_cast(call->recipe, error));
-    TRY(check_tensor(call->in_x, "in.x", QC_USE_INPUT, STRIDED, error));
+    TRY(qc_check_tensor(call->in_x, "in.x", QC_USE_INPUT, STRIDED, error));
     return expect_codes(call, call->out_q, "out.q", call->in_x, error);
 }
 
 qc_status qc_check_scale_call(const qc_call *call, qc_error *error) {
     TRY(check_dynamic_recipe(call, "scale", error));
-    TRY(check_tensor(call->in_amax, "in.amax", QC_USE_INPUT, DENSE, error));
-    qc_tensor scales = matrix(qc_scale_format(call->recipe)->name, call->in_amax->rows, call->in_amax->cols);
-    TRY(expect(call->out_scale, "out.scale", scales, DENSE, error));
+    TRY(qc_check_tensor(call->in_amax, "in.amax", QC_USE_INPUT, DENSE, error));
+    qc_tensor scales = qc_matrix(qc_scale_format(call->recipe)->name, call->in_amax->rows, call->in_amax->cols);
+    TRY(qc_expect(call->out_scale, "out.scale", scales, DENSE, error));
     return check_global(call, error);
 }
 
 qc_status qc_check_quantize_call(const qc_call *call, qc_error *error) {
-    TRY(check_call(call, error));
+    TRY(qc_check_header(call, error));
     TRY(qc_check_recipe(call->recipe, error));
-    TRY(check_tensor(call->in_x, "in.x", QC_USE_INPUT, STRIDED, error));
+    TRY(qc_check_tensor(call->in_x, "in.x", QC_USE_INPUT, STRIDED, error));
     return check_quantized(call, call->in_x, error);
 }
 
 qc_status qc_check_transcode_call(const qc_call *call, qc_error *error) {
     TRY(check_dynamic_recipe(call, "transcode", error));
     const qc_tensor *codes = call->in_q;
-    TRY(check_tensor(codes, "in.q", QC_USE_ELEMENT, STRIDED, error));
+    TRY(qc_check_tensor(codes, "in.q", QC_USE_ELEMENT, STRIDED, error));
     if (qc_format_bits(qc_format_find(codes->type)) != 8)
         return REFUSE(error, "transcode reads 8-bit codes, not %s", codes->type);
-    TRY(expect(call->in_scale, "in.scale", matrix("f32", codes->rows, ceil_div(codes->cols, QC_TRANSCODE_BLOCK)),
-               DENSE, error));
+    TRY(qc_expect(call->in_scale, "in.scale",
+                  qc_matrix("f32", codes->rows, ceil_div(codes->cols, QC_TRANSCODE_BLOCK)), DENSE, error));
     return check_quantized(call, codes, error);
 }
 
 qc_status qc_check_dequantize_call(const qc_call *call, qc_error *error) {
-    TRY(check_call(call, error));
+    TRY(qc_check_header(call, error));
     const qc_recipe *recipe = call->recipe;
     TRY(qc_check_recipe(recipe, error));
     if (recipe->direction == QC_BOTH_DIRECTIONS)
         return REFUSE(error, "dequantize reads one direction");
     const qc_tensor *x = call->out_x;
-    TRY(check_tensor(x, "out.x", QC_USE_INPUT, STRIDED, error));
+    TRY(qc_check_tensor(x, "out.x", QC_USE_INPUT, STRIDED, error));
     TRY(check_steps(recipe, x, error));
     TRY(expect_codes(call, call->in_q, "in.q", x, error));
-    TRY(expect(call->in_scale, "in.scale", qc_scale_tensor(recipe, recipe->direction, x->rows, x->cols), DENSE,
-               error));
+    TRY(qc_expect(call->in_scale, "in.scale", qc_scale_tensor(recipe, recipe->direction, x->rows, x->cols), DENSE,
+                  error));
     /* A scale that was dynamic when quantizing is an input now. */
     if (recipe->global == QC_GLOBAL_DYNAMIC)
         return expect_f32(call->in_global_scale, "in.global_scale", 1, error);
@@ -169,13 +120,13 @@ qc_status qc_check_dequantize_call(const qc_call *call, qc_error *error) {
 }
 
 qc_status qc_check_swizzle_call(const qc_call *call, bool inverse, qc_placement *placement, qc_error *error) {
-    TRY(check_call(call, error));
+    TRY(qc_check_header(call, error));
     const qc_recipe *recipe = call->recipe;
     TRY(qc_check_layout(recipe, error));
     if (!recipe->layout || recipe->direction == QC_BOTH_DIRECTIONS)
         return REFUSE(error, "a swizzle needs a layout and one direction");
     const qc_tensor *logical = inverse ? call->out_scale : call->in_scale;
-    TRY(check_tensor(logical, inverse ? "out.scale" : "in.scale", QC_USE_SCALE, DENSE, error));
+    TRY(qc_check_tensor(logical, inverse ? "out.scale" : "in.scale", QC_USE_SCALE, DENSE, error));
     if (call->batches < 1 || logical->rows % call->batches != 0)
         return REFUSE(error, "%" PRId64 " rows do not divide into %" PRId64 " batches", logical->rows,
                       call->batches);
@@ -183,7 +134,7 @@ qc_status qc_check_swizzle_call(const qc_call *call, bool inverse, qc_placement 
     int64_t down = logical->rows / call->batches;
     *placement = recipe->direction == QC_COLUMNWISE ? qc_place(recipe, QC_COLUMNWISE, logical->cols, down)
                                                     : qc_place(recipe, QC_ROWWISE, down, logical->cols);
-    return expect(inverse ? call->in_scale : call->out_scale, inverse ? "in.scale" : "out.scale",
-                  matrix(logical->type, call->batches, placement->padded_rows * placement->padded_cols), DENSE,
-                  error);
+    return qc_expect(inverse ? call->in_scale : call->out_scale, inverse ? "in.scale" : "out.scale",
+                     qc_matrix(logical->type, call->batches, placement->padded_rows * placement->padded_cols),
+                     DENSE, error);
 }

@@ -7,13 +7,14 @@
 #include "ops.h"
 
 extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
+extern const fast_gemm_kernels fast_gemm_portable, fast_gemm_avx2, fast_gemm_avx512;
 extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
 
 static const fast_kernels kernels_by_isa[] = {
-    {&fast_convert_portable, &fast_scale_portable},
+    {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable},
 #ifdef __x86_64__
-    {&fast_convert_avx2, &fast_scale_avx2},
-    {&fast_convert_avx512, &fast_scale_avx512},
+    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2},
+    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512},
 #endif
 };
 
@@ -33,15 +34,28 @@ const char *qc_isa_name(qc_isa isa) {
     return isa == QC_ISA_AVX512 ? "AVX-512" : isa == QC_ISA_AVX2 ? "AVX2" : "portable C";
 }
 
+const fast_kernels *fast_best_kernels(void) {
+    return &kernels_by_isa[qc_best_isa()];
+}
+
+int64_t qc_fast_fma_loop(qc_isa isa, int64_t repeats) {
+    return (unsigned)isa > qc_best_isa() ? 0 : kernels_by_isa[isa].gemm->fma_loop(repeats);
+}
+
 qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
     static const struct {
         const char *name;
         qc_status (*run)(const fast_kernels *kernels, const qc_call *call, qc_error *error);
     } ops[] = {
-        {"cast", fast_cast},           {"scale", fast_scale},
-        {"quantize", fast_quantize},   {"dequantize", fast_dequantize},
-        {"transcode", fast_transcode}, {"swizzle", fast_swizzle},
+        {"cast", fast_cast},
+        {"scale", fast_scale},
+        {"quantize", fast_quantize},
+        {"dequantize", fast_dequantize},
+        {"transcode", fast_transcode},
+        {"swizzle", fast_swizzle},
         {"unswizzle", fast_unswizzle},
+        {"gemm", fast_multiply},
+        {"grouped-gemm", fast_multiply_groups},
     };
     if ((unsigned)isa > qc_best_isa()) {
         qc_describe(error, "this processor has no %s", qc_isa_name(isa));

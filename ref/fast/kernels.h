@@ -57,6 +57,7 @@ typedef struct fast_scale_kernels {
 typedef struct fast_kernels {
     const fast_convert_kernels *convert;
     const fast_scale_kernels *scale;
+    const struct fast_gemm_kernels *gemm;
 } fast_kernels;
 
 #endif

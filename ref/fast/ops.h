@@ -2,7 +2,7 @@
 #ifndef QC_FAST_OPS_H
 #define QC_FAST_OPS_H
 
-#include "kernels.h"
+#include "gemm_kernels.h"
 
 qc_status fast_cast(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_scale(const fast_kernels *kernels, const qc_call *call, qc_error *error);
@@ -11,5 +11,9 @@ qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_er
 qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_swizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_unswizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+
+const fast_kernels *fast_best_kernels(void);
 
 #endif

@@ -105,7 +105,8 @@ static void scales_by_rule(const qc_scaler *scaler, const float *restrict amaxes
         int32_t exponent = (int32_t)((bits + nudge) >> F32_FRACTION_BITS);
         int32_t byte = larger(exponent - emax, 0);
         byte = larger(byte < 254 ? byte : 254, carried & -(exponent == 255)) & -((int32_t)bits > vanishes);
-        byte = larger(byte, nonfinite & -((int32_t)bits_of(amaxes[i]) >= (int32_t)F32_INF));
+        int32_t special = -((int32_t)bits_of(amaxes[i]) >= (int32_t)F32_INF);
+        byte = (byte & ~special) | (nonfinite & special);
         codes[i] = (uint32_t)byte;
         int32_t field = divide ? byte : 254 - byte;
         factors[i] = float_of((uint32_t)larger((field & 0xFF) << F32_FRACTION_BITS, 1 << 22) |

@@ -2,7 +2,7 @@
 #ifndef QUANTCHECK_FAST_H
 #define QUANTCHECK_FAST_H
 
-#include <quantcheck/reference.h>
+#include <quantcheck/gemm.h>
 
 typedef enum qc_isa {
     QC_ISA_PORTABLE,
@@ -16,5 +16,19 @@ QC_EXTERN const char *qc_isa_name(qc_isa isa);
 
 /* As qc_run. It may allocate a little memory, and gives QC_FAILED without it. */
 QC_EXTERN qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error);
+
+/* What one sum of a GEMM should come to, before any rounding, bias or activation, and how far it may be from that.
+ */
+typedef struct qc_enclosure {
+    double value;  /* with every scale applied. It is exact but for double's own rounding, which `radius` covers */
+    double radius; /* for the call's accumulator in any order, or with no model, for the coarsest that is known */
+} qc_enclosure;
+
+/* Fills `rows` rows of enclosures, one for each row of B, for a call of the op gemm. */
+QC_EXTERN qc_status qc_fast_enclose(const qc_call *call, int64_t first_row, int64_t rows, qc_enclosure *enclosures,
+                                    qc_error *error);
+
+/* Runs independent fp32 FMAs on this thread, and returns how many. Timing it gives the core's peak. */
+QC_EXTERN int64_t qc_fast_fma_loop(qc_isa isa, int64_t repeats);
 
 #endif

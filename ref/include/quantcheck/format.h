@@ -21,6 +21,7 @@ enum {
     QC_USE_CAST = 2,    /* the target of a cast */
     QC_USE_ELEMENT = 4, /* quantized data under a scale */
     QC_USE_SCALE = 8,   /* the contents of a scale layout */
+    QC_USE_FACTOR = 16, /* an input of a GEMM */
 };
 
 typedef struct qc_format {

@@ -13,9 +13,17 @@ typedef struct qc_device {
     int64_t cache_bytes; /* the last-level cache, which benchmarks must rotate past */
 } qc_device;
 
+/* What a backend says of a GEMM before it runs. */
+typedef struct qc_declaration {
+    size_t size;
+    qc_arithmetic *arithmetic; /* arrives as the case asks for it, and is overwritten with what the kernel does */
+    char kernel[128];
+    int64_t emulated; /* nonzero if the hardware has no such scaling of its own */
+} qc_declaration;
+
 typedef struct qc_backend {
     /* Filled in by QC_BACKEND_SIZES. A call that sets a field past these sizes is never sent. */
-    size_t size, call_size, recipe_size, tensor_size;
+    size_t size, call_size, recipe_size, tensor_size, gemm_size, arithmetic_size;
 
     const char *name;
     const char *summary;
@@ -30,6 +38,10 @@ typedef struct qc_backend {
 
     /* Optional. QC_OK, or QC_UNSUPPORTED with a reason. Operands have their shapes but no data yet. */
     qc_status (*supports)(void *state, const qc_call *call, qc_error *reason);
+
+    /* Optional, for GEMM ops, on the same operands. The case is unsupported if it names a key that the declaration
+     * contradicts. With no model from either, the outputs are judged as bounded. */
+    qc_status (*declare)(void *state, const qc_call *call, qc_declaration *declaration, qc_error *reason);
 
     /* Writes every byte of every output, and returns when the work is done. */
     qc_status (*run)(void *state, const qc_call *call, qc_error *error);
@@ -52,7 +64,7 @@ typedef struct qc_backend {
 
 #define QC_BACKEND_SIZES                                                                                           \
     .size = sizeof(qc_backend), .call_size = sizeof(qc_call), .recipe_size = sizeof(qc_recipe),                    \
-    .tensor_size = sizeof(qc_tensor)
+    .tensor_size = sizeof(qc_tensor), .gemm_size = sizeof(qc_gemm), .arithmetic_size = sizeof(qc_arithmetic)
 
 QC_EXTERN const qc_backend quantcheck_backend;
 

@@ -141,8 +141,78 @@ typedef struct qc_recipe {
     int64_t pad_rows;   /* also pad the layout's rows to a multiple of this; 0 for none */
 } qc_recipe;
 
+/* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */
+typedef enum qc_scaling {
+    QC_SCALING_NONE,
+    QC_SCALING_TENSOR,
+    QC_SCALING_ROW,
+    QC_SCALING_BLOCK128,
+    QC_SCALING_MX,
+    QC_SCALING_NVFP4,
+    QC_SCALING_MX_WEIGHTS, /* B alone has MX scales */
+} qc_scaling;
+
+typedef enum qc_epilogue {
+    QC_EPILOGUE_NONE,
+    QC_EPILOGUE_BIAS,
+    QC_EPILOGUE_RESIDUAL,
+    QC_EPILOGUE_BIAS_RESIDUAL,
+    QC_EPILOGUE_BIAS_GELU,
+    QC_EPILOGUE_SWIGLU, /* B holds the gate's rows and then the up rows; the outputs are out_q and out_scale */
+} qc_epilogue;
+
+/* Where MX and NVFP4 scales come in. */
+typedef enum qc_scale_point {
+    QC_SCALE_PRODUCTS, /* inside the tensor core */
+    QC_SCALE_INPUTS,   /* elements are dequantized to bf16 first */
+    QC_SCALE_CHAINS,   /* as with block128: total = fma(chain, scale_a * scale_b, total) */
+} qc_scale_point;
+
+typedef enum qc_reduction {
+    QC_REDUCE_SERIAL,
+    QC_REDUCE_TREE, /* neighbours first */
+} qc_reduction;
+
+typedef enum qc_alpha_order {
+    QC_ALPHA_PRODUCT, /* sum * (scale_a * scale_b) */
+    QC_ALPHA_A_FIRST, /* (sum * scale_a) * scale_b */
+    QC_ALPHA_B_FIRST,
+} qc_alpha_order;
+
+typedef enum qc_addend_order {
+    QC_ADD_BIAS_FIRST,
+    QC_ADD_RESIDUAL_FIRST,
+    QC_ADD_SUMMED, /* bias + residual comes first */
+} qc_addend_order;
+
+/* Every choice that decides a GEMM's bits and that is the kernel's to make. */
+typedef struct qc_arithmetic {
+    size_t size;
+    const char *model;                                /* the accumulator; NULL where it is unknown */
+    int32_t block_length, fraction_bits, result_bits; /* L, F and P; 0 for the model's own */
+    qc_scale_point scale_at;
+    int64_t promote; /* a lane starts a new chain after this many elements; 0 for one chain */
+    int64_t split;   /* K is cut into runs of this many elements; 0 for one run */
+    int64_t lanes;   /* the runs are dealt in turn to this many sums; 0 gives each run its own */
+    qc_reduction reduce;
+    qc_alpha_order alpha;
+    qc_addend_order addends;
+    int32_t fused;       /* the last scale and the first addend go in one fma */
+    int32_t approximate; /* GELU or SiLU is the kernel's own approximation */
+    int32_t unexplained; /* the model is known, and the order of the sums is not */
+} qc_arithmetic;
+
+/* D = A * B^T. The layout of the scales is in the call's recipe. */
+typedef struct qc_gemm {
+    size_t size;
+    qc_scaling scaling;
+    qc_epilogue epilogue;
+    char variant[64];  /* the kernel to use; empty leaves it to the backend */
+    int64_t sm_margin; /* how many multiprocessors to leave free */
+} qc_gemm;
+
 /* Operands are named as in vector files: in_x is "in.x". Those that the op does not use are NULL.
- * Data (x, q) may have any row stride. All other operands are dense. */
+ * Data (x, q, and the a, b, d and residual of a gemm) may have any row stride. All other operands are dense. */
 typedef struct qc_call {
     size_t size;
     const char *op;
@@ -157,6 +227,15 @@ typedef struct qc_call {
     const qc_tensor *out_q_columnwise, *out_scale_columnwise; /* with QC_BOTH_DIRECTIONS */
     const qc_tensor *out_global_scale;
     const qc_tensor *out_history, *out_multiplier;
+
+    const qc_gemm *gemm; /* dot, gemm, grouped-gemm */
+    const qc_arithmetic *arithmetic;
+    const int32_t *host_groups; /* a copy of in_groups in host memory, or NULL */
+    const qc_tensor *in_a, *in_b, *in_c;
+    const qc_tensor *in_scale_a, *in_scale_b, *in_alpha;
+    const qc_tensor *in_bias, *in_residual; /* the residual may be out_d's own memory */
+    const qc_tensor *in_groups;             /* i32 [groups,3]: the m, n and k of each */
+    const qc_tensor *out_d;
 } qc_call;
 
 #endif

@@ -1,0 +1,224 @@
+/* The fast GEMM. A is packed once. A task packs a panel of B, or for SwiGLU four, and runs many rows of A past it.
+ */
+#include <omp.h>
+#include <stdlib.h>
+
+#include "bits.h"
+#include "environment.h"
+#include "error.h"
+#include "gemm_pack.h"
+#include "ops.h"
+
+#define TILE_ROWS 32
+#define PIECE 64    /* positions of a panel that stay in L1 while a tile's rows pass */
+#define MODERATE 33 /* factors within 2^±this keep every scaled term inside fp32's range */
+#define SWIGLU_PANELS (2 * QC_SWIGLU_BLOCK / PANEL)
+#define PARALLEL_PRODUCTS 1e6
+
+typedef struct plan {
+    qc_problem p;
+    const fast_gemm_kernels *kernels;
+    fast_chain_kernel kernel; /* NULL where only the scalar code is exact */
+    bool doubles;
+    fast_schedule schedule;
+    fast_side a, b;
+    fast_factors packed_a;
+} plan;
+
+typedef float tile[TILE_ROWS][PANEL];
+
+/* A tile of outputs, and the packed panel under it. */
+typedef struct site {
+    int64_t row, col;
+    int rows;
+    fast_factors panel;
+} site;
+
+static bool is_moderate(fast_range range) {
+    return range.finite && range.lowest_bit >= -MODERATE && range.highest_exponent <= MODERATE;
+}
+
+static void choose_kernel(plan *with) {
+    const qc_problem *p = &with->p;
+    const qc_fused_block *block = &p->block;
+    with->doubles = true;
+    if (p->kind == QC_MODEL_FMA || p->kind == QC_MODEL_MMA_SYNC) {
+        with->kernel = p->kind == QC_MODEL_FMA ? with->kernels->fma : with->kernels->mma_sync;
+        return;
+    }
+    fast_range a = fast_survey(&with->a);
+    fast_range b = fast_survey(&with->b);
+    if (p->kind == QC_MODEL_EXACT) {
+        int count_bits = 64 - __builtin_clzll((uint64_t)p->k + 1);
+        bool fits_double =
+            a.highest_exponent + b.highest_exponent + 2 + count_bits - a.lowest_bit - b.lowest_bit <= 53;
+        with->kernel = a.finite && b.finite && fits_double ? with->kernels->plain : NULL;
+        return;
+    }
+    /* A term is below 4 * 2^F, or with E4M3 scales inside it 16 * 2^F, and c counts as one more. */
+    int term_bits =
+        block->fraction_bits +
+        (p->scales_factors && p->arithmetic.scale_at == QC_SCALE_PRODUCTS && p->b.scale_format->mantissa_bits ? 4
+                                                                                                              : 2);
+    bool is_short = (int64_t)(block->length + 1) << term_bits <= INT64_C(1) << 24;
+    bool is_long = (int64_t)(block->length / 2 + 1) << term_bits <= INT64_C(1) << 31;
+    with->doubles = !is_moderate(a) || !is_moderate(b) || block->group > 1 || !is_long;
+    with->kernel = with->doubles ? with->kernels->any_sums
+                   : is_short    ? with->kernels->short_sums
+                                 : with->kernels->long_sums;
+}
+
+static void end_chains(const plan *with, const site *at, int64_t k, double (*chains)[PANEL], tile totals) {
+    const qc_problem *p = &with->p;
+    float scales_b[PANEL] = {0};
+    for (int j = 0; p->scales_chains && j < min_i64(PANEL, p->n - at->col); j++)
+        scales_b[j] =
+            j > 0 && (at->col + j) % p->b.blocks.height ? scales_b[j - 1] : qc_side_scale(&p->b, at->col + j, k);
+    for (int i = 0; i < at->rows; i++)
+        if (p->arithmetic.promote)
+            with->kernels->add_scaled(chains[i], p->scales_chains ? qc_side_scale(&p->a, at->row + i, k) : 1,
+                                      p->scales_chains ? scales_b : NULL, totals[i]);
+        else
+            for (int j = 0; j < PANEL; j++)
+                totals[i][j] = (float)chains[i][j];
+}
+
+static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals) {
+    const fast_schedule *schedule = &with->schedule;
+    int64_t piece = round_up(PIECE, with->p.step);
+    memset(totals, 0, sizeof(tile));
+    for (int64_t start = schedule->lane_start[lane]; start < schedule->lane_start[lane + 1];
+         start += schedule->chain_length) {
+        int64_t end = min_i64(start + schedule->chain_length, schedule->lane_start[lane + 1]);
+        _Alignas(64) double chains[TILE_ROWS][PANEL];
+        memset(chains, 0, (size_t)at->rows * sizeof chains[0]);
+        for (int64_t from = start; from < end; from += piece)
+            for (int i = 0; i < at->rows; i++)
+                with->kernel(&with->p.block,
+                             fast_advance(with->packed_a, (at->row + i) * schedule->length + from, with->doubles),
+                             fast_advance(at->panel, from * PANEL, with->doubles), (int)min_i64(piece, end - from),
+                             chains[i]);
+        end_chains(with, at, schedule->k_at[start], chains, totals);
+    }
+}
+
+static void sum_lanes(const plan *with, const site *at, int64_t first, int64_t count, tile sums) {
+    bool tree = with->p.arithmetic.reduce == QC_REDUCE_TREE && count > 1;
+    int64_t left = tree ? qc_first_subtree(count) : 1;
+    if (tree)
+        sum_lanes(with, at, first, left, sums);
+    else
+        sum_lane(with, at, first, sums);
+    for (int64_t lane = first + left; lane < first + count; lane += tree ? count : 1) {
+        _Alignas(64) tile more;
+        sum_lanes(with, at, lane, tree ? count - left : 1, more);
+        for (int i = 0; i < at->rows; i++)
+            for (int j = 0; j < PANEL; j++)
+                sums[i][j] += more[i][j];
+    }
+}
+
+static void sum_tile(const plan *with, const site *at, tile sums) {
+    if (with->kernel) {
+        sum_lanes(with, at, 0, with->p.lanes, sums);
+        return;
+    }
+    for (int i = 0; i < at->rows; i++)
+        for (int j = 0; j < min_i64(PANEL, with->p.n - at->col); j++)
+            sums[i][j] = qc_accumulate(&with->p, at->row + i, at->col + j);
+}
+
+static void finish_swiglu_rows(const qc_problem *p, int64_t row, int rows, int64_t col, tile *sums) {
+    for (int i = 0; i < rows; i++) {
+        float both[SWIGLU_PANELS * PANEL];
+        for (ptrdiff_t panel = 0; panel < SWIGLU_PANELS; panel++)
+            memcpy(both + panel * PANEL, sums[panel][i], sizeof sums[panel][i]);
+        qc_finish_swiglu(p, row + i, col, both, both + QC_SWIGLU_BLOCK);
+    }
+}
+
+static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fast_factors packed,
+                     qc_factor *scratch) {
+    const qc_problem *p = &with->p;
+    site sites[SWIGLU_PANELS];
+    for (int64_t panel = 0; panel < panels; panel++) {
+        sites[panel].col = col + panel % 2 * PANEL + panel / 2 * (p->n / 2);
+        sites[panel].panel = fast_advance(packed, panel * PANEL * with->schedule.length, with->doubles);
+        fast_pack(&with->b, &with->schedule, sites[panel].col, PANEL, with->doubles, scratch, sites[panel].panel);
+    }
+    for (int64_t row = rows.begin; row < rows.end; row += TILE_ROWS) {
+        int count = (int)min_i64(TILE_ROWS, rows.end - row);
+        _Alignas(64) tile sums[SWIGLU_PANELS];
+        for (int panel = 0; panel < panels; panel++) {
+            sites[panel].row = row;
+            sites[panel].rows = count;
+            sum_tile(with, &sites[panel], sums[panel]);
+        }
+        if (panels > 1)
+            finish_swiglu_rows(p, row, count, col, sums);
+        for (int i = 0; panels == 1 && i < count; i++)
+            for (int j = 0; j < min_i64(PANEL, p->n - col); j++)
+                qc_finish_output(p, row + i, col + j, sums[0][i][j]);
+    }
+}
+
+static bool run_tasks(const plan *with) {
+    const qc_problem *p = &with->p;
+    int panels = p->call->gemm->epilogue == QC_EPILOGUE_SWIGLU ? SWIGLU_PANELS : 1;
+    int64_t across = ceil_div(p->n, (int64_t)panels * PANEL);
+    /* Rows are divided only as far as it takes to give every thread a few tasks, since each packs its panel again.
+     */
+    int64_t band = round_up(ceil_div(p->m, ceil_div(INT64_C(4) * omp_get_max_threads(), across)), TILE_ROWS);
+    int failed = 0;
+#pragma omp parallel if ((double)p->m * (double)p->n * (double)p->k > PARALLEL_PRODUCTS)
+    {
+        fenv_t callers = enter_ieee_mode();
+        fast_factors packed;
+        bool ready = fast_allocate_factors((int64_t)panels * PANEL * with->schedule.length, with->doubles, &packed);
+        qc_factor *scratch = calloc((size_t)p->k + 1, sizeof *scratch);
+#pragma omp atomic
+        failed |= !ready || !scratch;
+#pragma omp barrier
+#pragma omp for
+        for (int64_t row = 0; row < (failed ? 0 : p->m); row++)
+            fast_pack(&with->a, &with->schedule, row, 1, with->doubles, scratch,
+                      fast_advance(with->packed_a, row * with->schedule.length, with->doubles));
+#pragma omp for schedule(dynamic)
+        for (int64_t task = 0; task < (failed ? 0 : across * ceil_div(p->m, band)); task++) {
+            qc_span rows = {task / across * band, min_i64((task / across + 1) * band, p->m)};
+            run_task(with, rows, task % across * (panels > 1 ? QC_SWIGLU_BLOCK : PANEL), panels, packed, scratch);
+        }
+        free(scratch);
+        fast_free_factors(&packed);
+        leave_ieee_mode(&callers);
+    }
+    return !failed;
+}
+
+qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
+    plan with = {.kernels = kernels->gemm};
+    const qc_problem *p = &with.p;
+    TRY(qc_pose_gemm(call, &with.p, error));
+    if (p->m == 0 || p->n == 0)
+        return QC_OK;
+    bool done = fast_make_schedule(p, &with.schedule) && fast_open_side(p, &p->a, &with.a) &&
+                fast_open_side(p, &p->b, &with.b);
+    if (done)
+        choose_kernel(&with);
+    done = done && fast_allocate_factors(p->m * with.schedule.length, with.doubles, &with.packed_a) &&
+           run_tasks(&with);
+    fast_free_factors(&with.packed_a);
+    fast_free_schedule(&with.schedule);
+    free(with.a.table);
+    free(with.b.table);
+    if (!done)
+        qc_describe(error, "out of memory for the packed operands");
+    return done ? QC_OK : QC_FAILED;
+}
+
+qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
+    TRY(qc_check_group_list(call, error));
+    for (qc_group group = {0}; qc_next_group(call, &group);)
+        TRY(fast_multiply(kernels, &group.call, error));
+    return QC_OK;
+}

@@ -1,0 +1,32 @@
+/* The inner loops of the fast GEMM. Lanes run across PANEL output columns, so nothing is reduced across lanes. */
+#ifndef QC_FAST_GEMM_KERNELS_H
+#define QC_FAST_GEMM_KERNELS_H
+
+#include "gemm/problem.h"
+#include "kernels.h"
+
+#define PANEL 64
+
+/* Factors in the order that the chains take them. A row of A has one for each position, and a panel of B has PANEL.
+ */
+typedef struct fast_factors {
+    void *values; /* floats or doubles, as the kernel wants */
+    int16_t *exponents;
+} fast_factors;
+
+/* Advances PANEL chains over `count` positions, a whole number of steps. A chain is a float held in a double. */
+typedef void (*fast_chain_kernel)(const qc_fused_block *block, fast_factors a, fast_factors b, int count,
+                                  double *chains);
+
+typedef struct fast_gemm_kernels {
+    /* On floats. They need finite factors of moderate size, and terms whose sums fit 24 or 31 bits. */
+    fast_chain_kernel short_sums, long_sums;
+    /* On doubles, for any values. */
+    fast_chain_kernel any_sums, mma_sync, fma;
+    /* Plain sums of doubles. */
+    fast_chain_kernel plain;
+    void (*add_scaled)(const double *chains, float scale_a, const float *scales_b, float *totals);
+    int64_t (*fma_loop)(int64_t repeats);
+} fast_gemm_kernels;
+
+#endif

@@ -1,0 +1,120 @@
+/* From a sum to an output. Each operator is one IEEE fp32 operation, and no result depends on libm's accuracy. */
+#include <math.h>
+
+#include "bits.h"
+#include "environment.h"
+#include "gemm/problem.h"
+#include "scaling.h"
+
+static float exponential(float x) {
+    static const float taylor[] = {1.0F / 5040, 1.0F / 720, 1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1, 1};
+    if (isnan(x))
+        return x;
+    x = fminf(fmaxf(x, -100), 100);
+    float n = rintf(x * 0x1.715476p0F);
+    float r = fmaf(n, -0x1.7F7D1Cp-20F, fmaf(n, -0x1.62E4p-1F, x));
+    float sum = taylor[0];
+    for (size_t i = 1; i < COUNT_OF(taylor); i++)
+        sum = fmaf(sum, r, taylor[i]);
+    /* In two steps, since 2^n itself may be out of range. */
+    int half = (int)n / 2;
+    return sum * (float)power_of_two(half) * (float)power_of_two((int)n - half);
+}
+
+static float silu(float g) {
+    return g / (1 + exponential(-g));
+}
+
+/* (1 + tanh(u)) / 2 is 1 / (1 + exp(-2u)), which does not cancel for negative z. */
+static float gelu(float z) {
+    float u = 0.79788456F * z * fmaf(0.044715F, z * z, 1);
+    return z / (1 + exponential(-2 * u));
+}
+
+static float in_ieee_mode(float (*function)(float), float argument) {
+    fenv_t callers = enter_ieee_mode();
+    /* volatile keeps the arithmetic between the two changes of mode. */
+    volatile float value = argument;
+    value = function(value);
+    leave_ieee_mode(&callers);
+    return value;
+}
+
+float qc_gelu(float z) {
+    return in_ieee_mode(gelu, z);
+}
+
+float qc_silu(float g) {
+    return in_ieee_mode(silu, g);
+}
+
+void qc_outer_scales(const qc_problem *p, int64_t row, int64_t col, float *scale_a, float *scale_b) {
+    qc_scaling scaling = p->call->gemm->scaling;
+    bool per_row = scaling == QC_SCALING_ROW;
+    bool scaled = per_row || scaling == QC_SCALING_TENSOR;
+    *scale_a = scaled                        ? qc_load_f32(p->a.scales, per_row ? row : 0)
+               : scaling == QC_SCALING_NVFP4 ? qc_load_f32(p->call->in_alpha, 0)
+                                             : 1;
+    *scale_b = scaled ? qc_load_f32(p->b.scales, per_row ? col : 0) : 1;
+}
+
+static float scale_and_add(const qc_problem *p, int64_t row, int64_t col, float sum, const float *addends,
+                           int count) {
+    float scale_a;
+    float scale_b;
+    qc_outer_scales(p, row, col, &scale_a, &scale_b);
+    qc_alpha_order order = p->arithmetic.alpha;
+    float value = order == QC_ALPHA_PRODUCT ? sum : sum * (order == QC_ALPHA_A_FIRST ? scale_a : scale_b);
+    float last_scale = order == QC_ALPHA_PRODUCT   ? scale_a * scale_b
+                       : order == QC_ALPHA_A_FIRST ? scale_b
+                                                   : scale_a;
+    int added = p->arithmetic.fused && count > 0;
+    value = added ? fmaf(value, last_scale, addends[0]) : value * last_scale;
+    for (; added < count; added++)
+        value += addends[added];
+    return value;
+}
+
+static uint32_t narrow(const qc_format *format, float value) {
+    return qc_encode(format, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0);
+}
+
+void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) {
+    const qc_call *call = p->call;
+    float addends[2] = {0};
+    int count = 0;
+    if (call->in_bias)
+        addends[count++] = qc_decode(p->bias, qc_load(call->in_bias, p->bias, 0, col));
+    if (call->in_residual)
+        addends[count++] = qc_decode(p->out, qc_load(call->in_residual, p->out, row, col));
+    if (count == 2 && p->arithmetic.addends == QC_ADD_RESIDUAL_FIRST) {
+        float bias = addends[0];
+        addends[0] = addends[1];
+        addends[1] = bias;
+    } else if (count == 2 && p->arithmetic.addends == QC_ADD_SUMMED) {
+        addends[0] += addends[--count];
+    }
+    float value = scale_and_add(p, row, col, sum, addends, count);
+    qc_store(call->out_d, p->out, row, col,
+             narrow(p->out, call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? gelu(value) : value));
+}
+
+void qc_finish_swiglu(const qc_problem *p, int64_t row, int64_t col, const float *gates, const float *ups) {
+    const qc_call *call = p->call;
+    const qc_recipe *keeping_nan = qc_recipe_find("block");
+    const qc_format *e4m3 = qc_format_find("e4m3");
+    float values[QC_SWIGLU_BLOCK];
+    float amax = 0;
+    for (int i = 0; i < QC_SWIGLU_BLOCK; i++) {
+        float gate = scale_and_add(p, row, col + i, gates[i], NULL, 0);
+        float up = scale_and_add(p, row, p->n / 2 + col + i, ups[i], NULL, 0);
+        float activated = qc_decode(p->bf16, narrow(p->bf16, silu(gate)));
+        values[i] = qc_decode(p->bf16, narrow(p->bf16, activated * up));
+        amax = qc_fold_amax(keeping_nan, amax, values[i]);
+    }
+    float scale = amax / 448 < 1e-12F ? 1e-12F : amax / 448;
+    qc_store_f32(call->out_scale, row * call->out_scale->cols + col / QC_SWIGLU_BLOCK, scale);
+    for (int i = 0; i < QC_SWIGLU_BLOCK; i++)
+        qc_store(call->out_q, e4m3, row, col + i,
+                 qc_encode(e4m3, values[i] * (1 / scale), QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0));
+}

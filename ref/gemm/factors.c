@@ -1,0 +1,58 @@
+/* What the accumulator is given, and in which order. */
+#include <math.h>
+
+#include "bits.h"
+#include "gemm/problem.h"
+
+/* e(x): subnormals share the exponent of the lowest normal number. */
+static qc_factor with_exponent(float value, int lowest_exponent) {
+    int exponent = (int)((bits_of(value) & F32_MAGNITUDE) >> F32_FRACTION_BITS) - F32_BIAS;
+    return (qc_factor){value, value == 0 ? ZERO_EXPONENT : (int)max_i64(exponent, lowest_exponent)};
+}
+
+qc_factor qc_plain_factor(const qc_side *side, uint32_t code) {
+    return with_exponent(qc_decode(side->format, code), side->lowest_exponent);
+}
+
+float qc_side_scale(const qc_side *side, int64_t row, int64_t k) {
+    if (!side->scales)
+        return 1;
+    return qc_decode(side->scale_format,
+                     qc_load(side->scales, side->scale_format, 0, qc_scale_offset(&side->blocks, row, k)));
+}
+
+qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor element, float scale) {
+    if (p->arithmetic.scale_at == QC_SCALE_INPUTS) {
+        uint32_t code =
+            qc_encode(p->bf16, (float)element.value * scale, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0);
+        return with_exponent(qc_decode(p->bf16, code), 1 - p->bf16->bias);
+    }
+    bool has_subnormals = side->scale_format->encoding != QC_ENCODING_EXPONENT;
+    int scale_exponent = with_exponent(scale, has_subnormals - side->scale_format->bias).exponent;
+    /* A group of FP4 products takes its exponent from the scales alone. */
+    int exponent = scale_exponent + (p->block.group > 1 ? 0 : element.exponent);
+    return (qc_factor){element.value * scale, element.value == 0 || scale == 0 ? ZERO_EXPONENT : exponent};
+}
+
+qc_factor qc_factor_at(const qc_problem *p, const qc_side *side, int64_t row, int64_t k) {
+    qc_factor element = qc_plain_factor(side, qc_load(side->data, side->format, row, k));
+    return p->scales_factors && side->scales ? qc_scale_factor(p, side, element, qc_side_scale(side, row, k))
+                                             : element;
+}
+
+int64_t qc_lane_length(const qc_problem *p, int64_t lane) {
+    int64_t whole_runs = p->k / p->run;
+    int64_t own_runs = whole_runs / p->lanes + (lane < whole_runs % p->lanes);
+    return own_runs * p->run + (lane == whole_runs % p->lanes ? p->k % p->run : 0);
+}
+
+int64_t qc_lane_k(const qc_problem *p, int64_t lane, int64_t position) {
+    return p->lanes == 1 ? position : (position / p->run * p->lanes + lane) * p->run + position % p->run;
+}
+
+int64_t qc_first_subtree(int64_t count) {
+    int64_t first = 1;
+    while (2 * first < count)
+        first *= 2;
+    return first;
+}

@@ -1,0 +1,126 @@
+#include "gemm/problem.h"
+
+#include <inttypes.h>
+
+#include "bits.h"
+#include "error.h"
+
+#define MAX_FRACTION_BITS 40 /* so that a block's sum is exact in a double */
+
+qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int side) {
+    static const char *const names[] = {"tensor", "tensor", "token", "block", "mx", "nvfp4", "mx"};
+    qc_recipe made = *qc_recipe_find(names[scaling]);
+    made.global = QC_GLOBAL_NONE;
+    if (scaling == QC_SCALING_BLOCK128 && side == 1)
+        made.block_rows = made.block_cols;
+    else if (scaling >= QC_SCALING_BLOCK128) {
+        made.layout = recipe->layout;
+        made.warps = recipe->warps;
+        made.pad_rows = recipe->pad_rows;
+    }
+    return made;
+}
+
+qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows, int64_t k) {
+    if (scaling == QC_SCALING_NONE || (scaling == QC_SCALING_MX_WEIGHTS && side == 0))
+        return (qc_tensor){0};
+    qc_recipe quantizer = qc_gemm_side_recipe(recipe, scaling, side);
+    return qc_scale_tensor(&quantizer, QC_ROWWISE, rows, k);
+}
+
+static qc_side describe_side(const qc_call *call, int index) {
+    qc_recipe quantizer = qc_gemm_side_recipe(call->recipe, call->gemm->scaling, index);
+    qc_side side = {.data = index ? call->in_b : call->in_a, .scale_format = qc_scale_format(&quantizer)};
+    if (qc_gemm_scale_tensor(call->recipe, call->gemm->scaling, index, 0, 0).type)
+        side.scales = index ? call->in_scale_b : call->in_scale_a;
+    side.format = qc_format_find(side.data->type);
+    side.blocks = qc_cut_blocks(&quantizer, QC_ROWWISE, side.data->rows, side.data->cols);
+    side.lowest_exponent = 1 - side.format->bias;
+    return side;
+}
+
+static qc_status check_order(const qc_problem *p, qc_error *error) {
+    const qc_arithmetic *order = &p->arithmetic;
+    if ((unsigned)order->scale_at > QC_SCALE_CHAINS || (unsigned)order->reduce > QC_REDUCE_TREE ||
+        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_SUMMED)
+        return REFUSE(error, "unknown scale_at, reduce, alpha or addends");
+    if (order->promote < 0 || order->split < 0 || order->lanes < 0 || order->promote > QC_MAX_EXTENT ||
+        order->split > QC_MAX_EXTENT || order->lanes > (1 << 16) || (order->lanes && !order->split))
+        return REFUSE(error,
+                      "promote, split and lanes cannot be negative; lanes needs a split, and is at most 65536");
+    int64_t scale_block = p->b.blocks.width;
+    if (p->scales_chains && order->model &&
+        (order->promote == 0 || scale_block % order->promote || order->split % order->promote))
+        return REFUSE(error,
+                      "a chain must lie under one scale, so promote must divide both %" PRId64 " and the split",
+                      scale_block);
+    return QC_OK;
+}
+
+static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *error) {
+    const qc_arithmetic *order = &p->arithmetic;
+    bool dequantizes = p->scales_factors && order->scale_at == QC_SCALE_INPUTS;
+    bool narrow = !dequantizes && qc_format_bits(p->a.format) <= 8 && qc_format_bits(p->b.format) <= 8;
+    bool fp4 = narrow && p->scales_factors && model->fp4.length && qc_format_bits(p->a.format) == 4 &&
+               qc_format_bits(p->b.format) == 4;
+    p->kind = model->kind == QC_MODEL_MMA_SYNC && !narrow ? QC_MODEL_TENSOR_CORE : model->kind;
+    p->block = fp4 ? model->fp4 : narrow ? model->narrow : model->wide;
+    bool customised = order->block_length || order->fraction_bits || order->result_bits;
+    if (p->kind == QC_MODEL_FMA || p->kind == QC_MODEL_EXACT)
+        return customised ? REFUSE(error, "the model %s has no L, F or P", model->name) : QC_OK;
+    if (p->block.length == 0)
+        return REFUSE(error, "the model %s has no tensor core for %s", model->name, p->a.format->name);
+    if (p->scales_factors && !dequantizes && !model->fp4.length)
+        return REFUSE(error, "the model %s cannot scale products; use scale_at=inputs or scale_at=chains",
+                      model->name);
+
+    p->block.length = order->block_length ? order->block_length : p->block.length;
+    p->block.fraction_bits = order->fraction_bits ? order->fraction_bits : p->block.fraction_bits;
+    p->block.result_bits = order->result_bits ? order->result_bits : p->block.result_bits;
+    if (p->block.length < 1 || p->block.length > MAX_FUSED_LENGTH || p->block.fraction_bits < 1 ||
+        p->block.fraction_bits > MAX_FRACTION_BITS || p->block.result_bits < 1 ||
+        p->block.result_bits > F32_FRACTION_BITS)
+        return REFUSE(error, "L must lie in 1..%d, F in 1..%d and P in 1..%d", MAX_FUSED_LENGTH, MAX_FRACTION_BITS,
+                      F32_FRACTION_BITS);
+    if (p->kind == QC_MODEL_MMA_SYNC && order->block_length)
+        return REFUSE(error, "the model %s has a fixed L", model->name);
+    if (p->block.length % p->block.group || order->split % p->block.group || order->promote % p->block.group)
+        return REFUSE(error, "block-scaled FP4 needs L, promote and split in multiples of %d", p->block.group);
+    p->step = p->kind == QC_MODEL_MMA_SYNC ? MMA_SYNC_STEP : p->block.length;
+    if (p->kind == QC_MODEL_MMA_SYNC)
+        p->a.lowest_exponent = p->b.lowest_exponent = 1 - qc_format_find("f16")->bias;
+    return QC_OK;
+}
+
+qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
+    const qc_gemm *gemm = call->gemm;
+    *p = (qc_problem){call,
+                      *call->arithmetic,
+                      describe_side(call, 0),
+                      describe_side(call, 1),
+                      call->in_a->rows,
+                      call->in_b->rows,
+                      call->in_a->cols,
+                      .step = 1};
+    const qc_arithmetic *order = &p->arithmetic;
+    p->scales_chains = gemm->scaling == QC_SCALING_BLOCK128 ||
+                       (gemm->scaling > QC_SCALING_BLOCK128 && order->scale_at == QC_SCALE_CHAINS);
+    p->scales_factors = gemm->scaling > QC_SCALING_BLOCK128 && !p->scales_chains;
+    TRY(check_order(p, error));
+    p->run = order->split ? order->split : max_i64(p->k, 1);
+    p->lanes = order->lanes ? order->lanes : max_i64(ceil_div(p->k, p->run), 1);
+    p->bf16 = qc_format_find("bf16");
+    p->out = call->out_d ? qc_format_find(call->out_d->type) : NULL;
+    p->bias = call->in_bias ? qc_format_find(call->in_bias->type) : NULL;
+    if (!order->model)
+        return QC_OK;
+    const qc_model *model = qc_model_find(order->model);
+    return model ? choose_block(p, model, error) : REFUSE(error, "unknown model '%s'", order->model);
+}
+
+qc_status qc_pose_gemm(const qc_call *call, qc_problem *problem, qc_error *error) {
+    TRY(qc_check_gemm_call(call, error));
+    if (!call->arithmetic->model)
+        return REFUSE(error, "the reference needs a model to compute with");
+    return qc_pose_problem(call, problem, error);
+}

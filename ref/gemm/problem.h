@@ -1,0 +1,91 @@
+/* A checked GEMM call with its names looked up, and the steps that compute one output. */
+#ifndef QC_GEMM_PROBLEM_H
+#define QC_GEMM_PROBLEM_H
+
+#include <quantcheck/gemm.h>
+
+#include "blocks.h"
+
+#define MAX_FUSED_LENGTH 128
+#define MMA_SYNC_STEP 32
+
+/* Far enough below any real exponent that a zero never sets a block's. */
+#define ZERO_EXPONENT (-8000)
+
+typedef struct qc_side {
+    const qc_tensor *data, *scales;
+    const qc_format *format, *scale_format;
+    qc_blocks blocks;
+    int lowest_exponent; /* of the format that the tensor core is given */
+} qc_side;
+
+typedef struct qc_problem {
+    const qc_call *call;
+    qc_arithmetic arithmetic;
+    qc_side a, b;
+    int64_t m, n, k; /* n counts the rows of B */
+    qc_model_kind kind;
+    qc_fused_block block;
+    int step;            /* the elements that a chain takes at a time */
+    bool scales_factors; /* block scales are applied to the inputs or the products */
+    bool scales_chains;  /* or to the chains */
+    int64_t run, lanes;  /* the split, with its defaults filled in */
+    const qc_format *out, *bias, *bf16;
+} qc_problem;
+
+qc_status qc_check_dot_call(const qc_call *call, qc_error *error);
+qc_status qc_check_gemm_call(const qc_call *call, qc_error *error);
+qc_status qc_check_grouped_call(const qc_call *call, qc_error *error);
+
+/* Also reads the list of groups, and checks that they fit their buffers. */
+qc_status qc_check_group_list(const qc_call *call, qc_error *error);
+
+/* Checks the arithmetic against the inputs' formats. With no model, the problem can be enclosed but not computed.
+ */
+qc_status qc_pose_problem(const qc_call *call, qc_problem *problem, qc_error *error);
+
+/* Checks a call of the op gemm that is to be computed, and poses it. */
+qc_status qc_pose_gemm(const qc_call *call, qc_problem *problem, qc_error *error);
+
+/* An element as the accumulator gets it, with the exponent that the tensor core gives it. */
+typedef struct qc_factor {
+    double value;
+    int exponent;
+} qc_factor;
+
+qc_factor qc_plain_factor(const qc_side *side, uint32_t code);
+qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor element, float scale);
+qc_factor qc_factor_at(const qc_problem *p, const qc_side *side, int64_t row, int64_t k);
+float qc_side_scale(const qc_side *side, int64_t row, int64_t k);
+
+/* How many elements a lane has, and the k of each. */
+int64_t qc_lane_length(const qc_problem *p, int64_t lane);
+int64_t qc_lane_k(const qc_problem *p, int64_t lane, int64_t position);
+
+/* Runs the accumulator over some positions of a lane, from `c`. */
+float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c);
+
+/* Row `row` of A times row `col` of B, through every chain and lane. */
+float qc_accumulate(const qc_problem *p, int64_t row, int64_t col);
+
+/* The lanes that a tree adds first, out of `count`. */
+int64_t qc_first_subtree(int64_t count);
+
+/* The epilogue: stores one output. */
+void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum);
+
+/* The SwiGLU epilogue: stores the block that starts at `col`. */
+void qc_finish_swiglu(const qc_problem *p, int64_t row, int64_t col, const float *gates, const float *ups);
+
+/* The two scales that follow the sum. Each is 1 where there is none. */
+void qc_outer_scales(const qc_problem *p, int64_t row, int64_t col, float *scale_a, float *scale_b);
+
+static inline double power_of_two(int exponent) {
+    union {
+        uint64_t bits;
+        double value;
+    } number = {(uint64_t)(exponent + 1023) << 52};
+    return number.value;
+}
+
+#endif

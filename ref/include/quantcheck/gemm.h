@@ -1,0 +1,70 @@
+/* Matrix products, with the arithmetic of real tensor cores. The notes in reference.h hold here too. */
+#ifndef QUANTCHECK_GEMM_H
+#define QUANTCHECK_GEMM_H
+
+#include <quantcheck/reference.h>
+
+typedef enum qc_model_kind {
+    QC_MODEL_TENSOR_CORE,
+    QC_MODEL_MMA_SYNC, /* narrow inputs are widened to f16, and each 32 of them are added to the sum in fp32 */
+    QC_MODEL_FMA,      /* one fp32 fma for each product */
+    QC_MODEL_EXACT,    /* a chain is the true sum, rounded once to fp32 */
+} qc_model_kind;
+
+/* One fused block of a tensor core. A length of 0 means that the chip has no such block. */
+typedef struct qc_fused_block {
+    int length;          /* L: the products that it takes */
+    int fraction_bits;   /* F: what each term keeps below the largest exponent */
+    int result_bits;     /* P: the fraction bits that the sum keeps */
+    int lowest_exponent; /* Z */
+    int group;           /* this many products are summed exactly, and count as one term */
+} qc_fused_block;
+
+typedef struct qc_model {
+    const char *name;
+    qc_model_kind kind;
+    qc_fused_block narrow, wide; /* for inputs of at most 8 bits, and of 16 */
+    qc_fused_block fp4;          /* for block-scaled FP4. A chip that has it also scales narrow products natively */
+    const char *evidence;
+} qc_model;
+
+QC_EXTERN const qc_model *qc_model_at(size_t index);
+QC_EXTERN const qc_model *qc_model_find(const char *name);
+
+/* in_a, in_b [n,k] and in_c [1,n] -> out_d [1,n]: row i times row i, starting from c[i] */
+QC_EXTERN qc_status qc_dot(const qc_call *call, qc_error *error);
+
+/* The op gemm: in_a [M,K], in_b [N,K] -> out_d [M,N]. The scaling and the epilogue add the other operands. */
+QC_EXTERN qc_status qc_multiply(const qc_call *call, qc_error *error);
+
+/* The same for `count` outputs of one row alone. With SwiGLU they are whole blocks. */
+QC_EXTERN qc_status qc_multiply_part(const qc_call *call, int64_t row, int64_t col, int64_t count, qc_error *error);
+
+/* The op grouped-gemm. Every operand but in_groups is one row, that holds the groups' back to back. */
+QC_EXTERN qc_status qc_multiply_groups(const qc_call *call, qc_error *error);
+
+/* One group as a call of the op gemm. It points into itself, so it cannot be copied. */
+typedef struct qc_group {
+    qc_call call;
+    qc_tensor a, b, scale_a, scale_b, bias, d;
+    int64_t next;
+    int64_t used[6]; /* elements of each of those buffers, up to the end of this group */
+} qc_group;
+
+/* Moves on to the next group of a call that has passed qc_check_call. `group` starts as {0}. */
+QC_EXTERN bool qc_next_group(const qc_call *grouped, qc_group *group);
+
+/* The scales of A (side 0) or B (side 1), with no data. The type is NULL where that side has none. */
+QC_EXTERN qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows,
+                                         int64_t k);
+
+/* The recipe that quantizes that side, with the layout of `recipe` where the side takes it. */
+QC_EXTERN qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int side);
+
+#define QC_SWIGLU_BLOCK 128
+
+/* Fixed sequences of IEEE operations, which docs/gemm.md lists. GELU is the tanh form. */
+QC_EXTERN float qc_gelu(float z);
+QC_EXTERN float qc_silu(float g);
+
+#endif
