@@ -82,6 +82,10 @@ bool case_parse(const char *id, test_case *c, qc_error *error) {
         .out_stride.relative = true,
         .pattern = "normal",
         .chunk = EVERY_CHUNK,
+        .gemm.size = sizeof(qc_gemm),
+        .arithmetic.size = sizeof(qc_arithmetic),
+        .a = "e4m3",
+        .b = "e4m3",
     };
     bool parsed = c->op != NULL;
     if (parsed) {
@@ -139,8 +143,15 @@ bool case_from_id(const char *id, test_case *c, qc_error *error) {
     return (case_parse(id, c, error) && case_finish(c, error)) || FAIL_WITHIN(error, "%.300s", id);
 }
 
+char *case_value(const test_case *c, const char *name) {
+    const key *k = key_find(name);
+    text value = {0};
+    key_site site = site_of(k, (test_case *)c); /* printing writes nothing */
+    k->kind->print(&site, &value);
+    return text_release(&value);
+}
+
 static char *print_id(const test_case *c, bool every_key) {
-    test_case copy = *c;
     text id = {0};
     text_add(&id, c->op->name);
     const char *separator = ":";
@@ -149,14 +160,12 @@ static char *print_id(const test_case *c, bool every_key) {
         bool shown = (c->given & key_bit(k)) || k->always_shown || every_key;
         if (!shown || !op_has_key(c->op, k->name) || (k->applies && !k->applies(c)))
             continue;
-        text value = {0};
-        key_site site = site_of(k, &copy);
-        k->kind->print(&site, &value);
-        if (value.length > 0) {
-            text_printf(&id, "%s%s=%s", separator, k->name, value.chars);
+        char *value = case_value(c, k->name);
+        if (*value) {
+            text_printf(&id, "%s%s=%s", separator, k->name, value);
             separator = ",";
         }
-        text_free(&value);
+        free(value);
     }
     return text_release(&id);
 }
@@ -180,7 +189,14 @@ int64_t case_cols(const test_case *c) {
     return c->shape.dims[c->shape.rank - 1];
 }
 
+static const char *scaling_family(const test_case *c) {
+    static const char *const families[] = {"unscaled", "tensor", "token", "block", "mx", "nvfp4", "mx-weights"};
+    return families[c->gemm.scaling];
+}
+
 const char *case_family(const test_case *c) {
+    if (c->op->is_product)
+        return c->op == &dot_op && c->arithmetic.model ? c->arithmetic.model : scaling_family(c);
     return c->recipe.name ? c->recipe.name : c->recipe.layout ? c->recipe.layout : c->recipe.element;
 }
 

@@ -2,11 +2,12 @@
 #ifndef CASE_H
 #define CASE_H
 
-#include <quantcheck/reference.h>
+#include <quantcheck/gemm.h>
 
 #include "base/text.h"
 
 #define MAX_TENSOR_NAME 512
+#define MAX_GROUPS 512
 #define EVERY_CHUNK (-1)
 
 typedef enum padding_policy {
@@ -20,9 +21,18 @@ typedef struct row_stride {
     bool relative;
 } row_stride;
 
+/* One size for each group, repeated as often as it takes. An empty list means the case's own M, N or K. */
+typedef struct size_list {
+    int32_t count;
+    bool random; /* anything from 0 up to the case's own */
+    int32_t sizes[MAX_GROUPS];
+} size_list;
+
+typedef unsigned __int128 key_set;
+
 typedef struct test_case {
     const struct op *op;
-    uint64_t given; /* a bit for each key that the id names */
+    key_set given; /* a bit for each key that the id names */
     qc_recipe recipe;
     const char *input, *out; /* formats */
     padding_policy padding;
@@ -32,6 +42,14 @@ typedef struct test_case {
     const char *pattern;
     int64_t chunk;
     char tensor[MAX_TENSOR_NAME];
+
+    qc_gemm gemm;
+    qc_arithmetic arithmetic;
+    const char *a, *b, *bias_type; /* formats */
+    int32_t in_place;
+    int64_t groups;
+    size_list group_lists[3];
+    int32_t group_sizes[MAX_GROUPS][3]; /* m, n and k, worked out from the lists */
 } test_case;
 
 /* Splits "op:key=value,..." into the op's name and the "key=value" pairs. */
@@ -56,6 +74,9 @@ char *case_id(const test_case *c);
 
 /* The same, with every key that has an effect. */
 char *case_full_id(const test_case *c);
+
+/* One key's value as an id would show it. The caller frees it. */
+char *case_value(const test_case *c, const char *key);
 
 /* Leading dimensions count as rows. */
 int64_t case_rows(const test_case *c);

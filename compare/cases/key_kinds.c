@@ -178,6 +178,41 @@ static void print_tensor_name(const key_site *site, text *to) {
     add_percent_encoded(to, site->field);
 }
 
+static bool parse_size_list(const key_site *site, const char *value) {
+    size_list *list = site->field;
+    *list = (size_list){.random = strcasecmp(value, "random") == 0};
+    strings sizes = list->random ? (strings){0} : split(value, '/');
+    bool parsed = sizes.count <= MAX_GROUPS;
+    for (size_t i = 0; parsed && i < sizes.count; i++) {
+        int64_t size = 0;
+        parsed = parse_integer(sizes.items[i], 0, INT32_MAX, &size);
+        list->sizes[list->count++] = (int32_t)size;
+    }
+    strings_free(&sizes);
+    return parsed;
+}
+
+static void print_size_list(const key_site *site, text *to) {
+    const size_list *list = site->field;
+    text_add(to, list->random ? "random" : "");
+    for (int i = 0; i < list->count; i++)
+        text_printf(to, "%s%" PRId32, i ? "/" : "", list->sizes[i]);
+}
+
+static bool parse_variant(const key_site *site, const char *value) {
+    size_t length = strspn(value, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-");
+    if (length == 0 || value[length] || length >= sizeof(qc_gemm){0}.variant)
+        return false;
+    memcpy(site->field, value, length + 1);
+    return true;
+}
+
+static void print_variant(const key_site *site, text *to) {
+    text_add(to, site->field);
+}
+
+const key_kind size_list_kind = {"random, or up to 512 sizes like 128/0/128", parse_size_list, print_size_list};
+const key_kind variant_kind = {"a name of letters, digits, - and _", parse_variant, print_variant};
 const key_kind choice_kind = {NULL, parse_choice, print_choice};
 const key_kind name_kind = {NULL, parse_name, print_name};
 const key_kind int32_kind = {"an integer", parse_int32, print_int32};

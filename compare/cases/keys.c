@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "inputs/pattern.h"
-#include "ops/op.h"
+#include "ops/product.h"
 
 #define FIELD(member) offsetof(test_case, member)
 #define NAMES(...)                                                                                                 \
@@ -33,6 +33,16 @@ static const char *input_name(const op *o, size_t index) {
 static const char *output_name(const op *unused, size_t index) {
     (void)unused;
     return format_name(index, QC_USE_INPUT);
+}
+
+static const char *factor_name(const op *unused, size_t index) {
+    (void)unused;
+    return format_name(index, QC_USE_FACTOR);
+}
+
+static const char *model_name(const op *unused, size_t index) {
+    (void)unused;
+    return qc_model_at(index) ? qc_model_at(index)->name : NULL;
 }
 
 static const char *layout_name(const op *unused, size_t index) {
@@ -93,6 +103,15 @@ static bool has_chunks(const test_case *c) {
     return pattern_find(c->pattern)->chunk_count != NULL;
 }
 
+static bool has_plain_output(const test_case *c) {
+    return c->gemm.epilogue != QC_EPILOGUE_SWIGLU;
+}
+
+static bool has_inner_scales(const test_case *c) {
+    return c->gemm.scaling > QC_SCALING_BLOCK128;
+}
+
+#define ARITHMETIC .is_arithmetic = true
 #define DYNAMIC .applies = is_dynamic, .needs = "scales that come from the data"
 #define RULE .applies = uses_rule, .needs = "E8M0 scales"
 #define E4M3 .applies = uses_e4m3_scales, .needs = "E4M3 scales"
@@ -137,6 +156,43 @@ static const key keys[] = {
     {"margin", &int32_kind, FIELD(recipe.margin), "binades of headroom", DELAYED},
     {"amax", &choice_kind, FIELD(recipe.most_recent), "which amax of the history is used",
      NAMES("max", "most_recent"), DELAYED},
+
+    {"a", &name_kind, FIELD(a), "the format of A", .name_at = factor_name, .always_shown = true},
+    {"b", &name_kind, FIELD(b), "the format of B", .name_at = factor_name, .always_shown = true},
+    {"scaling", &choice_kind, FIELD(gemm.scaling), "of a GEMM's products",
+     NAMES("none", "tensor", "row", "block128", "mx", "nvfp4", "mx-weights"), .always_shown = true},
+    {"epilogue", &choice_kind, FIELD(gemm.epilogue), "what follows the sum",
+     NAMES("none", "bias", "residual", "bias-residual", "bias-gelu", "swiglu")},
+    {"bias_type", &name_kind, FIELD(bias_type), "the format of the bias", .name_at = output_name,
+     .applies = has_bias, .needs = "an epilogue with a bias"},
+    {"in_place", &choice_kind, FIELD(in_place), "whether the output overwrites the residual", NAMES("0", "1"),
+     .applies = has_residual, .needs = "an epilogue with a residual"},
+    {"model", &name_kind, FIELD(arithmetic.model), "the accumulator", .name_at = model_name, ARITHMETIC},
+    {"L", &int32_kind, FIELD(arithmetic.block_length), "the products in one fused block", ARITHMETIC},
+    {"F", &int32_kind, FIELD(arithmetic.fraction_bits), "the fraction bits that each term keeps", ARITHMETIC},
+    {"P", &int32_kind, FIELD(arithmetic.result_bits), "the fraction bits that a block's sum keeps", ARITHMETIC},
+    {"scale_at", &choice_kind, FIELD(arithmetic.scale_at), "where block scales come in",
+     NAMES("products", "inputs", "chains"), .applies = has_inner_scales, .needs = "MX or NVFP4 scaling", ARITHMETIC},
+    {"promote", &count_kind, FIELD(arithmetic.promote), "the elements in one chain; 0 for all", ARITHMETIC},
+    {"split", &count_kind, FIELD(arithmetic.split), "the length of the runs that K is cut into", ARITHMETIC},
+    {"lanes", &count_kind, FIELD(arithmetic.lanes), "how many sums take the runs in turn", ARITHMETIC},
+    {"reduce", &choice_kind, FIELD(arithmetic.reduce), "how those sums are added", NAMES("serial", "tree"), ARITHMETIC},
+    {"alpha", &choice_kind, FIELD(arithmetic.alpha), "how tensor and row scales are applied",
+     NAMES("product", "a-first", "b-first"), ARITHMETIC},
+    {"addends", &choice_kind, FIELD(arithmetic.addends), "the order of bias and residual",
+     NAMES("bias-first", "residual-first", "summed"), ARITHMETIC},
+    {"fused", &choice_kind, FIELD(arithmetic.fused), "whether scale and addend go in one fma", NAMES("0", "1"), ARITHMETIC},
+    {"activation", &choice_kind, FIELD(arithmetic.approximate), "whether GELU or SiLU is the reference's own",
+     NAMES("exact", "approximate"), .applies = has_activation, .needs = "GELU or SwiGLU", ARITHMETIC},
+    {"order", &choice_kind, FIELD(arithmetic.unexplained), "whether the keys describe the order of the sums",
+     NAMES("known", "unexplained"), ARITHMETIC},
+    {"variant", &variant_kind, FIELD(gemm.variant), "the backend's kernel to use"},
+    {"sm_margin", &count_kind, FIELD(gemm.sm_margin), "how many multiprocessors to leave free"},
+    {"groups", &count_kind, FIELD(groups), "how many groups there are", .always_shown = true},
+    {"group_m", &size_list_kind, FIELD(group_lists[0]), "each group's m"},
+    {"group_n", &size_list_kind, FIELD(group_lists[1]), "each group's n"},
+    {"group_k", &size_list_kind, FIELD(group_lists[2]), "each group's k"},
+
     {"direction", &choice_kind, FIELD(recipe.direction), "the quantized axis", NAMES("rowwise", "columnwise", "both")},
     {"layout", &name_kind, FIELD(recipe.layout), "of the scales; without it they are logical and unpadded",
      .name_at = layout_name},
@@ -144,7 +200,8 @@ static const key keys[] = {
     {"pad_rows", &count_kind, FIELD(recipe.pad_rows), "also pad the layout's rows to a multiple of this", LAYOUT},
     {"padding", &choice_kind, FIELD(padding), "what a layout's padding may hold", NAMES("zero", "any"), LAYOUT},
     {"input", &name_kind, FIELD(input), "the format of the input", .name_at = input_name, .always_shown = true},
-    {"out", &name_kind, FIELD(out), "the format of the output", .name_at = output_name, .always_shown = true},
+    {"out", &name_kind, FIELD(out), "the format of the output", .name_at = output_name, .always_shown = true,
+     .applies = has_plain_output, .needs = "an epilogue other than swiglu"},
     {"shape", &shape_kind, FIELD(shape), "of the data", .always_shown = true},
     {"stride", &stride_kind, FIELD(stride), "of the input's rows, in elements"},
     {"out_stride", &stride_kind, FIELD(out_stride), "of the output's rows, in elements"},
@@ -157,7 +214,7 @@ static const key keys[] = {
 };
 // clang-format on
 
-_Static_assert(COUNT_OF(keys) <= 64, "test_case.given has a bit for each key");
+_Static_assert(COUNT_OF(keys) <= 8 * sizeof(key_set), "test_case.given has a bit for each key");
 
 const key *key_at(size_t index) {
     return index < COUNT_OF(keys) ? &keys[index] : NULL;
@@ -170,8 +227,8 @@ const key *key_find(const char *name) {
     return NULL;
 }
 
-uint64_t key_bit(const key *k) {
-    return UINT64_C(1) << (k - keys);
+key_set key_bit(const key *k) {
+    return (key_set)1 << (k - keys);
 }
 
 strings key_values(const key *k, const op *o) {

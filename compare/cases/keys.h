@@ -29,15 +29,16 @@ struct key {
     bool (*applies)(const test_case *c);               /* NULL for always */
     const char *needs;                                 /* what `applies` asks for, in words */
     bool always_shown;
+    bool is_arithmetic; /* a backend declares it */
 };
 
 extern const key_kind choice_kind, name_kind, int32_kind, count_kind, seed_kind, float_kind, block_kind, shape_kind,
-    stride_kind, tensor_name_kind;
+    stride_kind, tensor_name_kind, size_list_kind, variant_kind;
 
 /* NULL past the last, or for an unknown name. A key's index is its bit in test_case.given. */
 const key *key_at(size_t index);
 const key *key_find(const char *name);
-uint64_t key_bit(const key *k);
+key_set key_bit(const key *k);
 
 /* The names that the key takes under this op. Empty for numbers and shapes. */
 strings key_values(const key *k, const struct op *op);

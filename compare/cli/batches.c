@@ -1,10 +1,11 @@
 #include "cli/batches.h"
 
 #include "inputs/pattern.h"
-#include "ops/op.h"
+#include "ops/product.h"
 
 /* A case costs about as much as this many bytes before it moves any. */
 #define OVERHEAD_BYTES 200000
+#define PRODUCTS_PER_BYTE 100
 #define LARGEST_GROUP 96
 
 static int64_t bytes_of(const test_case *c) {
@@ -32,7 +33,8 @@ json_t *plan_batches(const strings *ids, const char *job) {
         json_array_append_new(member_array(batch, "cases"), json_string(ids->items[i]));
         put_number(batch, "work",
                    get_number(batch, "work") +
-                       (double)chunks * (double)(OVERHEAD_BYTES + (valid ? bytes_of(&c) : 0)));
+                       (double)chunks * (double)(OVERHEAD_BYTES + (valid ? bytes_of(&c) : 0)) +
+                       (valid && c.op->is_product ? count_products(&c) / PRODUCTS_PER_BYTE : 0));
         free(input);
     }
     json_decref(groups);

@@ -63,6 +63,23 @@ static void list_layouts(const options *given) {
         printf("  %-16s %s\n", qc_layout_at(i)->name, qc_layout_at(i)->users);
 }
 
+static void print_block(const char *label, const qc_fused_block *block) {
+    if (block->length)
+        printf(" %s L=%d F=%d P=%d;", label, block->length, block->fraction_bits, block->result_bits);
+}
+
+static void list_models(const options *given) {
+    (void)given;
+    for (size_t i = 0; qc_model_at(i); i++) {
+        const qc_model *model = qc_model_at(i);
+        printf("  %-18s", model->name);
+        print_block(model->kind == QC_MODEL_MMA_SYNC ? "FP8 as two f16 blocks of" : "FP8", &model->narrow);
+        print_block("16-bit", &model->wide);
+        print_block("scaled FP4", &model->fp4);
+        printf(" rests on %s\n", model->evidence);
+    }
+}
+
 static void list_patterns(const options *given) {
     (void)given;
     for (size_t i = 0; pattern_at(i); i++)
@@ -165,8 +182,9 @@ static const struct {
     const char *name;
     void (*print)(const options *given);
 } topics[] = {
-    {"ops", list_ops},         {"formats", list_formats},   {"rules", list_rules},       {"recipes", list_recipes},
-    {"layouts", list_layouts}, {"patterns", list_patterns}, {"backends", list_backends}, {"keys", list_keys},
+    {"ops", list_ops},           {"formats", list_formats},   {"rules", list_rules},
+    {"recipes", list_recipes},   {"layouts", list_layouts},   {"models", list_models},
+    {"patterns", list_patterns}, {"backends", list_backends}, {"keys", list_keys},
 };
 
 static int list(options *given) {
@@ -197,7 +215,7 @@ static int list(options *given) {
 const command list_command = {
     "list",
     "[TOPIC | CASE | cases [CASE...]] [OPTIONS]",
-    "Show the ops, formats, rules, recipes, layouts, patterns, backends, keys or cases",
+    "Show the ops, formats, rules, recipes, layouts, models, patterns, backends, keys or cases",
     "level input shard " SELECTION_OPTIONS "backend device ",
     "With a case id, it shows every key's value, the operands, and the shapes of the scales.\n\n"
     "Examples:\n"

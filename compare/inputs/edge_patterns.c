@@ -92,7 +92,7 @@ float step_value(const canvas *on, int64_t row, int64_t col) {
 
 float zero_block_value(const canvas *on, int64_t row, int64_t col) {
     site at = site_at(on, row, col);
-    if (at.block_number % 3 == 0)
+    if (on->scaled && at.block_number % 3 == 0)
         return at.block & 1 ? 0 : with_random_sign(0, at.own);
     return at.own % 8 == 0 ? with_random_sign(0, at.own) : normal_from(at.own);
 }

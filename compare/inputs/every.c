@@ -1,6 +1,6 @@
 #include "inputs/every.h"
 
-#define GROUP 16
+#define GROUP INT64_C(16)
 #define MAGNITUDES 32768
 
 static int64_t chunks_for(const test_case *c, int bits, qc_error *error) {
@@ -37,7 +37,8 @@ static int64_t rows_before_band(int64_t band, int64_t per_row) {
 int64_t every_pair_chunks(const test_case *c, qc_error *error) {
     if (qc_format_bits(qc_format_find(c->input)) != 16 || case_rows(c) == 0 || case_cols(c) == 0 ||
         case_cols(c) % (2 * GROUP)) {
-        set_error(error, "pattern=every-pair needs a 16-bit input, and columns in a multiple of %d", 2 * GROUP);
+        set_error(error, "pattern=every-pair needs a 16-bit input, and columns in a multiple of %" PRId64,
+                  2 * GROUP);
         return 0;
     }
     int64_t per_row = magnitudes_per_row(case_cols(c));

@@ -54,6 +54,14 @@ static float one_value(const canvas *on, int64_t row, int64_t col) {
     return 1;
 }
 
+/* So few and so small that the sum of their products has at most 14 bits, which any accumulator keeps. */
+static float integer_value(const canvas *on, int64_t row, int64_t col) {
+    uint32_t random = random_at(on->seed, (uint64_t)(row * on->cols + col));
+    float density = fminf(0.75F, sqrtf(500.0F / (float)on->cols));
+    static const float values[] = {1, -1, 2, -2};
+    return unit_interval(random) < density ? values[random % 4] : 0;
+}
+
 VECTORISED static void random_codes(const canvas *on, int64_t row, int64_t col, int count, uint32_t *codes) {
     uint32_t seed = run_seed(on, row, col);
     for (int i = 0; i < count; i++)
@@ -73,7 +81,8 @@ static const pattern patterns[] = {
     {"nan", "a NaN at each position of a block", .value_at = nan_block_value},
     {"inf", "an Inf at each position of a block", .value_at = inf_block_value},
     {"ones", "1 throughout", .value_at = one_value},
-    {"bits", "random bit patterns", .fill_codes = random_codes},
+    {"integers", "sparse small integers, on which every order of a GEMM agrees", .value_at = integer_value},
+    {"bits", "random bit patterns; in a GEMM, finite ones", .fill_codes = random_codes},
     {"every-value", "exhaustive: every code of the input", .fill_codes = every_value_codes,
      .chunk_count = every_value_chunks},
     {"every-amax", "exhaustive: every code with no sign", .fill_codes = every_value_codes,
@@ -102,7 +111,7 @@ bool pattern_accepts(const test_case *c, qc_error *error) {
         return true;
     if (!op_has_key(c->op, "chunk"))
         return FAIL(error, "%s takes no exhaustive pattern", c->op->name);
-    if (c->chunk == EVERY_CHUNK && (case_has(c, "stride") || case_has(c, "out_stride") || case_has(c, "offset")))
+    if (c->chunk == EVERY_CHUNK && (c->stride.elements || c->out_stride.elements || c->offset))
         return FAIL(error, "an exhaustive pattern takes strides and offsets only with chunk=N");
     int64_t count = p->chunk_count(c, error);
     return count > 0 && (c->chunk < count || FAIL(error, "chunk must be below %" PRId64, count));

@@ -5,7 +5,6 @@
 
 #include "ops/op.h"
 
-#define SAMPLES 5
 #define DIGEST_PIECE (INT64_C(1) << 20)
 
 typedef struct comparison {
@@ -41,7 +40,7 @@ static bool is_excused(const comparison *with, int64_t row, int64_t col, uint32_
     return with->nans_are_equal && isnan(qc_decode(format, want)) && isnan(qc_decode(format, got));
 }
 
-static void put_code(json_t *sample, const char *key, const qc_format *format, uint32_t code) {
+void put_code(json_t *sample, const char *key, const qc_format *format, uint32_t code) {
     char *shown = format_string("0x%0*" PRIX32 " (%.9g)", (qc_format_storage_bits(format) + 3) / 4, code,
                                 (double)qc_decode(format, code));
     put_string(sample, key, shown);
@@ -79,7 +78,7 @@ static int64_t compare_elements(const comparison *with, json_t *entry) {
             if (wanted == found || (col < want->cols && is_excused(with, row, col, wanted, found)))
                 continue;
             in_padding += col < want->cols && with->padding && with->padding[col];
-            if (mismatches++ < SAMPLES)
+            if (mismatches++ < SHOWN_MISMATCHES)
                 add_sample(with, row, col, wanted, found, entry);
         }
     }
@@ -95,8 +94,8 @@ static int64_t compare_output(const test_case *c, const operands *want, size_t i
                               leniency how, json_t *details) {
     const operand *output = &want->items[index];
     const operand *first = &want->items[0];
-    bool aligned = output->is_data && first->is_data && first->tensor.rows == output->tensor.rows &&
-                   first->tensor.cols == output->tensor.cols;
+    bool aligned = !c->op->is_product && output->is_data && first->is_data &&
+                   first->tensor.rows == output->tensor.rows && first->tensor.cols == output->tensor.cols;
     comparison with = {c,
                        output,
                        got,

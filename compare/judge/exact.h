@@ -5,6 +5,8 @@
 #include "base/json.h"
 #include "ops/operands.h"
 
+#define SHOWN_MISMATCHES 5
+
 /* Someone else's outputs may use any NaN code, and any code where their library defines none. */
 typedef enum leniency {
     STRICT,
@@ -15,6 +17,9 @@ typedef enum leniency {
  * entry to that array for each output that differs, with the first few elements. */
 int64_t count_mismatches(const test_case *c, const operands *want, const operands *got, leniency how,
                          json_t *details);
+
+/* Shows a code in hex and in decimal. */
+void put_code(json_t *sample, const char *key, const qc_format *format, uint32_t code);
 
 /* How many elements were compared. */
 int64_t count_compared(const operands *got);

@@ -5,7 +5,8 @@
 #include "cases/keys.h"
 
 static const op *const ops[] = {
-    &cast_op, &scale_op, &quantize_op, &dequantize_op, &transcode_op, &swizzle_op, &unswizzle_op,
+    &cast_op,    &scale_op,     &quantize_op, &dequantize_op, &transcode_op,
+    &swizzle_op, &unswizzle_op, &dot_op,      &gemm_op,       &grouped_gemm_op,
 };
 
 const op *op_at(size_t index) {

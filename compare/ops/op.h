@@ -14,6 +14,7 @@ typedef struct op {
     const char *default_input, *default_out;
     const char *default_shapes; /* for a line that names none */
     bool moves_bits;            /* its outputs are copies, so even NaN codes must match */
+    bool is_product;            /* it has an accumulator, which the backend declares */
 
     /* Optional. Fills in keys whose defaults depend on others. */
     bool (*finish)(test_case *c, qc_error *error);
@@ -36,7 +37,8 @@ typedef struct op {
 #define STRIDE_KEYS "stride out_stride offset "
 #define DATA_KEYS "shape pattern seed "
 
-extern const op cast_op, scale_op, quantize_op, dequantize_op, transcode_op, swizzle_op, unswizzle_op;
+extern const op cast_op, scale_op, quantize_op, dequantize_op, transcode_op, swizzle_op, unswizzle_op, dot_op,
+    gemm_op, grouped_gemm_op;
 
 /* NULL past the last; NULL with a message for an unknown name. */
 const op *op_at(size_t index);

@@ -24,7 +24,7 @@ bool describe_operands(const test_case *c, operands *set, qc_error *error) {
 int64_t staged_stride(const test_case *c, const operand *item) {
     if (!item->is_data)
         return item->tensor.stride;
-    row_stride stride = item->is_output ? c->out_stride : c->stride;
+    row_stride stride = item->is_output || item->overwritten ? c->out_stride : c->stride;
     return qc_row_bytes(item->format, stride.elements + (stride.relative ? item->tensor.cols : 0));
 }
 
@@ -95,6 +95,11 @@ uint8_t *padding_mask(const operand *item) {
 
 qc_call bind_call(const test_case *c, const operands *set) {
     qc_call call = {.size = sizeof call, .op = c->op->name, .recipe = &c->recipe, .batches = set->batches};
+    if (c->op->is_product) {
+        call.gemm = &c->gemm;
+        call.arithmetic = &c->arithmetic;
+        call.host_groups = c->groups ? c->group_sizes[0] : NULL;
+    }
     for (size_t i = 0; i < set->count; i++)
         *(const qc_tensor **)((char *)&call + set->items[i].slot) = &set->items[i].tensor;
     return call;

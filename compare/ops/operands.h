@@ -15,6 +15,7 @@ typedef struct operand {
     bool is_data;  /* has the case's shape, so it takes its strides and its leading dimensions */
     bool optional; /* a vector file may leave this input out, and it is then `fallback` throughout */
     float fallback;
+    bool overwritten; /* this input lies in the memory of the last operand, an output */
     bool is_laid_out; /* each row is one matrix of `placement` */
     qc_placement placement;
 } operand;

@@ -23,7 +23,7 @@ static void summarise_output(const json_t *output, text *to) {
     add_count(to, get_integer(output, "mismatches"));
     text_add(to, " of ");
     add_count(to, get_integer(output, "elements"));
-    text_add(to, " elements differ");
+    text_add(to, json_object_get(output, "bounded") ? " elements lie outside their bounds" : " elements differ");
     if (get_integer(output, "in_padding") == get_integer(output, "mismatches"))
         text_add(to, ", all in the layout's padding; if that may hold anything, add padding=any to the case");
 }
@@ -54,6 +54,9 @@ static void describe_field(const json_t *result, const char *key, const char *in
 
 void describe_failure(const json_t *result, const char *indent, text *to) {
     describe_field(result, "reason", indent, "", to);
+    describe_field(result, "kernel", indent, "kernel: ", to);
+    describe_field(result, "arithmetic", indent, "declared: ", to);
+    describe_field(result, "failing_case", indent, "failing case: ", to);
     if (get_integer(result, "wrong_chunks"))
         text_printf(to, "%s%" PRId64 " of %" PRId64 " chunks are wrong; this is the first\n", indent,
                     get_integer(result, "wrong_chunks"), get_integer(result, "chunks"));
@@ -101,4 +104,7 @@ void describe_timing(const json_t *result, text *to) {
         text_printf(to, "%10s", "-");
     text_printf(to, "  %s%s", get_string(result, "case"),
                 json_object_get(result, "fits_in_cache") ? " (fits in the cache)" : "");
+    if (get_number(result, "flops") > 0)
+        text_printf(to, "  %.4g TFLOP/s %s", get_number(result, "flops") / seconds * 1e-12,
+                    get_string(result, "kernel"));
 }

@@ -6,7 +6,7 @@
 #include "base/paths.h"
 
 /* Modules that a build with CUDA puts beside the program. */
-static const char *const modules[] = {"cuda"};
+static const char *const modules[] = {"cuda", "cublaslt"};
 
 strings backend_names(void) {
     strings names = {0};
@@ -101,7 +101,9 @@ qc_status backend_supports(const backend *open, const qc_call *call, qc_error *r
     const qc_backend *api = &open->api;
     if (!is_zero_beyond(call, api->call_size, sizeof *call) ||
         !is_zero_beyond(call->recipe, api->recipe_size, sizeof *call->recipe) ||
-        api->tensor_size < sizeof(qc_tensor)) {
+        api->tensor_size < sizeof(qc_tensor) ||
+        (call->gemm && (!is_zero_beyond(call->gemm, api->gemm_size, sizeof *call->gemm) ||
+                        !is_zero_beyond(call->arithmetic, api->arithmetic_size, sizeof *call->arithmetic)))) {
         set_error(reason, "this case needs a field that is newer than the header that the backend was built with");
         return QC_UNSUPPORTED;
     }

@@ -1,4 +1,5 @@
 /* A benchmark checks its case, then times it on enough copies of the operands that none stays in the cache. */
+#include "ops/op.h"
 #include "run/ceiling.h"
 
 #define ASSUMED_CACHE_BYTES (INT64_C(64) << 20)
@@ -6,6 +7,9 @@
 #define MOST_COPIES 256
 
 static size_t copies_past_cache(const trial *t) {
+    /* A CPU's GEMM is bound by arithmetic, wherever its operands lie. */
+    if (t->c.op->is_product && t->by->under_test.on_host)
+        return 1;
     int64_t cache = t->by->under_test.device.cache_bytes;
     int64_t wanted = divide_up(CACHE_MULTIPLE * (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
                                larger(total_bytes(&t->want, false), 1));

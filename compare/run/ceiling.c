@@ -1,5 +1,11 @@
 #include "run/ceiling.h"
 
+#include <quantcheck/fast.h>
+
+#include "ops/product.h"
+
+#define FMA_REPEATS 1000000
+
 typedef struct traffic {
     qc_tensor from, to;
     qc_call read_only, read_and_write;
@@ -34,7 +40,30 @@ static qc_status prepare_traffic(const backend *b, const trial *t, int64_t in_by
     return status;
 }
 
+static qc_status spin_on_fmas(void *state, const qc_call *call, qc_error *error) {
+    (void)call, (void)error;
+    int64_t count = 0;
+#pragma omp parallel reduction(+ : count)
+    count += qc_fast_fma_loop(qc_best_isa(), FMA_REPEATS);
+    *(int64_t *)state = count;
+    return QC_OK;
+}
+
+static qc_status record_fma_peak(const trial *t, qc_error *error) {
+    int64_t count = 0;
+    backend spinner = {.api.run = spin_on_fmas, .state = &count};
+    timing measured;
+    qc_status status = measure(&spinner, (const qc_call *[]){NULL}, 1, 1, &measured, error);
+    if (status == QC_OK) {
+        put_string(t->result, "ceiling", "one fp32 FMA for each product, at the peak rate");
+        put_number(t->result, "ceiling_seconds", measured.median * count_products(&t->c) / (double)count);
+    }
+    return status;
+}
+
 qc_status record_ceiling(const trial *t, size_t copies, qc_error *error) {
+    if (t->c.op->is_product && t->by->under_test.on_host)
+        return record_fma_peak(t, error);
     /* On a device, a kernel of the backend's moves the op's bytes. On the host, the input is copied. */
     backend b = t->by->under_test;
     int64_t in_bytes = total_bytes(&t->want, false);

@@ -156,13 +156,13 @@ static qc_status run_stream(stream *s, const member *leader, int64_t chunks, qc_
         return QC_FAILED;
     /* Pinning only makes downloads faster, so a refusal is no failure. */
     bool pinned = b->api.pin && b->api.pin(b->state, s->slots, (size_t)(SLOTS * s->slot_bytes), 1, error) == QC_OK;
-    pthread_t judge;
+    pthread_t thread;
     qc_status status = QC_FAILED;
     set_error(error, "cannot start a thread");
     if (sem_init(&s->filled, 0, 0) == 0 && sem_init(&s->emptied, 0, SLOTS) == 0 &&
-        pthread_create(&judge, NULL, judge_stream, s) == 0) {
+        pthread_create(&thread, NULL, judge_stream, s) == 0) {
         status = stream_chunks(s, leader, chunks, error);
-        pthread_join(judge, NULL);
+        pthread_join(thread, NULL);
     }
     if (pinned && status == QC_OK)
         status = b->api.pin(b->state, s->slots, (size_t)(SLOTS * s->slot_bytes), 0, error);
@@ -176,12 +176,9 @@ static void describe_wrong_chunk(const stream *s, member *m) {
     case_set(&single, "chunk", number, &(qc_error){0});
     free(number);
     json_t *again = try_case(s->by, &single);
-    json_object_set(again, "failing_case", json_object_get(again, "case"));
-    json_object_del(again, "case");
-    json_object_del(again, "compared");
     if (verdict_of(again) == PASS)
         set_verdict(again, WRONG, "a chunk was wrong, and right when it ran again");
-    json_object_update(m->t.result, again);
+    adopt_failure(m->t.result, again);
     json_decref(again);
     put_integer(m->t.result, "wrong_chunks", m->wrong_chunks);
 }

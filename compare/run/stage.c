@@ -42,6 +42,11 @@ qc_status stage_open(stage *staged, const backend *on, const test_case *c, const
         }
         item->tensor.data = (char *)staged->memory[i] + staged->lead[i];
     }
+    for (size_t i = 0; i < shapes->count; i++)
+        if (shapes->items[i].overwritten) {
+            staged->initial_output = shapes->items[i].tensor.data;
+            staged->set.items[i].tensor = staged->set.items[shapes->count - 1].tensor;
+        }
     return QC_OK;
 }
 
@@ -109,7 +114,7 @@ static void poison_layout_padding(const operand *item, uint8_t byte) {
 qc_status stage_upload_inputs(const stage *staged, const operands *host, poison with, qc_error *error) {
     qc_status status = QC_OK;
     for (size_t i = 0; i < host->count && status == QC_OK; i++)
-        if (!host->items[i].is_output) {
+        if (!host->items[i].is_output && !host->items[i].overwritten) {
             poison_layout_padding(&host->items[i], with.layout_padding);
             status = upload_image(staged, i, host->items[i].tensor.data, with.around_input, error);
         }
@@ -120,7 +125,7 @@ qc_status stage_poison_outputs(const stage *staged, poison with, qc_error *error
     qc_status status = QC_OK;
     for (size_t i = 0; i < staged->set.count && status == QC_OK; i++)
         if (staged->set.items[i].is_output)
-            status = upload_image(staged, i, NULL, with.output, error);
+            status = upload_image(staged, i, staged->initial_output, with.output, error);
     return status;
 }
 
@@ -165,7 +170,7 @@ static qc_status inspect_side(const stage *staged, const operands *host, bool ou
     for (size_t i = 0; i < host->count && status == QC_OK; i++) {
         const operand *item = &host->items[i];
         image im = describe_image(staged, i);
-        if (item->is_output != outputs)
+        if (item->is_output != outputs || item->overwritten)
             continue;
         status =
             (im.bytes = allocate_data(im.size, error)) ? transfer(staged->on, &im, false, error) : QC_UNSUPPORTED;

@@ -17,12 +17,13 @@ extern const poison poisons[2];
 
 typedef struct stage {
     const backend *on;
-    operands set; /* their data pointers are the backend's */
+    operands set;               /* their data pointers are the backend's */
+    const void *initial_output; /* on the host: what an output that works in place starts as */
     void *memory[MAX_OPERANDS];
     int64_t lead[MAX_OPERANDS]; /* the bytes before the first row */
 } stage;
 
-/* `shapes` need no data. Close the stage whatever the status. */
+/* Of `shapes`, only an input that is overwritten needs its data. Close the stage whatever the status. */
 qc_status stage_open(stage *staged, const backend *on, const test_case *c, const operands *shapes, qc_error *error);
 void stage_close(stage *staged);
 

@@ -1,6 +1,6 @@
 #include "run/timing.h"
 
-#include "ops/op.h"
+#include "ops/product.h"
 
 #define SAMPLES 15
 #define SAMPLE_SECONDS 1.5e-3
@@ -51,6 +51,8 @@ int input_reads(const test_case *c) {
 
 void record_timing(const trial *t, double seconds) {
     put_number(t->result, "seconds", seconds);
+    if (t->c.op->is_product)
+        put_number(t->result, "flops", 2 * count_products(&t->c));
     put_integer(t->result, "bytes",
                 input_reads(&t->c) * total_bytes(&t->want, false) + total_bytes(&t->want, true));
 }

@@ -3,7 +3,9 @@
 #include "base/paths.h"
 #include "files/vector.h"
 #include "judge/format_error.h"
+#include "judge/kernel_error.h"
 #include "ops/op.h"
+#include "run/declare.h"
 #include "run/timing.h"
 
 /* The harness holds each operand about this many times over. */
@@ -30,6 +32,9 @@ bool trial_begin(trial *t, const worker *by, const test_case *c) {
     qc_call call = bind_call(&t->c, &strided);
     watch_backend(true);
     qc_status status = backend_supports(&by->under_test, &call, &error);
+    if (status == QC_OK && c->op->is_product)
+        status = take_declaration(&by->under_test, &call, &t->c, t->result, &error);
+    t->judge = choose_judge(&t->c, by->under_test.is_fast_path);
     watch_backend(false);
     int64_t needed = COPIES * (total_bytes(&t->want, false) + total_bytes(&t->want, true));
     if (status == QC_OK && needed > memory_limit()) {
@@ -60,7 +65,7 @@ bool trial_prepare(trial *t) {
     qc_error error;
     t->oracle = choose_oracle(&t->want, t->by->under_test.is_fast_path);
     bool prepared = allocate_operands(&t->want, true, &error) && fork_outputs(&t->want, &t->got, &error) &&
-                    consult_oracle(t->oracle, &t->c, &t->want, &error);
+                    (t->judge != JUDGE_EXACT || consult_oracle(t->oracle, &t->c, &t->want, &error));
     return harness_step(t, prepared, &error);
 }
 
@@ -113,16 +118,12 @@ static void save_failure(const trial *t) {
 }
 
 static void compare(trial *t) {
-    json_t *details = json_array();
-    int64_t mismatches = count_mismatches(&t->c, &t->want, &t->got, leniency_for(&t->by->under_test), details);
     qc_error error;
-    if (mismatches &&
-        harness_step(t, t->oracle == ORACLE_SCALAR || confirm_with_scalar(&t->c, &t->want, &error), &error)) {
-        set_verdict(t->result, WRONG, NULL);
-        put_integer(t->result, "mismatches", mismatches);
-        json_object_set(t->result, "outputs", details);
-    }
-    json_decref(details);
+    bool judged =
+        apply_judge(t->judge, &t->c, &t->want, &t->got, leniency_for(&t->by->under_test), t->result, &error);
+    bool needs_confirming =
+        judged && get_integer(t->result, "mismatches") && t->judge == JUDGE_EXACT && t->oracle == ORACLE_FAST;
+    harness_step(t, judged && (!needs_confirming || confirm_with_scalar(&t->c, &t->want, &t->got, &error)), &error);
 }
 
 bool trial_judge(trial *t, int runs) {
@@ -132,8 +133,6 @@ bool trial_judge(trial *t, int runs) {
         compare(t);
         if (run == 0) {
             char *digest = digest_outputs(&t->got);
-            put_string(t->result, "judged", "exact");
-            put_integer(t->result, "compared", count_compared(&t->got));
             put_string(t->result, "digest", digest);
             free(digest);
         } else if (verdict_of(t->result) == WRONG) {
@@ -157,13 +156,35 @@ json_t *trial_end(trial *t) {
     return t->result;
 }
 
+/* A bound on ordinary inputs is loose. On these it is no wider than the output's rounding. */
+static void try_agreeing_inputs(const worker *by, const test_case *c, json_t *result) {
+    test_case twin = *c;
+    case_set(&twin, "pattern", "integers", &(qc_error){0});
+    json_t *second = try_case(by, &twin);
+    if (is_failure(verdict_of(second)))
+        adopt_failure(result, second);
+    json_decref(second);
+}
+
+void adopt_failure(json_t *result, json_t *failure) {
+    json_object_set(failure, "failing_case", json_object_get(failure, "case"));
+    json_object_del(failure, "case");
+    json_object_del(failure, "compared");
+    json_object_update(result, failure);
+}
+
 json_t *try_case(const worker *by, const test_case *c) {
     trial t;
-    if (trial_begin(&t, by, c) && trial_make_inputs(&t) && trial_prepare(&t) && trial_judge(&t, 2)) {
+    bool passed = trial_begin(&t, by, c) && trial_make_inputs(&t) && trial_prepare(&t) && trial_judge(&t, 2);
+    if (passed) {
         record_format_error(&t.c, &t.want, t.result);
+        record_kernel_error(&t.c, &t.got, t.result);
         time_briefly(&t);
     }
-    return trial_end(&t);
+    json_t *result = trial_end(&t);
+    if (passed && t.judge == JUDGE_BOUNDED && !order_is_known(&t.c) && !same(c->pattern, "integers"))
+        try_agreeing_inputs(by, c, result);
+    return result;
 }
 
 bool requested_case(const worker *by, const char *id, test_case *c) {

@@ -2,7 +2,7 @@
 #ifndef TRIAL_H
 #define TRIAL_H
 
-#include "judge/exact.h"
+#include "judge/judge.h"
 #include "judge/oracle.h"
 #include "run/stage.h"
 #include "run/worker.h"
@@ -14,12 +14,13 @@ typedef struct trial {
     operands got;  /* shares them */
     stage staged;
     oracle oracle;
+    judge judge;
     json_t *result;
 } trial;
 
 /* Each step returns whether the case still passes. If not, the result says why. */
 
-/* Starts a result, and asks whether the backend supports the case. */
+/* Starts a result, asks whether the backend supports the case, and takes its declaration into `c`. */
 bool trial_begin(trial *t, const worker *by, const test_case *c);
 
 /* Generates the inputs, or reads them from the worker's input file. */
@@ -41,6 +42,9 @@ leniency leniency_for(const backend *b);
 
 /* All the steps. */
 json_t *try_case(const worker *by, const test_case *c);
+
+/* Makes `result` fail as a related case did, which its rerun command will then name. */
+void adopt_failure(json_t *result, json_t *failure);
 
 /* Parses the id of a request. If that fails, it sends the error as a result. */
 bool requested_case(const worker *by, const char *id, test_case *c);

@@ -1,7 +1,7 @@
 /* The jobs that start from a file: judging a vector file, and applying a case to a user's tensor. */
 #include "files/vector.h"
 #include "judge/format_error.h"
-#include "ops/op.h"
+#include "ops/product.h"
 #include "run/trial.h"
 
 static void send_bad_input(const qc_error *error) {
@@ -20,6 +20,9 @@ static bool compute_outputs(trial *t, const worker *by, vector *file) {
     qc_error error;
     if (!accept_status(t->result, fork_outputs(&t->want, &t->got, &error) ? QC_OK : QC_FAILED, &error))
         return false;
+    if (same(by->under_test.api.name, "reference") && by->under_test.built_in && is_too_slow_for_scalar(&t->c))
+        return accept_status(t->result, consult_oracle(ORACLE_FAST, &t->c, &t->got, &error) ? QC_OK : QC_FAILED,
+                             &error);
     return trial_execute(t, poisons[0]);
 }
 
@@ -41,14 +44,19 @@ void serve_check(worker *w, const json_t *request) {
         send_bad_input(&error);
         return;
     }
-    trial t;
-    if (compute_outputs(&t, w, &file)) {
-        int64_t mismatches = count_mismatches(&t.c, &t.got, &file.set, LENIENT, member_array(t.result, "outputs"));
-        put_string(t.result, "judged", "exact");
-        put_integer(t.result, "compared", count_compared(&file.set));
-        put_integer(t.result, "mismatches", mismatches);
-        set_verdict(t.result, mismatches ? WRONG : PASS, NULL);
+    if (file.c.op->is_product && !case_has(&file.c, "activation"))
+        file.c.arithmetic.approximate = has_activation(&file.c);
+    if (w->under_test.built_in && choose_judge(&file.c, false) == JUDGE_BOUNDED) {
+        json_t *result = new_result(w, &file.c);
+        bool judged = apply_judge(JUDGE_BOUNDED, &file.c, NULL, &file.set, LENIENT, result, &error);
+        accept_status(result, judged ? QC_OK : QC_FAILED, &error);
+        vector_free(&file);
+        send_message(result);
+        return;
     }
+    trial t;
+    if (compute_outputs(&t, w, &file))
+        apply_judge(JUDGE_EXACT, &t.c, &t.got, &file.set, LENIENT, t.result, &error);
     send_message(finish_with_file(&t, &file));
 }
 

@@ -1,0 +1,155 @@
+#include "judge/bounded.h"
+
+#include <math.h>
+#include <quantcheck/fast.h>
+
+#include "judge/exact.h"
+#include "judge/interval.h"
+#include "ops/product.h"
+
+#define BAND_ELEMENTS (1 << 22)
+#define LEAST_SWIGLU_SCALE 1e-12F
+
+typedef struct inspection {
+    const qc_call *call;
+    int64_t outside;
+    json_t *entry;
+    int64_t flat_start; /* for a group: where its outputs start in the buffer; else -1 */
+} inspection;
+
+static double value_at(const qc_tensor *tensor, const qc_format *format, int64_t row, int64_t col) {
+    return tensor ? qc_decode(format, qc_load(tensor, format, row, col)) : 0;
+}
+
+static void inspect(inspection *of, const qc_tensor *output, const qc_format *format, int64_t row, int64_t col,
+                    interval allowed) {
+    if (!output->data || contains(allowed, value_at(output, format, row, col)) || of->outside++ >= SHOWN_MISMATCHES)
+        return;
+    json_t *sample = json_object();
+    char *range = format_string("%.9g to %.9g%s", allowed.low, allowed.high,
+                                output == of->call->out_scale ? " in out.scale" : "");
+    put_integer(sample, "row", of->flat_start < 0 ? row : 0);
+    put_integer(sample, "col", of->flat_start < 0 ? col : of->flat_start + row * output->cols + col);
+    put_string(sample, "want", range);
+    put_code(sample, "got", format, qc_load(output, format, row, col));
+    json_array_append_new(member_array(of->entry, "samples"), sample);
+    free(range);
+}
+
+static interval with_addends(qc_enclosure sum, double bias, double residual) {
+    return allow_roundings(around(sum.value + bias + residual, sum.radius),
+                           fabs(sum.value) + sum.radius + fabs(bias) + fabs(residual));
+}
+
+static void inspect_row(inspection *of, int64_t row, const qc_enclosure *sums) {
+    const qc_call *call = of->call;
+    const qc_format *out = qc_format_find(call->out_d->type);
+    const qc_format *bias = call->in_bias ? qc_format_find(call->in_bias->type) : NULL;
+    for (int64_t col = 0; col < call->out_d->cols; col++) {
+        interval range = with_addends(sums[col], value_at(call->in_bias, bias, 0, col),
+                                      value_at(call->in_residual, out, row, col));
+        if (call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU)
+            range = approximate_gelu(range);
+        inspect(of, call->out_d, out, row, col, round_into(out, QC_OVERFLOW_NONFINITE, range));
+    }
+}
+
+static interval swiglu_scale(const interval *values) {
+    interval amax = {0, 0};
+    bool has_nan = false;
+    for (int i = 0; i < QC_SWIGLU_BLOCK; i++) {
+        if (is_unbounded(values[i]))
+            return values[i];
+        has_nan |= isnan(values[i].low);
+        amax = (interval){fmax(amax.low, fmax(values[i].low, -values[i].high)),
+                          fmax(amax.high, fmax(values[i].high, -values[i].low))};
+    }
+    interval scale = {fmax(amax.low / 448, LEAST_SWIGLU_SCALE), fmax(amax.high / 448, LEAST_SWIGLU_SCALE)};
+    return has_nan ? (interval){NAN, NAN} : allow_roundings(scale, scale.high);
+}
+
+static void inspect_swiglu_row(inspection *of, int64_t row, const qc_enclosure *sums) {
+    const qc_call *call = of->call;
+    const qc_format *bf16 = qc_format_find("bf16");
+    const qc_format *f32 = qc_format_find("f32");
+    const qc_format *e4m3 = qc_format_find("e4m3");
+    int64_t n = call->out_q->cols;
+    for (int64_t first = 0; first < n; first += QC_SWIGLU_BLOCK) {
+        interval values[QC_SWIGLU_BLOCK];
+        for (int i = 0; i < QC_SWIGLU_BLOCK; i++) {
+            interval gate =
+                round_into(bf16, QC_OVERFLOW_NONFINITE, approximate_silu(with_addends(sums[first + i], 0, 0)));
+            values[i] =
+                round_into(bf16, QC_OVERFLOW_NONFINITE, product_of(gate, with_addends(sums[n + first + i], 0, 0)));
+        }
+        interval scale = swiglu_scale(values);
+        inspect(of, call->out_scale, f32, row, first / QC_SWIGLU_BLOCK, scale);
+        /* The codes must suit the scale that was stored. */
+        if (call->out_scale->data)
+            scale = around(value_at(call->out_scale, f32, row, first / QC_SWIGLU_BLOCK), 0);
+        for (int i = 0; i < QC_SWIGLU_BLOCK; i++) {
+            interval scaled =
+                is_unbounded(scale) ? scale : product_of(values[i], (interval){1 / scale.high, 1 / scale.low});
+            inspect(
+                of, call->out_q, e4m3, row, first + i,
+                round_into(e4m3, QC_OVERFLOW_SATURATE, allow_roundings(scaled, fmax(-scaled.low, scaled.high))));
+        }
+    }
+}
+
+/* The same GEMM with no epilogue, into f32. */
+static qc_call bare_call(const qc_call *call, qc_gemm *gemm, qc_tensor *sums, void *data) {
+    *gemm = *call->gemm;
+    gemm->epilogue = QC_EPILOGUE_NONE;
+    *sums = qc_dense_tensor(qc_format_find("f32"), data, call->in_a->rows, call->in_b->rows);
+    qc_call bare = *call;
+    bare.gemm = gemm;
+    bare.in_bias = bare.in_residual = bare.out_q = bare.out_scale = NULL;
+    bare.out_d = sums;
+    return bare;
+}
+
+static bool inspect_gemm(inspection *of, bool sums_are_known, qc_error *error) {
+    int64_t m = of->call->in_a->rows;
+    int64_t n = of->call->in_b->rows;
+    int64_t band = larger(BAND_ELEMENTS / larger(n, 1), 256);
+    float *known = allocate_data(sums_are_known ? m * n * 4 : 0, error);
+    qc_enclosure *sums = allocate_data(smaller(band, m) * n * (int64_t)sizeof *sums, error);
+    qc_gemm gemm;
+    qc_tensor bare_output;
+    qc_call bare = bare_call(of->call, &gemm, &bare_output, known);
+    bool done = known && sums && (!sums_are_known || qc_fast_run(&bare, qc_best_isa(), error) == QC_OK);
+    for (int64_t first = 0; done && first < m; first += band) {
+        int64_t rows = smaller(band, m - first);
+        for (int64_t i = 0; sums_are_known && i < rows * n; i++)
+            sums[i] = (qc_enclosure){known[first * n + i], 0};
+        done = sums_are_known || qc_fast_enclose(&bare, first, rows, sums, error) == QC_OK;
+        for (int64_t i = 0; done && i < rows; i++)
+            (of->call->out_d ? inspect_row : inspect_swiglu_row)(of, first + i, sums + i * n);
+    }
+    free(known);
+    free(sums);
+    return done;
+}
+
+bool count_out_of_bounds(const test_case *c, const operands *got, bool sums_are_known, int64_t *outside,
+                         json_t *details, qc_error *error) {
+    qc_call call = bind_call(c, got);
+    inspection of = {&call, 0, json_object(), -1};
+    bool done = c->op == &grouped_gemm_op || inspect_gemm(&of, sums_are_known, error);
+    of.flat_start = 0;
+    for (qc_group group = {0}; done && c->op == &grouped_gemm_op && qc_next_group(&call, &group);) {
+        of.call = &group.call;
+        done = inspect_gemm(&of, sums_are_known, error);
+        of.flat_start += group.d.rows * group.d.cols;
+    }
+    put_string(of.entry, "tensor", call.out_d ? "out.d" : "out.q and out.scale");
+    put_integer(of.entry, "mismatches", of.outside);
+    put_integer(of.entry, "elements", count_compared(got));
+    json_object_set_new(of.entry, "bounded", json_true());
+    if (of.outside > 0)
+        json_array_append(details, of.entry);
+    json_decref(of.entry);
+    *outside = of.outside;
+    return done;
+}

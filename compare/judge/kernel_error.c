@@ -1,0 +1,29 @@
+#include "judge/kernel_error.h"
+
+#include <math.h>
+#include <quantcheck/fast.h>
+
+#include "ops/op.h"
+
+#define MEASURED_ROWS 32
+
+void record_kernel_error(const test_case *c, const operands *got, json_t *result) {
+    if (c->op != &gemm_op || c->gemm.epilogue != QC_EPILOGUE_NONE)
+        return;
+    qc_call call = bind_call(c, got);
+    const qc_format *format = qc_format_find(c->out);
+    int64_t rows = smaller(call.out_d->rows, MEASURED_ROWS);
+    int64_t cols = call.out_d->cols;
+    qc_enclosure *exact = allocate_data(rows * cols * (int64_t)sizeof *exact, &(qc_error){0});
+    if (exact && qc_fast_enclose(&call, 0, rows, exact, NULL) == QC_OK) {
+        double signal = 0;
+        double noise = 0;
+        for (int64_t i = 0; i < rows * cols; i++) {
+            double difference = qc_decode(format, qc_load(call.out_d, format, i / cols, i % cols)) - exact[i].value;
+            signal += exact[i].value * exact[i].value;
+            noise += difference * difference;
+        }
+        put_number(result, "kernel_error", sqrt(noise / signal));
+    }
+    free(exact);
+}
