@@ -1,7 +1,7 @@
 # Nothing here may see ref/: the only include path from outside is the interface's, and undefined symbols fail the link.
 find_package(CUDAToolkit REQUIRED)
 set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CUDA_STANDARD 20)
+set(CMAKE_CUDA_STANDARD 17)
 
 function(gpu_target target)
   target_include_directories(${target} PRIVATE ${CMAKE_CURRENT_SOURCE_DIR})
@@ -27,3 +27,12 @@ add_library(backend_cuda MODULE cuda/backend.cpp $<TARGET_OBJECTS:gpu_device>)
 gpu_target(backend_cuda)
 target_link_libraries(backend_cuda PRIVATE quantcheck_cuda)
 quantcheck_backend(backend_cuda cuda)
+
+# Its MX and 128-block scale modes came with CUDA 12.9.
+if(TARGET CUDA::cublasLt AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
+  file(GLOB cublaslt_sources CONFIGURE_DEPENDS cublaslt/*.cpp cublaslt/*.cu)
+  add_library(backend_cublaslt MODULE ${cublaslt_sources} $<TARGET_OBJECTS:gpu_device> $<TARGET_OBJECTS:gpu_operands>)
+  gpu_target(backend_cublaslt)
+  target_link_libraries(backend_cublaslt PRIVATE CUDA::cublasLt)
+  quantcheck_backend(backend_cublaslt cublaslt)
+endif()

@@ -19,6 +19,7 @@ enum class Type {
     INT8,
     E8M0,
     U8,
+    I32,
     UNKNOWN
 };
 
@@ -33,7 +34,7 @@ inline bool is_element(Type type) {
 }
 
 __host__ __device__ inline int storage_bits(Type type) {
-    return type == Type::F32 ? 32 : type <= Type::F16 ? 16 : type == Type::E2M1 ? 4 : 8;
+    return type == Type::F32 || type == Type::I32 ? 32 : type <= Type::F16 ? 16 : type == Type::E2M1 ? 4 : 8;
 }
 
 __host__ __device__ inline int64_t divide_up(int64_t count, int64_t by) {
