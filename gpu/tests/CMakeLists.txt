@@ -1,0 +1,25 @@
+add_test(NAME gpu.includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
+  -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
+
+if(TARGET backend_cuda)
+  get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/gpu BUILDSYSTEM_TARGETS)
+  foreach(target IN LISTS targets)
+    get_target_property(type ${target} TYPE)
+    if(type MATCHES "^(SHARED|MODULE)_LIBRARY$")
+      add_test(NAME gpu.links.${target} COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DNM=${CMAKE_NM}
+        -DOBJDUMP=${CMAKE_OBJDUMP} -DLIBRARY=$<TARGET_FILE:${target}> -DREFERENCE=$<TARGET_FILE:quantcheck>
+        "-DPATHS=$<TARGET_PROPERTY:${target},INCLUDE_DIRECTORIES>;$<TARGET_PROPERTY:${target},SOURCES>"
+        -P ${CMAKE_CURRENT_SOURCE_DIR}/links.cmake)
+    endif()
+  endforeach()
+  string(REPLACE ";" " " built_archs "${QUANTCHECK_GPU_ARCHS}")
+endif()
+
+function(test_on_gpu name)
+  add_test(NAME gpu.${name}
+    COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/on_gpu.sh "${built_archs}" $<TARGET_FILE:quantcheck_program> ${ARGN})
+  set_tests_properties(gpu.${name} PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
+endfunction()
+
+test_on_gpu(fixtures check --backend cuda ${PROJECT_SOURCE_DIR}/fixtures/vectors)
+test_on_gpu(smoke run --backend cuda --level smoke --out smoke)

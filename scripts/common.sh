@@ -1,0 +1,141 @@
+# shellcheck shell=bash
+# What scripts/run, scripts/test, scripts/lint and .ci/run share. They source it.
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+cores=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
+
+note() {
+    echo "quantcheck: $*" >&2
+}
+
+has_program() {
+    command -v "$1" >/dev/null
+}
+
+has_header() {
+    "${CC:-cc}" -E -x c - <<<"#include <$1>" >/dev/null 2>&1
+}
+
+# Asks for what a package provides, not for its name, so a copy from elsewhere will do.
+has_package() {
+    case $1 in
+    build-essential) has_program "${CC:-cc}" && has_program "${CXX:-c++}" && has_program make ;;
+    libjansson-dev) has_header jansson.h ;;
+    libxxhash-dev) has_header xxhash.h ;;
+    libmpfr-dev) has_header mpfr.h ;;
+    check) has_header check.h ;;
+    gnuplot-nox) has_program gnuplot ;;
+    libomp-dev) compgen -G '/usr/lib/llvm-*/lib/clang/*/include/omp.h' >/dev/null ;;
+    python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
+    *) has_program "$1" ;;
+    esac
+}
+
+# Fails, with the command to run, where it cannot install them.
+install_missing() {
+    local package missing=() as_root=()
+    for package in "$@"; do
+        has_package "$package" || missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    ((EUID == 0)) || as_root=(sudo)
+    if has_program apt-get && { ((EUID == 0)) || has_program sudo; }; then
+        note "installing ${missing[*]}"
+        # One stale source fails the update, though the others may have all that is needed.
+        "${as_root[@]}" apt-get update -qq >&2 || note "apt-get update failed; trying the lists at hand"
+        "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive \
+            apt-get install -qq -y --no-install-recommends "${missing[@]}" >&2 && return 0
+    fi
+    note "cannot install what is missing. On Debian or Ubuntu, as root: apt-get install ${missing[*]}"
+    return 1
+}
+
+install_for_program() {
+    install_missing build-essential cmake libjansson-dev libxxhash-dev || exit 2
+    install_missing gnuplot-nox || note "reports will have no plots"
+}
+
+install_for_tests() {
+    install_missing build-essential cmake libjansson-dev libxxhash-dev gnuplot-nox pkg-config check libmpfr-dev ||
+        exit 2
+}
+
+# A trial compilation also catches a host compiler that nvcc refuses.
+nvcc_compiles_for() {
+    local nvcc=$1 arch folder status=0
+    shift
+    folder=$(mktemp -d)
+    echo '__global__ void kernel() {}' >"$folder/trial.cu"
+    for arch in "$@"; do
+        "$nvcc" -std=c++20 "-gencode=arch=compute_$arch,code=sm_$arch" -c "$folder/trial.cu" -o "$folder/trial.o" \
+            >/dev/null 2>&1 || status=1
+    done
+    rm -r "$folder"
+    return $status
+}
+
+# Prints the first nvcc that compiles for all the given architectures, or says why there is none.
+find_nvcc() {
+    local nvcc refused=
+    for nvcc in "${CUDACXX:-}" "$(command -v nvcc)" /usr/local/cuda/bin/nvcc /usr/local/cuda-*/bin/nvcc; do
+        [[ -x $nvcc ]] || continue
+        if nvcc_compiles_for "$nvcc" "$@"; then
+            echo "$nvcc"
+            return 0
+        fi
+        refused=${refused:-$nvcc}
+    done
+    if [[ $refused ]]; then
+        note "$refused ($("$refused" --version | grep -o 'release [0-9.]*')) cannot compile C++20 for $*." \
+            "The kernels need CUDA 12 or later (12.8 for 100a and 120a), and a host compiler that it supports."
+    else
+        note "found no nvcc on the PATH or under /usr/local/cuda"
+    fi
+    return 1
+}
+
+# That of the first GPU, or Hopper's.
+gpu_arch() {
+    case $(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) in
+    8.9) echo 89 ;;
+    10.0) echo 100a ;;
+    12.0) echo 120a ;;
+    *) echo 90a ;;
+    esac
+}
+
+# configure FOLDER [CMAKE OPTION...]
+configure() {
+    local folder=$1
+    shift
+    cmake -S "$root" -B "$folder" --log-level=WARNING "$@" >&2
+}
+
+# build FOLDER [CMAKE OPTION...]
+build() {
+    note "building in $1"
+    configure "$@"
+    cmake --build "$1" --parallel "$cores" >&2
+}
+
+# Builds into build/, with the GPU backends if they can be compiled and QUANTCHECK_CUDA is not OFF.
+build_default() {
+    local nvcc arch cache=$root/build/CMakeCache.txt
+    arch=$(gpu_arch)
+    if [[ ${QUANTCHECK_CUDA:-} != OFF ]] && nvcc=$(find_nvcc "$arch"); then
+        # Earlier choices stand. CMake would drop its whole cache if the compiler changed.
+        grep -qs '^CMAKE_CUDA_COMPILER:[A-Z]*=/' "$cache" || set -- "-DCMAKE_CUDA_COMPILER=$nvcc" "$@"
+        grep -qs '^QUANTCHECK_GPU_ARCHS:' "$cache" || set -- "-DQUANTCHECK_GPU_ARCHS=$arch" "$@"
+        build "$root/build" -DQUANTCHECK_CUDA=ON "$@"
+    else
+        note "building without the GPU backends"
+        build "$root/build" -DQUANTCHECK_CUDA=OFF "$@"
+    fi
+}
+
+# run_tests FOLDER [CTEST OPTION...]
+run_tests() {
+    local folder=$1
+    shift
+    ctest --test-dir "$folder" --parallel "$cores" --output-on-failure --no-tests=error "$@"
+}
