@@ -125,7 +125,7 @@ START_TEST(data_depend_on_the_id_alone) {
         const pattern *p = pattern_at(n);
         if (p->chunk_count || same(p->name, "file") || same(p->name, "ones"))
             continue;
-        const char *id = printed("cast:shape=70x1030,input=f32,pattern=%s", p->name);
+        const char *id = printed("quantize:recipe=mx,shape=70x1030,input=f32,pattern=%s", p->name);
         omp_set_num_threads(1);
         const float *alone = values_of(solved(case_of(id)), "in.x");
         omp_set_num_threads(3);

@@ -121,8 +121,8 @@ END_TEST
 
 START_TEST(bench_times_a_case_beside_its_ceiling) {
     outcome ran = expect_exit(
-        0, "quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=mx,shape=256/512x1024");
-    expect_last_line(ran, "2 passed, 0 failed, 0 skipped");
+        0, "quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=mx,shape=256..259x1024");
+    expect_last_line(ran, "4 passed, 0 failed, 0 skipped");
     expect_text(ran.out, "GB/s");
     ck_assert_double_gt(strtod(result_field("out", 1, "seconds"), NULL), 0);
     ck_assert_double_gt(strtod(result_field("out", 1, "ceiling_seconds"), NULL), 0);

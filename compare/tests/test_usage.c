@@ -24,7 +24,7 @@ static const char *const mistakes[][2] = {
     {"run cast:shape=9..3x4", "range"},
     {"run cast:shape=1..99999x1..99999", "cases"},
     {"run cast:shape=99999999999x99999999999", "shape"},
-    {"run cast:shape=999999x9999999", "memory"},
+    {"run cast:shape=999999x9999999", "its tensors take"},
     {"run cast:shape=4x8,stride=7", "stride"},
     {"run cast:input=bf16,shape=256x256,pattern=every-value,chunk=1", "chunk"},
     {"run quantize:recipe=mx,shape=4x33,pattern=every-pair", "every-pair"},

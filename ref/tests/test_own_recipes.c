@@ -134,7 +134,7 @@ START_TEST(the_error_is_that_of_the_nearest_code) {
                 double scale = scale_at(call, row, col);
                 double slack = 8 * 0x1p-24 * fabs(x);
                 double nearest = scale * model_value(m, model_cast(m, x / scale, QC_ROUND_NEAREST_EVEN, 0));
-                EXPECT(fabs(value_at(back, row, col) - x) <= (scale ? fabs(nearest - x) : fabs(x)) + slack,
+                EXPECT(fabs(value_at(back, row, col) - x) <= (scale > 0 ? fabs(nearest - x) : fabs(x)) + slack,
                        "%a comes back as %a, though %a is nearer", x, value_at(back, row, col), nearest);
                 double global = call.out_global_scale ? value_at(call.out_global_scale, 0, 0) : 1;
                 double step = recipe->method == QC_METHOD_NV_TE ? fmax(scale / 16, global * 0x1p-10) : 0;

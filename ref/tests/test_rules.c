@@ -88,6 +88,16 @@ START_TEST(the_top_of_the_range) {
 }
 END_TEST
 
+START_TEST(inf_stores_254_where_nan_is_skipped_even_if_a_finite_amax_carries_to_nan) {
+    qc_recipe *recipe = recipe_named("torchao-mx");
+    recipe->rule = QC_RULE_EVEN;
+    recipe->nan = QC_NAN_SKIP;
+    qc_call call = scale_call(recipe, ROW(FLT_MAX, INFINITY));
+    EXPECT_CODES(run(call).out_scale, 255, 254);
+    EXPECT_CODES(run_fast(with_new_outputs(call), qc_best_isa()).out_scale, 255, 254);
+}
+END_TEST
+
 START_TEST(aiter_mxfp8_keeps_emax_8_for_e5m2) {
     EXPECT_CODES(bytes("aiter-mxfp8", "e5m2", QC_RULE_AITER, ROW(256)), 127);
     EXPECT_CODES(bytes("mx", "e5m2", QC_RULE_AITER, ROW(256)), 120);
@@ -99,5 +109,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, three_mxfp4_amaxes_tell_the_rules_apart);
     tcase_add_test(tests, aiter_and_rceil_differ_only_at_a_mantissa_of_1_75);
     tcase_add_test(tests, the_top_of_the_range);
+    tcase_add_test(tests, inf_stores_254_where_nan_is_skipped_even_if_a_finite_amax_carries_to_nan);
     tcase_add_test(tests, aiter_mxfp8_keeps_emax_8_for_e5m2);
 }
