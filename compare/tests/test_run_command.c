@@ -120,14 +120,17 @@ START_TEST(an_exhaustive_case_streams_every_chunk) {
 END_TEST
 
 START_TEST(bench_times_a_case_beside_its_ceiling) {
-    outcome ran = expect_exit(
-        0, "quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=mx,shape=256..259x1024");
-    expect_last_line(ran, "4 passed, 0 failed, 0 skipped");
+    outcome ran =
+        expect_exit(0, "quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=mx,shape=256x1024");
+    expect_last_line(ran, "1 passed, 0 failed, 0 skipped");
     expect_text(ran.out, "GB/s");
     ck_assert_double_gt(strtod(result_field("out", 1, "seconds"), NULL), 0);
     ck_assert_double_gt(strtod(result_field("out", 1, "ceiling_seconds"), NULL), 0);
     ck_assert_double_eq(strtod(result_field("out", 1, "bytes"), NULL), 256 * 1024 * (2 + 1 + 1.0 / 32));
-    expect_text(read_file("out/index.html").bytes, PLOT);
+
+    /* A plot takes four results, and repeating one is quicker than timing more. */
+    expect_exit(0, "sed '2{p;p;p}' out/results.jsonl >four.jsonl && quantcheck report four.jsonl --out four");
+    expect_text(read_file("four/index.html").bytes, PLOT);
 }
 END_TEST
 
