@@ -29,6 +29,10 @@ target_include_directories(quantcheck PRIVATE . PUBLIC $<BUILD_INTERFACE:${CMAKE
 target_link_libraries(quantcheck PUBLIC quantcheck_interface PRIVATE OpenMP::OpenMP_C m)
 # Lets the library inline its own exported functions.
 target_compile_options(quantcheck PRIVATE -fno-semantic-interposition)
+# The scalar code is many small functions in many files, which link-time optimisation makes several times faster.
+if(CMAKE_C_COMPILER_ID STREQUAL GNU AND CMAKE_BUILD_TYPE STREQUAL Release AND NOT QUANTCHECK_SANITIZE)
+  set_target_properties(quantcheck PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
 quantcheck_library(quantcheck quantcheck)
 
 if(QUANTCHECK_TESTS)

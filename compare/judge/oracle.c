@@ -6,7 +6,7 @@
 #include "ops/product.h"
 
 #define FAST_FROM_BYTES 16384
-#define SCALAR_PRODUCTS 2e7
+#define SCALAR_PRODUCTS 8e6
 #define CONFIRMED_OUTPUTS 256
 #define DISAGREEMENT                                                                                               \
     "quantcheck's fast path differs from its scalar reference here, which is a fault of quantcheck's"

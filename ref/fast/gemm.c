@@ -10,6 +10,7 @@
 #include "ops.h"
 
 #define TILE_ROWS 32
+#define CACHE_LINE 64
 #define PIECE 64    /* positions of a panel that stay in L1 while a tile's rows pass */
 #define MODERATE 33 /* factors within 2^±this keep every scaled term inside fp32's range */
 #define SWIGLU_PANELS (2 * QC_SWIGLU_BLOCK / PANEL)
@@ -23,6 +24,7 @@ typedef struct plan {
     fast_schedule schedule;
     fast_side a, b;
     fast_factors packed_a;
+    int64_t a_stride; /* no power of two, or a tile's rows would share a few cache sets */
 } plan;
 
 typedef float tile[TILE_ROWS][PANEL];
@@ -83,6 +85,24 @@ static void end_chains(const plan *with, const site *at, int64_t k, double (*cha
                 totals[i][j] = (float)chains[i][j];
 }
 
+static void prefetch_factors(fast_factors factors, int64_t count, bool doubles) {
+    for (int64_t byte = 0; byte < count * (doubles ? 8 : 4); byte += CACHE_LINE)
+        __builtin_prefetch((const char *)factors.values + byte);
+    for (int64_t byte = 0; byte < count * 2; byte += CACHE_LINE)
+        __builtin_prefetch((const char *)factors.exponents + byte);
+}
+
+static void advance_chains(const plan *with, const site *at, int64_t from, int count, double (*chains)[PANEL]) {
+    fast_factors b = fast_advance(at->panel, from * PANEL, with->doubles);
+    fast_factors a = fast_advance(with->packed_a, at->row * with->a_stride + from, with->doubles);
+    for (int i = 0; i < at->rows; i++) {
+        fast_factors next = i + 1 < at->rows ? fast_advance(a, with->a_stride, with->doubles) : a;
+        prefetch_factors(next, count, with->doubles);
+        with->kernel(&with->p.block, a, b, count, chains[i]);
+        a = next;
+    }
+}
+
 static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals) {
     const fast_schedule *schedule = &with->schedule;
     int64_t piece = round_up(PIECE, with->p.step);
@@ -93,11 +113,7 @@ static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals
         _Alignas(64) double chains[TILE_ROWS][PANEL];
         memset(chains, 0, (size_t)at->rows * sizeof chains[0]);
         for (int64_t from = start; from < end; from += piece)
-            for (int i = 0; i < at->rows; i++)
-                with->kernel(&with->p.block,
-                             fast_advance(with->packed_a, (at->row + i) * schedule->length + from, with->doubles),
-                             fast_advance(at->panel, from * PANEL, with->doubles), (int)min_i64(piece, end - from),
-                             chains[i]);
+            advance_chains(with, at, from, (int)min_i64(piece, end - from), chains);
         end_chains(with, at, schedule->k_at[start], chains, totals);
     }
 }
@@ -182,7 +198,7 @@ static bool run_tasks(const plan *with) {
 #pragma omp for
         for (int64_t row = 0; row < (failed ? 0 : p->m); row++)
             fast_pack(&with->a, &with->schedule, row, 1, with->doubles, scratch,
-                      fast_advance(with->packed_a, row * with->schedule.length, with->doubles));
+                      fast_advance(with->packed_a, row * with->a_stride, with->doubles));
 #pragma omp for schedule(dynamic)
         for (int64_t task = 0; task < (failed ? 0 : across * ceil_div(p->m, band)); task++) {
             qc_span rows = {task / across * band, min_i64((task / across + 1) * band, p->m)};
@@ -205,8 +221,8 @@ qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_err
                 fast_open_side(p, &p->b, &with.b);
     if (done)
         choose_kernel(&with);
-    done = done && fast_allocate_factors(p->m * with.schedule.length, with.doubles, &with.packed_a) &&
-           run_tasks(&with);
+    with.a_stride = round_up(with.schedule.length, CACHE_LINE) + CACHE_LINE / 2;
+    done = done && fast_allocate_factors(p->m * with.a_stride, with.doubles, &with.packed_a) && run_tasks(&with);
     fast_free_factors(&with.packed_a);
     fast_free_schedule(&with.schedule);
     free(with.a.table);

@@ -60,10 +60,6 @@ void fast_free_factors(fast_factors *factors) {
     free(factors->exponents);
 }
 
-fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles) {
-    return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};
-}
-
 void fast_decode_row(const fast_side *from, int64_t row, qc_span ks, qc_factor *factors) {
     const qc_side *side = from->side;
     if (ks.begin == ks.end)
@@ -106,9 +102,9 @@ fast_range fast_range_of_row(const qc_factor *factors, int64_t count) {
     for (int64_t i = 0; i < count; i++) {
         uint64_t bits;
         memcpy(&bits, &factors[i].value, sizeof bits);
-        int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
         if (factors[i].value == 0)
             continue;
+        int exponent = (int)(bits >> 52 & 0x7FF) - 1023;
         range.finite &= exponent < 1024;
         range.lowest_bit =
             (int)min_i64(range.lowest_bit, exponent - 52 + __builtin_ctzll(bits | UINT64_C(1) << 52));

@@ -42,6 +42,8 @@ typedef struct fast_range {
 fast_range fast_range_of_row(const qc_factor *factors, int64_t count);
 fast_range fast_survey(const fast_side *side);
 
-fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles);
+static inline fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles) {
+    return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};
+}
 
 #endif

@@ -37,12 +37,6 @@ static float fuse(const qc_fused_block *block, const qc_factor *terms, int count
     return (float)cut_toward_zero(sum, f32_exponent(sum) - block->result_bits);
 }
 
-static qc_factor product_at(const qc_problem *p, int64_t row, int64_t col, int64_t k) {
-    qc_factor a = qc_factor_at(p, &p->a, row, k);
-    qc_factor b = qc_factor_at(p, &p->b, col, k);
-    return (qc_factor){a.value * b.value, a.exponent + b.exponent};
-}
-
 static float step_tensor_core(const qc_fused_block *block, const qc_factor *products, float c) {
     qc_factor terms[MAX_FUSED_LENGTH];
     int count = block->length / block->group;
@@ -68,29 +62,33 @@ static float step_mma_sync(const qc_fused_block *block, const qc_factor *product
 }
 
 float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c) {
-    if (p->kind == QC_MODEL_EXACT) {
-        qc_exact_sum sum = {{0}, 0};
-        qc_exact_add(&sum, c);
-        for (int64_t at = positions.begin; at < positions.end; at++)
-            qc_exact_add(&sum, product_at(p, row, col, qc_lane_k(p, lane, at)).value);
-        return qc_exact_round(&sum);
+    qc_factor a[MAX_FUSED_LENGTH];
+    qc_factor b[MAX_FUSED_LENGTH];
+    qc_factor products[MAX_FUSED_LENGTH];
+    bool is_exact = p->kind == QC_MODEL_EXACT;
+    int step = is_exact || p->kind == QC_MODEL_FMA ? MAX_FUSED_LENGTH : p->step;
+    qc_exact_sum sum = {{0}, 0};
+    qc_exact_add(&sum, c);
+    for (int64_t at = positions.begin; at < positions.end; at += step) {
+        int count = (int)min_i64(step, positions.end - at);
+        qc_load_factors(p, &p->a, row, lane, (qc_span){at, at + count}, a);
+        qc_load_factors(p, &p->b, col, lane, (qc_span){at, at + count}, b);
+        for (int i = 0; i < step; i++)
+            products[i] = i < count ? (qc_factor){a[i].value * b[i].value, a[i].exponent + b[i].exponent}
+                                    : (qc_factor){0, ZERO_EXPONENT};
+
+        if (p->kind == QC_MODEL_TENSOR_CORE)
+            c = step_tensor_core(&p->block, products, c);
+        else if (p->kind == QC_MODEL_MMA_SYNC)
+            c = step_mma_sync(&p->block, products, c);
+        else
+            for (int i = 0; i < count; i++)
+                if (is_exact)
+                    qc_exact_add(&sum, products[i].value);
+                else
+                    c = fmaf((float)a[i].value, (float)b[i].value, c);
     }
-    if (p->kind == QC_MODEL_FMA) {
-        for (int64_t at = positions.begin; at < positions.end; at++) {
-            int64_t k = qc_lane_k(p, lane, at);
-            c = fmaf((float)qc_factor_at(p, &p->a, row, k).value, (float)qc_factor_at(p, &p->b, col, k).value, c);
-        }
-        return c;
-    }
-    qc_factor products[MAX_FUSED_LENGTH] = {{0}};
-    for (int64_t at = positions.begin; at < positions.end; at += p->step) {
-        for (int i = 0; i < p->step; i++)
-            products[i] = at + i < positions.end ? product_at(p, row, col, qc_lane_k(p, lane, at + i))
-                                                 : (qc_factor){0, ZERO_EXPONENT};
-        c = p->kind == QC_MODEL_MMA_SYNC ? step_mma_sync(&p->block, products, c)
-                                         : step_tensor_core(&p->block, products, c);
-    }
-    return c;
+    return is_exact ? qc_exact_round(&sum) : c;
 }
 
 static float sum_lane(const qc_problem *p, int64_t row, int64_t col, int64_t lane) {

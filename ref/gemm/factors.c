@@ -34,10 +34,23 @@ qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor el
     return (qc_factor){element.value * scale, element.value == 0 || scale == 0 ? ZERO_EXPONENT : exponent};
 }
 
-qc_factor qc_factor_at(const qc_problem *p, const qc_side *side, int64_t row, int64_t k) {
-    qc_factor element = qc_plain_factor(side, qc_load(side->data, side->format, row, k));
-    return p->scales_factors && side->scales ? qc_scale_factor(p, side, element, qc_side_scale(side, row, k))
-                                             : element;
+void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int64_t lane, qc_span positions,
+                     qc_factor *factors) {
+    bool is_narrow = qc_format_storage_bits(side->format) <= 8;
+    int64_t scale_ends = 0;
+    float scale = 1;
+    for (int64_t at = positions.begin; at < positions.end; at++, factors++) {
+        int64_t k = qc_lane_k(p, lane, at);
+        uint32_t code = qc_load(side->data, side->format, row, k);
+        *factors = is_narrow ? side->by_code[code] : qc_plain_factor(side, code);
+        if (!p->scales_factors || !side->scales)
+            continue;
+        if (k >= scale_ends) {
+            scale = qc_side_scale(side, row, k);
+            scale_ends = round_up(k + 1, side->blocks.width);
+        }
+        *factors = qc_scale_factor(p, side, *factors, scale);
+    }
 }
 
 int64_t qc_lane_length(const qc_problem *p, int64_t lane) {

@@ -8,8 +8,7 @@ qc_status qc_dot(const qc_call *call, qc_error *error) {
     qc_problem p;
     TRY(qc_check_dot_call(call, error));
     TRY(qc_pose_problem(call, &p, error));
-    if (!p.arithmetic.model)
-        return REFUSE(error, "the reference needs a model to compute with");
+    TRY(qc_prepare_to_compute(&p, error));
     fenv_t callers = enter_ieee_mode();
     for (int64_t i = 0; i < p.m; i++)
         qc_store_f32(call->out_d, i, qc_run_chain(&p, i, i, 0, (qc_span){0, p.k}, qc_load_f32(call->in_c, i)));

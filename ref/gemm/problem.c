@@ -118,9 +118,18 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
     return model ? choose_block(p, model, error) : REFUSE(error, "unknown model '%s'", order->model);
 }
 
+qc_status qc_prepare_to_compute(qc_problem *p, qc_error *error) {
+    if (!p->arithmetic.model)
+        return REFUSE(error, "the reference needs a model to compute with");
+    for (uint32_t code = 0; code < COUNT_OF(p->a.by_code); code++) {
+        p->a.by_code[code] = qc_plain_factor(&p->a, code);
+        p->b.by_code[code] = qc_plain_factor(&p->b, code);
+    }
+    return QC_OK;
+}
+
 qc_status qc_pose_gemm(const qc_call *call, qc_problem *problem, qc_error *error) {
     TRY(qc_check_gemm_call(call, error));
-    if (!call->arithmetic->model)
-        return REFUSE(error, "the reference needs a model to compute with");
-    return qc_pose_problem(call, problem, error);
+    TRY(qc_pose_problem(call, problem, error));
+    return qc_prepare_to_compute(problem, error);
 }

@@ -12,11 +12,18 @@
 /* Far enough below any real exponent that a zero never sets a block's. */
 #define ZERO_EXPONENT (-8000)
 
+/* An element as the accumulator gets it, with the exponent that the tensor core gives it. */
+typedef struct qc_factor {
+    double value;
+    int exponent;
+} qc_factor;
+
 typedef struct qc_side {
     const qc_tensor *data, *scales;
     const qc_format *format, *scale_format;
     qc_blocks blocks;
-    int lowest_exponent; /* of the format that the tensor core is given */
+    int lowest_exponent;    /* of the format that the tensor core is given */
+    qc_factor by_code[256]; /* decoded ahead, for formats of a byte or less */
 } qc_side;
 
 typedef struct qc_problem {
@@ -44,19 +51,19 @@ qc_status qc_check_group_list(const qc_call *call, qc_error *error);
  */
 qc_status qc_pose_problem(const qc_call *call, qc_problem *problem, qc_error *error);
 
-/* Checks a call of the op gemm that is to be computed, and poses it. */
-qc_status qc_pose_gemm(const qc_call *call, qc_problem *problem, qc_error *error);
+qc_status qc_prepare_to_compute(qc_problem *problem, qc_error *error);
 
-/* An element as the accumulator gets it, with the exponent that the tensor core gives it. */
-typedef struct qc_factor {
-    double value;
-    int exponent;
-} qc_factor;
+/* The check and both steps, for a call of the op gemm. */
+qc_status qc_pose_gemm(const qc_call *call, qc_problem *problem, qc_error *error);
 
 qc_factor qc_plain_factor(const qc_side *side, uint32_t code);
 qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor element, float scale);
-qc_factor qc_factor_at(const qc_problem *p, const qc_side *side, int64_t row, int64_t k);
+
 float qc_side_scale(const qc_side *side, int64_t row, int64_t k);
+
+/* Up to MAX_FUSED_LENGTH factors of one row, at these positions of a lane. */
+void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int64_t lane, qc_span positions,
+                     qc_factor *factors);
 
 /* How many elements a lane has, and the k of each. */
 int64_t qc_lane_length(const qc_problem *p, int64_t lane);
