@@ -46,7 +46,7 @@ typedef struct test_case {
     qc_gemm gemm;
     qc_arithmetic arithmetic;
     const char *a, *b, *bias_type; /* formats */
-    int32_t in_place;
+
     int64_t groups;
     size_list group_lists[3];
     int32_t group_sizes[MAX_GROUPS][3]; /* m, n and k, worked out from the lists */

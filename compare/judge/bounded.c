@@ -48,6 +48,13 @@ static void inspect_row(inspection *of, int64_t row, const qc_enclosure *sums) {
     for (int64_t col = 0; col < call->out_d->cols; col++) {
         interval range = with_addends(sums[col], value_at(call->in_bias, bias, 0, col),
                                       value_at(call->in_residual, out, row, col));
+        if (call->in_residual && isfinite(range.low) && isfinite(range.high)) {
+            /* A kernel may round to the output's type before it adds the residual. */
+            double early = (fmax(-range.low, range.high) + fabs(value_at(call->in_residual, out, row, col))) *
+                               ldexp(1, -out->mantissa_bits - 1) +
+                           qc_decode(out, 1);
+            range = (interval){range.low - early, range.high + early};
+        }
         if (call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU)
             range = approximate_gelu(range);
         inspect(of, call->out_d, out, row, col, round_into(out, QC_OVERFLOW_NONFINITE, range));

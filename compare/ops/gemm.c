@@ -5,7 +5,7 @@ static void add_outputs(operands *set, const test_case *c, int64_t m, int64_t n)
         ADD_OPERAND(set, in, bias, c->bias_type, 1, n);
     if (has_residual(c)) {
         operand *residual = ADD_OPERAND(set, in, residual, c->out, m, n);
-        residual->is_data = residual->overwritten = c->in_place;
+        residual->is_data = residual->overwritten = c->gemm.in_place;
     }
     if (c->gemm.epilogue == QC_EPILOGUE_SWIGLU) {
         ADD_OPERAND(set, out, q, "e4m3", m, n)->is_data = true;

@@ -4,6 +4,7 @@
 
 #define ASSUMED_CACHE_BYTES (INT64_C(64) << 20)
 #define CACHE_MULTIPLE 4
+#define HOST_CACHE_MULTIPLE 2 /* a server's cache is huge, and its memory slow */
 #define MOST_COPIES 256
 
 static size_t copies_past_cache(const trial *t) {
@@ -11,7 +12,8 @@ static size_t copies_past_cache(const trial *t) {
     if (t->c.op->is_product && t->by->under_test.on_host)
         return 1;
     int64_t cache = t->by->under_test.device.cache_bytes;
-    int64_t wanted = divide_up(CACHE_MULTIPLE * (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
+    int64_t wanted = divide_up((t->by->under_test.on_host ? HOST_CACHE_MULTIPLE : CACHE_MULTIPLE) *
+                                   (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
                                larger(total_bytes(&t->want, false), 1));
     if (wanted > MOST_COPIES)
         json_object_set_new(t->result, "fits_in_cache", json_true());

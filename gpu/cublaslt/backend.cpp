@@ -78,8 +78,8 @@ qc_status supports(void *, const qc_call *call, qc_error *reason) {
 }
 
 bool same_order(const qc_arithmetic &a, const qc_arithmetic &b) {
-    return strcmp(a.model, b.model) == 0 && a.promote == b.promote && a.split == b.split && a.lanes == b.lanes &&
-           a.alpha == b.alpha && a.addends == b.addends && a.fused == b.fused && a.unexplained == b.unexplained;
+    return a.promote == b.promote && a.split == b.split && a.lanes == b.lanes && a.alpha == b.alpha &&
+           a.addends == b.addends && a.fused == b.fused && a.unexplained == b.unexplained;
 }
 
 qc_status declare(void *opaque, const qc_call *call, qc_declaration *declaration, qc_error *error) {

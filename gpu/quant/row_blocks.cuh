@@ -25,11 +25,11 @@ __device__ __forceinline__ void quantize_rows(const Job &job, const GlobalScale 
     int64_t first_scale = out.map.offset(row, col >> V::block_shift(out.width));
 #pragma unroll
     for (int d = 0; d < DEPTH; d++) {
-        uint32_t amax = max_over_lanes(units[d].amax(job.source, job.scaling.skip_nan), lane_shift);
+        const auto &unit = unpacked(units[d]);
+        uint32_t amax = max_over_lanes(unit.amax(job.source, job.scaling.skip_nan), lane_shift);
         Scale scale = scale_of_amax<V::FAMILY, V::GENERAL>(job.scaling, global, amax);
         if (d < live) {
-            emit_unit<V::ENCODER>(job, out.codes, row + d * row_step, col, units[d],
-                                  [&](int) { return scale.factor; });
+            emit_unit<V::ENCODER>(job, out.codes, row + d * row_step, col, unit, [&](int) { return scale.factor; });
             if (leads_block)
                 store_scale<V::FAMILY>(out, first_scale + steps.of[d], scale.stored);
         }

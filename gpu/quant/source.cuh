@@ -119,59 +119,77 @@ struct ScaledUnit : FloatAmax<ScaledUnit> {
     }
 };
 
-// The same for whole units of e4m3fnuz. Shifted into a half, a code reads as its value over 128.
-struct FnuzUnit {
+// Whole units of e4m3fnuz, shifted into halves, where a code reads as its value over 128.
+struct FnuzHalves {
+    uint32_t pairs[UNIT / 2];
+    float scale;
+    bool regular; // no NaN code, which reads as -0, and a scale that can take the factor of 128
+
+    __device__ __forceinline__ explicit FnuzHalves(const ScaledUnit &raw) : scale(raw.scale) {
+        uint32_t nan_bits = 0;
+#pragma unroll
+        for (int i = 0; i < UNIT / 4; i++) {
+            uint32_t word = raw.words[i];
+            nan_bits |= word & ~((word & 0x7F7F7F7F) + 0x7F7F7F7F);
+            // Two bytes, each with its sign spread over the byte above.
+            asm("prmt.b32 %0, %2, 0, 0x9180; prmt.b32 %1, %2, 0, 0xB3A2;"
+                : "=&r"(pairs[2 * i]), "=r"(pairs[2 * i + 1])
+                : "r"(word));
+            pairs[2 * i] = pairs[2 * i] * 128 & 0xBF80BF80;
+            pairs[2 * i + 1] = pairs[2 * i + 1] * 128 & 0xBF80BF80;
+        }
+        regular = (nan_bits & 0x80808080) == 0 && fabsf(scale) < 0x1p120F;
+    }
+    __device__ __forceinline__ void widen(const Source &, float *v) const {
+#pragma unroll
+        for (int i = 0; i < UNIT / 2; i++)
+            widen_f16x2(pairs[i], v + 2 * i);
+        // The vote keeps this a branch, and the rare side out of the common path.
+        if (__any_sync(__activemask(), !regular)) {
+#pragma unroll
+            for (int i = 0; i < UNIT; i++)
+                v[i] = (__float_as_uint(v[i]) == 0x80000000 ? NAN : v[i] * 128) * scale;
+            return;
+        }
+#pragma unroll
+        for (int i = 0; i < UNIT; i++)
+            v[i] *= scale * 128;
+    }
+    // Rounding keeps order, so the largest code gives the largest product.
+    __device__ __forceinline__ uint32_t amax(const Source &source, bool skip_nan) const {
+        if (!regular)
+            return amax_through_floats(*this, source, skip_nan);
+        uint32_t largest = pairs[0];
+#pragma unroll
+        for (int i = 1; i < UNIT / 2; i++)
+            asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(largest) : "r"(pairs[i]));
+        float halves[2];
+        widen_f16x2(largest, halves);
+        return __float_as_uint(fmaxf(fabsf(halves[0]), fabsf(halves[1])) * fabsf(scale * 128));
+    }
+};
+
+struct FnuzUnit : FloatAmax<FnuzUnit> {
     ScaledUnit raw;
 
     template <bool WHOLE>
     __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
         raw.load<true>(source, row, col, cols);
     }
-    __device__ __forceinline__ uint32_t pair(int i) const {
-        uint32_t extended; // two bytes, each with its sign spread over the byte above
-        asm("prmt.b32 %0, %1, 0, %2;" : "=r"(extended) : "r"(raw.words[i / 2]), "r"(i % 2 ? 0xB3A2 : 0x9180));
-        return extended << 7 & 0xBF80BF80;
-    }
-    // No NaN code, which reads as -0, and a scale that can take the factor of 128.
-    __device__ __forceinline__ bool is_regular() const {
-        uint32_t nan_bits = 0;
-#pragma unroll
-        for (uint32_t word : raw.words)
-            nan_bits |= word & ~((word & 0x7F7F7F7F) + 0x7F7F7F7F);
-        return (nan_bits & 0x80808080) == 0 && fabsf(raw.scale) < 0x1p120F;
-    }
-    __device__ __forceinline__ void widen(const Source &, float *v) const {
-#pragma unroll
-        for (int i = 0; i < UNIT / 2; i++)
-            widen_f16x2(pair(i), v + 2 * i);
-        float scale = raw.scale * 128;
-        if (!is_regular()) {
-            scale = raw.scale;
-#pragma unroll
-            for (int i = 0; i < UNIT; i++)
-                v[i] = __float_as_uint(v[i]) == 0x80000000 ? NAN : v[i] * 128;
-        }
-#pragma unroll
-        for (int i = 0; i < UNIT; i++)
-            v[i] *= scale;
-    }
-    // Rounding keeps order, so the largest code gives the largest product.
-    __device__ __forceinline__ uint32_t amax(const Source &source, bool skip_nan) const {
-        if (!is_regular())
-            return amax_through_floats(*this, source, skip_nan);
-        uint32_t largest = pair(0);
-#pragma unroll
-        for (int i = 1; i < UNIT / 2; i++)
-            asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(largest) : "r"(pair(i)));
-        float halves[2];
-        widen_f16x2(largest, halves);
-        return __float_as_uint(fmaxf(fabsf(halves[0]), fabsf(halves[1])) * fabsf(raw.scale * 128));
-    }
-    static __device__ __forceinline__ void column_amax(const FnuzUnit *units, const Source &source, bool skip_nan,
-                                                       uint32_t *amax) {
-        column_amax_through_floats(units, source, skip_nan, amax);
+    __device__ __forceinline__ void widen(const Source &source, float *v) const {
+        FnuzHalves(raw).widen(source, v);
     }
 };
+
+// The form in which a unit is best used twice, for its amax and for its codes.
+template <class Unit>
+__device__ __forceinline__ const Unit &unpacked(const Unit &unit) {
+    return unit;
+}
+
+__device__ __forceinline__ FnuzHalves unpacked(const FnuzUnit &unit) {
+    return FnuzHalves(unit.raw);
+}
 
 // bf16 takes its maxima two at a time, before widening.
 struct Bf16Unit {

@@ -68,8 +68,9 @@ static float scale_and_add(const qc_problem *p, int64_t row, int64_t col, float 
     float last_scale = order == QC_ALPHA_PRODUCT   ? scale_a * scale_b
                        : order == QC_ALPHA_A_FIRST ? scale_b
                                                    : scale_a;
-    int added = p->arithmetic.fused && count > 0;
-    value = added ? fmaf(value, last_scale, addends[0]) : value * last_scale;
+    int added = p->arithmetic.fused != 0;
+    /* With no addend the fma adds +0, which only changes the sign of a zero. */
+    value = added ? fmaf(value, last_scale, count > 0 ? addends[0] : 0) : value * last_scale;
     for (; added < count; added++)
         value += addends[added];
     return value;
@@ -94,7 +95,10 @@ void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) 
     } else if (count == 2 && p->arithmetic.addends == QC_ADD_SUMMED) {
         addends[0] += addends[--count];
     }
-    float value = scale_and_add(p, row, col, sum, addends, count);
+    bool rounds_first = call->in_residual && p->arithmetic.addends == QC_ADD_ROUNDED;
+    float value = scale_and_add(p, row, col, sum, addends, count - rounds_first);
+    if (rounds_first)
+        value = qc_decode(p->out, narrow(p->out, value)) + addends[count - 1];
     qc_store(call->out_d, p->out, row, col,
              narrow(p->out, call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? gelu(value) : value));
 }

@@ -42,7 +42,7 @@ static qc_side describe_side(const qc_call *call, int index) {
 static qc_status check_order(const qc_problem *p, qc_error *error) {
     const qc_arithmetic *order = &p->arithmetic;
     if ((unsigned)order->scale_at > QC_SCALE_CHAINS || (unsigned)order->reduce > QC_REDUCE_TREE ||
-        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_SUMMED)
+        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_ROUNDED)
         return REFUSE(error, "unknown scale_at, reduce, alpha or addends");
     if (order->promote < 0 || order->split < 0 || order->lanes < 0 || order->promote > QC_MAX_EXTENT ||
         order->split > QC_MAX_EXTENT || order->lanes > (1 << 16) || (order->lanes && !order->split))

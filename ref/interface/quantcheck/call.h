@@ -182,7 +182,8 @@ typedef enum qc_alpha_order {
 typedef enum qc_addend_order {
     QC_ADD_BIAS_FIRST,
     QC_ADD_RESIDUAL_FIRST,
-    QC_ADD_SUMMED, /* bias + residual comes first */
+    QC_ADD_SUMMED,  /* bias + residual comes first */
+    QC_ADD_ROUNDED, /* the output is rounded, then the residual is added and it is rounded again */
 } qc_addend_order;
 
 /* Every choice that decides a GEMM's bits and that is the kernel's to make. */
@@ -208,6 +209,7 @@ typedef struct qc_gemm {
     qc_scaling scaling;
     qc_epilogue epilogue;
     char variant[64];  /* the kernel to use; empty leaves it to the backend */
+    int32_t in_place;  /* in_residual will be out_d's own memory */
     int64_t sm_margin; /* how many multiprocessors to leave free */
 } qc_gemm;
 
@@ -233,8 +235,8 @@ typedef struct qc_call {
     const int32_t *host_groups; /* a copy of in_groups in host memory, or NULL */
     const qc_tensor *in_a, *in_b, *in_c;
     const qc_tensor *in_scale_a, *in_scale_b, *in_alpha;
-    const qc_tensor *in_bias, *in_residual; /* the residual may be out_d's own memory */
-    const qc_tensor *in_groups;             /* i32 [groups,3]: the m, n and k of each */
+    const qc_tensor *in_bias, *in_residual;
+    const qc_tensor *in_groups; /* i32 [groups,3]: the m, n and k of each */
     const qc_tensor *out_d;
 } qc_call;
 
