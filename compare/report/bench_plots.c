@@ -84,12 +84,13 @@ void render_benchmarks(const results *run, text *html) {
         free(scheme);
     }
     if (json_object_size(schemes) > 0) {
-        text_add(html, "<h2>Throughput against size</h2>");
+        text_add(html, "<h2>Benchmarks</h2>");
         add_elementf(html, "p", "Each case was checked, then timed on operands that rotate past the cache.%s%s%s",
                      *ceiling ? " The ceiling, timed in the same run, is " : "", ceiling, *ceiling ? "." : "");
         text_add(html, "<div class=panels>");
         for (void *entry = json_object_iter(schemes); entry; entry = json_object_iter_next(schemes, entry))
-            if (json_array_size(json_object_iter_value(entry)) >= LEAST_SIZES)
+            if (json_array_size(json_object_iter_value(entry)) >= LEAST_SIZES &&
+                !strstr(json_object_iter_key(entry), "gemm "))
                 render_scheme(json_object_iter_key(entry), json_object_iter_value(entry), html);
         text_add(html, "</div>");
         render_table(run, html);

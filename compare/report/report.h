@@ -24,6 +24,7 @@ bool write_page(const char *folder, const char *title, const text *body, qc_erro
 /* Sections of a run's page. Each adds nothing if the results have nothing for it. */
 void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
+void render_gemm(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);
 
 #endif

@@ -26,7 +26,7 @@ static bool is_plain_scheme(const test_case *c) {
 }
 
 static double mean_sqnr(const scheme_error *scheme, int column) {
-    return scheme->count[column] ? scheme->sum[column] / scheme->count[column] : NAN;
+    return scheme->count[column] > 0 ? scheme->sum[column] / scheme->count[column] : NAN;
 }
 
 static int compare_schemes(const void *a, const void *b) {
@@ -114,8 +114,8 @@ void render_throughput(const results *run, text *html) {
         double bytes = get_number(result, "bytes");
         double seconds = get_number(result, "seconds");
         test_case c;
-        if (json_object_get(result, "spread") || seconds <= 0 || bytes < 1 || ilogb(bytes) >= SIZE_BINS ||
-            !case_parse(get_string(result, "case"), &c, &(qc_error){0}))
+        if (json_object_get(result, "spread") || json_object_get(result, "flops") || seconds <= 0 || bytes < 1 ||
+            ilogb(bytes) >= SIZE_BINS || !case_parse(get_string(result, "case"), &c, &(qc_error){0}))
             continue;
         size_t series = strings_intern(&ops, case_op_name(&c));
         samples *rates = &bins[smaller((int64_t)series, MOST_SERIES - 1)][ilogb(bytes)];
