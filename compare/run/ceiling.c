@@ -40,6 +40,25 @@ static qc_status prepare_traffic(const backend *b, const trial *t, int64_t in_by
     return status;
 }
 
+/* A device may offer three ways to move the bytes, since none is best at every size. */
+static qc_status record_fastest(const trial *t, const backend *b, traffic *sets, size_t copies,
+                                const qc_call *const *calls, size_t count, qc_error *error) {
+    double fastest = 0;
+    for (int64_t way = 0; way < (b->on_host ? 1 : 3); way++) {
+        for (size_t i = 0; i < copies; i++)
+            sets[i].read_only.batches = sets[i].read_and_write.batches = way;
+        timing measured;
+        qc_status status = measure(b, calls, count, copies, &measured, error);
+        if (status != QC_OK)
+            return status;
+        fastest = way == 0 || measured.median < fastest ? measured.median : fastest;
+    }
+    put_string(t->result, "ceiling",
+               b->on_host ? "a copy of the input" : "a kernel that only moves the same bytes");
+    put_number(t->result, "ceiling_seconds", fastest);
+    return QC_OK;
+}
+
 static qc_status spin_on_fmas(void *state, const qc_call *call, qc_error *error) {
     (void)call, (void)error;
     int64_t count = 0;
@@ -84,13 +103,8 @@ qc_status record_ceiling(const trial *t, size_t copies, qc_error *error) {
             calls[count++] = &sets[i].read_only;
         calls[count++] = &sets[i].read_and_write;
     }
-    timing measured;
-    if (status == QC_OK && (status = backend_supports(&b, calls[0], error)) == QC_OK &&
-        (status = measure(&b, calls, count, copies, &measured, error)) == QC_OK) {
-        put_string(t->result, "ceiling",
-                   b.on_host ? "a copy of the input" : "a kernel that only moves the same bytes");
-        put_number(t->result, "ceiling_seconds", measured.median);
-    }
+    if (status == QC_OK && (status = backend_supports(&b, calls[0], error)) == QC_OK)
+        status = record_fastest(t, &b, sets, copies, calls, count, error);
     for (size_t i = 0; i < copies; i++) {
         if (sets[i].from.data)
             b.api.release(b.state, sets[i].from.data);

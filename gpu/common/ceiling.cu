@@ -53,7 +53,7 @@ qc_status launch_ceiling(const qc_call *call, cudaStream_t stream, qc_error *err
     Traffic traffic = {static_cast<const uint4 *>(call->in_x->data),
                        out ? static_cast<uint4 *>(out->data) : nullptr, call->in_x->cols / 16,
                        out ? out->cols / 16 : 0};
-    int vectors = TUNE("CEIL_V", 4);
+    int vectors = 2 << call->batches % 3;
     int64_t blocks = max(divide_up(max(traffic.reads, traffic.writes), vectors * CEILING_THREADS), 1L);
     traffic.reads_per_block = static_cast<int>(pad_to(divide_up(traffic.reads, blocks), 8));
     traffic.writes_per_block = static_cast<int>(pad_to(divide_up(traffic.writes, blocks), 8));

@@ -1,4 +1,5 @@
 // The op "ceiling", which benchmarks time beside a kernel: it reads in_x, writes out_q, and computes nothing.
+// `batches`, from 0 to 2, picks how much each thread moves. The harness keeps the fastest.
 #pragma once
 
 #include "common/status.h"

@@ -61,7 +61,3 @@ inline bool is_aligned(const qc_tensor *tensor, int bytes) {
     return reinterpret_cast<uintptr_t>(tensor->data) % bytes == 0 &&
            (tensor->rows <= 1 || tensor->stride % bytes == 0);
 }
-
-// TEMPORARY
-#include <cstdlib>
-#define TUNE(name, fallback) (getenv("T_" name) ? atoi(getenv("T_" name)) : (fallback))

@@ -146,8 +146,7 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t launch_dequantize(const Job &job, const Matrix &matrix, Type type, cudaStream_t stream) {
     const Quantized &in = job.first;
-    Patches patches =
-        lay_patches(job.rows, divide_up(job.cols, type == Type::F32 ? 4 : 8), 3, TUNE("DEQ_W", 8), ROWS_PER_THREAD);
+    Patches patches = lay_patches(job.rows, divide_up(job.cols, type == Type::F32 ? 4 : 8), 3, 8, ROWS_PER_THREAD);
     if (patches.count == 0)
         return cudaSuccess;
     Output out = {matrix, type, type == Type::F32 ? FLT_MAX : type == Type::BF16 ? 0x1.FEp127F : 65504.0F};

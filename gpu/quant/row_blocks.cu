@@ -14,7 +14,7 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream) {
     // Swizzled layouts keep neighbouring rows' scales together, so a taller patch fills whole sectors.
-    int widest_shift = job.first.map.layout == Layout::ROW_MAJOR ? TUNE("ROW_W", 8) : TUNE("SWZ_W", 4);
+    int widest_shift = job.first.map.layout == Layout::ROW_MAJOR ? 8 : 4;
     Patches patches =
         lay_patches(job.rows, divide_up(job.cols, UNIT), max(job.first.width.shift - 4, 3), widest_shift);
     return with_variant(job, [&](auto variant) {

@@ -77,8 +77,7 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t launch_uniform(const Job &job, const UniformScale &uniform, cudaStream_t stream) {
     // An empty tensor still has a scale to write.
-    Patches patches =
-        lay_patches(max(uniform.rows, 1L), max(divide_up(job.cols, UNIT), 1L), 3, TUNE("UNIFORM_W", 8));
+    Patches patches = lay_patches(max(uniform.rows, 1L), max(divide_up(job.cols, UNIT), 1L), 3, 8);
     return with_variant(job, [&](auto variant) {
         return launch(uniform_kernel<decltype(variant)>, patches.count, THREADS, stream, job.follows_amax, job,
                       uniform, patches);

@@ -36,7 +36,9 @@ typedef struct qc_backend {
     qc_status (*open)(int device_index, void **state, qc_device *device, qc_error *error);
     void (*close)(void *state);
 
-    /* Optional. QC_OK, or QC_UNSUPPORTED with a reason. Operands have their shapes but no data yet. */
+    /* Optional. QC_OK, or QC_UNSUPPORTED with a reason. Operands have their shapes but no data yet.
+     * A benchmark also asks a device for the op "ceiling": read in_x, write out_q if there is one, compute nothing.
+     */
     qc_status (*supports)(void *state, const qc_call *call, qc_error *reason);
 
     /* Optional, for GEMM ops, on the same operands. The case is unsupported if it names a key that the declaration
