@@ -17,6 +17,12 @@ enum exit_status {
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
+#ifdef __x86_64__
+#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
+#else
+#define VECTORISED
+#endif
+
 /* Below this many bytes or elements, waking the threads costs more than they save. */
 #define PARALLEL_FROM (1 << 18)
 

@@ -54,7 +54,7 @@ void print_result(const json_t *result, const char *subject, bool with_details) 
 }
 
 int conclude(const tally *counts, bool sound) {
-    bool judged_any = counts->passed + counts->failed > 0;
+    bool judged_any = counts->passed + counts->failed + counts->known > 0;
     if (sound && !judged_any)
         complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
     printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);

@@ -5,6 +5,9 @@
 #include "cli/options.h"
 #include "run/supervisor.h"
 
+#define DETAILED_FAILURES 10
+#define LISTED_FAILURES 50
+
 /* What a worker is told, for this backend. */
 json_t *worker_settings(const options *given, const char *backend_name);
 

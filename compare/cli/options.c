@@ -38,6 +38,20 @@ static const option_row rows[] = {
     {"threads", "N", "how many CPU threads to use (default: all)", COUNT, FIELD(threads)},
     {"timeout", "SECONDS", "how long one call of the backend may take (default 60)", SECONDS, FIELD(timeout)},
     {"tensor", "NAME", "which tensor of the file is the input", STRING, FIELD(tensor)},
+    {"recipe", "RECIPE", "measure this, such as mxfp4 or mx,element=e2m3,rule=*; may be repeated", STRINGS,
+     FIELD(recipes)},
+    {"original", "FILE|DIR", "the weights that a quantized checkpoint was made from; may be repeated", STRINGS,
+     FIELD(originals)},
+    {"type", "FORMAT", "what the integers or raw bytes of .npy files hold, such as bf16 or e4m3", STRING, FIELD(type)},
+    {"activations", "FILE|DIR", "the layers' inputs (default: synthetic); may be repeated", STRINGS,
+     FIELD(activations)},
+    {"accumulator", "MODEL", "what sums a layer's products (default exact), or none to skip layers", STRING,
+     FIELD(accumulator)},
+    {"resume", NULL, "keep the results that --out already holds, and run the rest", FLAG, FIELD(resume)},
+    {"known-failures", "FILE", "cases that may fail: a case id or a glob on each line, then the reason", STRING,
+     FIELD(known_failures)},
+    {"slowdown", "PERCENT", "ignore changes of speed up to this, even beyond the noise", COUNT, FIELD(slowdown)},
+    {"markdown", NULL, "print Markdown, for a pull request", FLAG, FIELD(markdown)},
     {"out", "PATH", "where to write", STRING, FIELD(out)},
     {"verbose", NULL, "print every case", FLAG, FIELD(verbose)},
     {"help", NULL, "print this help", FLAG, FIELD(help)},
@@ -146,6 +160,9 @@ void free_options(options *parsed) {
     free(parsed->command_line);
     strings_free(&parsed->arguments);
     strings_free(&parsed->cases.filters);
+    strings_free(&parsed->recipes);
+    strings_free(&parsed->originals);
+    strings_free(&parsed->activations);
 }
 
 void print_command_help(const command *cmd) {

@@ -14,9 +14,12 @@ typedef struct options {
     strings arguments;
     selection cases;
     const char *backend, *out, *tensor;
-    int64_t device, threads;
+    const char *known_failures;
+    strings recipes, originals, activations;
+    const char *type, *accumulator;
+    int64_t device, threads, slowdown;
     double timeout;
-    bool verbose, help;
+    bool resume, markdown, verbose, help;
 } options;
 
 typedef struct command {
@@ -30,8 +33,10 @@ typedef struct command {
 
 #define SELECTION_OPTIONS "sweep shapes filter seed "
 #define BACKEND_OPTIONS "backend device threads timeout "
+#define RECORD_OPTIONS "shard resume known-failures out "
 
 extern const command run_command, bench_command, check_command, apply_command, list_command, report_command;
+extern const command accuracy_command, diff_command, merge_command;
 
 /* `argv[0]` is the program and `argv[1]` the command. */
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error);

@@ -6,7 +6,7 @@
 static bool draw(results *run, const char *source_folder, const char *out, qc_error *error) {
     char *peer = join_path(source_folder, PEER_NAME);
     bool drawn = (!path_exists(peer) || attach_peer_timings(run, peer, error)) && make_folders(out, error) &&
-                 may_write_reports(out, error) && write_reports(run, out, error);
+                 may_write_reports(run, out, error) && write_reports(run, out, error);
     free(peer);
     return drawn;
 }

@@ -1,29 +1,20 @@
 /* `run` and `bench`: a sweep through a worker, into a folder of results. */
-#include <unistd.h>
-
-#include "base/paths.h"
 #include "cli/batches.h"
 #include "cli/judging.h"
 #include "cli/progress.h"
+#include "cli/recorder.h"
+#include "files/model.h"
 #include "report/describe.h"
-#include "report/report.h"
-
-#define DETAILED_FAILURES 10
-#define LISTED_FAILURES 50
 
 typedef struct sweep_run {
     const options *given;
     bool is_bench;
     supervisor boss;
-    results run;
-    results_writer writer;
-    tally counts;
+    recorder record;
     progress bar;
     const json_t *batch;
     size_t answered; /* results that the current batch has given */
     double work_done;
-    bool broken;
-    qc_error why_broken;
 } sweep_run;
 
 static void add_option(text *line, const char *name, const char *value) {
@@ -49,8 +40,8 @@ static void add_rerun(const sweep_run *r, json_t *result) {
 }
 
 static void show_result(sweep_run *r, const json_t *result) {
-    bool failed = is_failure(verdict_of(result));
-    bool listed = r->given->verbose || r->is_bench || (failed && r->counts.failed <= LISTED_FAILURES);
+    bool failed = fails_the_run(result);
+    bool listed = r->given->verbose || r->is_bench || (failed && r->record.counts.failed <= LISTED_FAILURES);
     if (listed)
         progress_clear(&r->bar);
     if (r->is_bench && verdict_of(result) == PASS) {
@@ -60,7 +51,7 @@ static void show_result(sweep_run *r, const json_t *result) {
         text_free(&line);
     } else if (listed) {
         print_result(result, get_string(result, "case"),
-                     r->given->verbose || r->counts.failed <= DETAILED_FAILURES);
+                     r->given->verbose || r->record.counts.failed <= DETAILED_FAILURES);
     }
 }
 
@@ -68,16 +59,14 @@ static void take_message(json_t *message, void *context) {
     sweep_run *r = context;
     if (!json_object_get(message, "verdict")) {
         progress_show(&r->bar, r->work_done + get_number(message, "progress") * get_number(r->batch, "work"),
-                      &r->counts);
+                      &r->record.counts);
         return;
     }
     r->answered++;
     if (is_failure(verdict_of(message)))
         add_rerun(r, message);
-    tally_add(&r->counts, message);
-    json_array_append(r->run.lines, message);
+    recorder_add(&r->record, message);
     show_result(r, message);
-    r->broken = r->broken || !results_append(&r->writer, message, &r->why_broken);
 }
 
 static void run_batch(sweep_run *r, const json_t *batch) {
@@ -95,7 +84,7 @@ static void run_batch(sweep_run *r, const json_t *batch) {
     }
     r->work_done += get_number(batch, "work");
     if (!r->is_bench)
-        progress_show(&r->bar, r->work_done, &r->counts);
+        progress_show(&r->bar, r->work_done, &r->record.counts);
 }
 
 static void run_batches(sweep_run *r, const strings *ids) {
@@ -103,81 +92,56 @@ static void run_batches(sweep_run *r, const strings *ids) {
     double work = 0;
     for (size_t i = 0; i < json_array_size(batches); i++)
         work += get_number(json_array_get(batches, i), "work");
-    r->bar = progress_start(ids->count, work);
-    catch_interrupts();
-    for (size_t i = 0; i < json_array_size(batches) && !r->broken && !was_interrupted(); i++)
+    r->bar = progress_start((size_t)get_integer(r->record.run.header, "planned"), work);
+    for (size_t i = 0; i < json_array_size(batches) && !recorder_stopped(&r->record); i++)
         run_batch(r, json_array_get(batches, i));
     progress_clear(&r->bar);
     json_decref(batches);
 }
 
-/* What an earlier run left must not pass for this one's, even if this one is killed. */
-static void remove_stale_files(const char *folder) {
-    strings stale = {0};
-    char *failures = join_path(folder, "failures");
-    find_files(failures, (const char *const[]){".safetensors", NULL}, &stale, &(qc_error){0});
-    static const char *const names[] = {PAGE_NAME, JUNIT_NAME, PEER_NAME};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        strings_take(&stale, join_path(folder, names[i]));
-    for (size_t i = 0; i < stale.count; i++)
-        if (is_our_file(stale.items[i]))
-            unlink(stale.items[i]);
-    strings_free(&stale);
-    free(failures);
+static bool stamp_input(json_t *header, const char *path, qc_error *error) {
+    model input = {0};
+    bool stamped = model_add(&input, path, error) && model_stamp(&input, header, error);
+    model_free(&input);
+    return stamped;
 }
 
-static bool begin_results(sweep_run *r, size_t planned, qc_error *error) {
+static bool begin_results(sweep_run *r, strings *ids, qc_error *error) {
     const options *given = r->given;
-    r->run = (results){results_header(given->command_line), json_array()};
-    json_object_update(r->run.header, r->boss.hello);
-    json_object_del(r->run.header, "summary");
-    put_integer(r->run.header, "planned", (int64_t)planned);
-    if (!make_folders(given->out, error) || !may_write_reports(given->out, error) ||
-        !results_begin(&r->writer, given->out, &r->run, error))
+    json_t *header = results_header(given->command_line);
+    put_string(header, "kind", r->is_bench ? "bench" : "run");
+    json_object_update(header, r->boss.hello);
+    json_object_del(header, "summary");
+    if (given->cases.input_file && !stamp_input(header, given->cases.input_file, error)) {
+        json_decref(header);
         return false;
-    remove_stale_files(given->out);
+    }
+    if (!recorder_begin(&r->record, given, header, ids, error))
+        return false;
 
     text line = {0};
-    add_count(&line, (int64_t)planned);
-    text_printf(&line, " case%s for the ", planned == 1 ? "" : "s");
-    describe_backend(r->run.header, &line);
+    add_count(&line, (int64_t)ids->count);
+    text_printf(&line, " case%s for the ", ids->count == 1 ? "" : "s");
+    describe_backend(header, &line);
     printf("%s\n%s%s", line.chars, r->is_bench ? timing_heading : "", r->is_bench ? "\n" : "");
     text_free(&line);
     return true;
 }
 
 static int finish(sweep_run *r) {
-    if (!r->given->verbose && r->counts.failed > LISTED_FAILURES)
-        printf("... and %zu more failures\n", r->counts.failed - LISTED_FAILURES);
+    const tally *counts = &r->record.counts;
+    if (!r->given->verbose && counts->failed > LISTED_FAILURES)
+        printf("... and %zu more failures\n", counts->failed - LISTED_FAILURES);
     qc_error error;
-    bool sound = !r->broken || !complain(&r->why_broken);
-    sound &= supervisor_stop(&r->boss, &error) || !complain(&error);
-    if (missing_results(&r->run) > 0) {
-        set_error(&error, "the run is incomplete: %" PRId64 " cases did not run", missing_results(&r->run));
-        sound = !complain(&error);
-    }
-    text took = {0};
-    add_duration(&took, seconds_now() - r->bar.started);
-    char *page = join_path(r->given->out, PAGE_NAME);
-    if (write_reports(&r->run, r->given->out, &error))
-        printf("took %s; report: %s\n", took.chars, page);
-    else
-        sound = !complain(&error);
-    free(page);
-    text_free(&took);
-    return conclude(&r->counts, sound);
+    bool sound = supervisor_stop(&r->boss, &error) || !complain(&error);
+    sound &= recorder_finish(&r->record);
+    return conclude(counts, sound);
 }
 
 static bool choose_cases(const options *given, strings *ids, qc_error *error) {
-    if (!select_cases(&given->cases, ids, error))
-        return false;
-    size_t total = ids->count;
-    keep_shard(&given->cases, ids);
-    if (ids->count == 0)
-        return FAIL(error, "this shard is empty: there are only %zu cases", total);
     /* A level's largest cases are skipped where they do not fit, but a size that the user gave is a mistake. */
     bool sized_by_user = given->cases.lines.count > 0 || given->cases.shapes || given->cases.sweep_file;
-    return !sized_by_user || check_sizes(ids, error);
+    return select_cases(&given->cases, ids, error) && (!sized_by_user || check_sizes(ids, error));
 }
 
 static int sweep(options *given, bool is_bench) {
@@ -190,18 +154,17 @@ static int sweep(options *given, bool is_bench) {
     given->out = given->out ? given->out : DEFAULT_OUT;
 
     strings ids = {0};
-    sweep_run r = {.given = given, .is_bench = is_bench, .writer.descriptor = -1};
+    sweep_run r = {.given = given, .is_bench = is_bench};
     int status;
     if (choose_cases(given, &ids, &error) && start_backend(&r.boss, given, NULL, &error) &&
-        begin_results(&r, ids.count, &error)) {
+        begin_results(&r, &ids, &error)) {
         run_batches(&r, &ids);
         status = finish(&r);
     } else {
         status = complain(&error);
         supervisor_stop(&r.boss, &error);
     }
-    results_end(&r.writer);
-    results_free(&r.run);
+    recorder_free(&r.record);
     strings_free(&ids);
     return status;
 }
@@ -218,7 +181,7 @@ const command run_command = {
     "run",
     "[CASE...] [OPTIONS]",
     "Compare a backend with the reference on every bit, and write a report",
-    "level input shard " SELECTION_OPTIONS BACKEND_OPTIONS "out verbose ",
+    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "verbose ",
     "With no --backend it tests cuda, or cpu where there is no GPU. It writes results.jsonl, junit.xml and\n"
     "index.html into --out (default " DEFAULT_OUT "), and each failing case into failures/ there.\n"
     "In a CASE, a|b gives alternatives, * every value of a key, and 1..9 a range.\n\n"
@@ -235,7 +198,7 @@ const command bench_command = {
     "bench",
     "[CASE...] [OPTIONS]",
     "Check each case, then time it beside the ceiling",
-    SELECTION_OPTIONS BACKEND_OPTIONS "out ",
+    SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS,
     "Times are medians on operands that rotate past the cache. The spread runs from the 10th to the 90th\n"
     "percentile. A GPU's ceiling is a kernel that only moves the same bytes, and a CPU's is a copy of the "
     "input.\n\n"

@@ -31,8 +31,21 @@ bool is_failure(verdict value) {
     return value != PASS && value != UNSUPPORTED;
 }
 
+bool is_known(const json_t *result) {
+    return *get_string(result, "known");
+}
+
+bool fails_the_run(const json_t *result) {
+    return is_failure(verdict_of(result)) && !is_known(result);
+}
+
 void tally_add(tally *counts, const json_t *result) {
     verdict value = verdict_of(result);
+    if (is_failure(value) && is_known(result)) {
+        counts->known++;
+        counts->skipped++;
+        return;
+    }
     counts->of[value == VERDICT_COUNT ? ERROR : value]++;
     counts->passed += value == PASS;
     counts->failed += is_failure(value);
@@ -142,14 +155,15 @@ json_t *results_header(const char *command) {
 
 bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error) {
     *writer = (results_writer){join_path(folder, RESULTS_NAME), -1};
-    text contents = {0};
+    output_file file;
+    if (!output_open(&file, writer->path, error))
+        return false;
     for (size_t i = 0; i <= json_array_size(run->lines); i++) {
         char *line = json_line(i == 0 ? run->header : json_array_get(run->lines, i - 1));
-        text_add(&contents, line);
+        fputs(line, file.stream);
         free(line);
     }
-    bool begun = write_text_file(writer->path, &contents, error);
-    text_free(&contents);
+    bool begun = output_finish(&file, error);
     if (begun && (writer->descriptor = open(writer->path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0)
         return FAIL(error, "%s: %s", writer->path, strerror(errno));
     return begun;
@@ -165,8 +179,8 @@ bool results_append(const results_writer *writer, const json_t *result, qc_error
 }
 
 void results_end(results_writer *writer) {
-    if (writer->descriptor >= 0)
+    if (writer->path && writer->descriptor >= 0)
         close(writer->descriptor);
     free(writer->path);
-    *writer = (results_writer){NULL, -1};
+    *writer = (results_writer){0};
 }

@@ -25,9 +25,14 @@ verdict verdict_of(const json_t *result);
 void set_verdict(json_t *result, verdict value, const char *reason);
 bool is_failure(verdict value);
 
+/* Whether the file of known failures names the case, and whether it is a failure that the file does not name. */
+bool is_known(const json_t *result);
+bool fails_the_run(const json_t *result);
+
 typedef struct tally {
     size_t of[VERDICT_COUNT];
     size_t passed, failed, skipped;
+    size_t known; /* failures that count as skipped, and not in `of` */
 } tally;
 
 void tally_add(tally *counts, const json_t *result);
@@ -47,7 +52,7 @@ void results_free(results *run);
 /* The fields that say what made a run, and where. */
 json_t *results_header(const char *command);
 
-/* Writes each line to disk as it comes. */
+/* Writes each line to disk as it comes. Starts as {0}. */
 typedef struct results_writer {
     char *path;
     int descriptor;

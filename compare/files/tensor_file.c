@@ -101,7 +101,8 @@ static bool parse_header(tensor_file *file, qc_error *error) {
         return FAIL(error, "this is a Git LFS pointer, not the tensors; run `git lfs pull`");
     if (memcmp(magic, "PK\3\4", 4) == 0)
         return FAIL(error, "this is a zip archive (.npz or PyTorch), not safetensors or .npy");
-    return memcmp(magic, "\x93NUMPY", 6) == 0 ? parse_npy(file, error) : parse_safetensors(file, error);
+    file->is_npy = memcmp(magic, "\x93NUMPY", 6) == 0;
+    return file->is_npy ? parse_npy(file, error) : parse_safetensors(file, error);
 }
 
 bool tensor_file_open(const char *path, tensor_file *file, qc_error *error) {

@@ -24,6 +24,7 @@ typedef struct tensor_file {
     stored_tensor *tensors; /* in the order of their names */
     size_t count;
     json_t *metadata; /* may be NULL */
+    bool is_npy;
 } tensor_file;
 
 /* Tells the two kinds apart by their contents. Messages start with the path. */

@@ -10,12 +10,6 @@
 
 #define RUN 1024
 
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define VECTORISED
-#endif
-
 static uint32_t run_seed(const canvas *on, int64_t row, int64_t col) {
     return random_at(on->seed, (uint64_t)(row * on->cols + col));
 }

@@ -16,6 +16,10 @@ void end_table(text *html);
  * The script finds the data in $data, and `variables` are gnuplot statements of our own that come before it. */
 void add_plot(text *html, const char *name, const text *data, const char *variables, const char *description);
 
+/* The same, and returns the picture as a file of its own. It is empty without gnuplot. */
+text add_and_keep_plot(text *html, const char *name, const text *data, const char *variables,
+                       const char *description);
+
 /* One cell of a plot's data that holds a user's text. */
 void add_plot_label(text *data, const char *label);
 

@@ -4,9 +4,11 @@
 
 static void add_outcome(const json_t *result, text *xml) {
     verdict outcome = verdict_of(result);
-    const char *tag = outcome == UNSUPPORTED ? "skipped" : outcome == WRONG ? "failure" : "error";
+    const char *tag = !fails_the_run(result) ? "skipped" : outcome == WRONG ? "failure" : "error";
     text summary = {0};
     text details = {0};
+    if (is_known(result))
+        text_printf(&summary, "known failure (%s): ", get_string(result, "known"));
     summarise_failure(result, &summary);
     if (outcome != UNSUPPORTED)
         describe_failure(result, "", &details);
@@ -37,7 +39,7 @@ void render_junit(const results *run, text *xml) {
     tally counts = tally_results(run);
     int64_t missing = missing_results(run);
     /* A run that stopped early, or judged nothing, must not look green to a CI server. */
-    bool void_run = missing > 0 || counts.passed + counts.failed == 0;
+    bool void_run = missing > 0 || counts.passed + counts.failed + counts.known == 0;
     text_printf(xml,
                 "<?xml version=\"1.0\" encoding=\"UTF-8\"?>\n<!-- " OWNER_MARK " -->\n<testsuites>\n"
                 "<testsuite name=\"quantcheck\" tests=\"%zu\" failures=\"%zu\" errors=\"%zu\" skipped=\"%zu\">\n",

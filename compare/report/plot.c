@@ -68,13 +68,28 @@ static void add_data_url(text *html, const char *svg) {
             text_add_bytes(html, svg, 1);
 }
 
-void add_plot(text *html, const char *name, const text *data, const char *variables, const char *description) {
+/* Marks the picture as ours, and keeps a browser from blurring a heat map's cells. */
+static void finish_picture(text *svg) {
+    const char *tag = strstr(text_chars(svg), "<svg");
+    if (!tag)
+        return;
+    text finished = {0};
+    text_add_bytes(&finished, svg->chars, (size_t)(tag - svg->chars));
+    text_printf(&finished, "<!-- " OWNER_MARK " -->\n<svg style=\"image-rendering:pixelated\"%s",
+                tag + strlen("<svg"));
+    text_free(svg);
+    *svg = finished;
+}
+
+text add_and_keep_plot(text *html, const char *name, const text *data, const char *variables,
+                       const char *description) {
     char *path = format_string("reports/plots/%s.gp", name);
     char *source = format_string("$data << END_OF_DATA\n%sEND_OF_DATA\n%s\n%s\n%s", text_chars(data),
                                  embedded_file("reports/plots/style.gp"), variables, embedded_file(path));
     text svg = {0};
     qc_error error;
     if (run_gnuplot(source, &svg, &error)) {
+        finish_picture(&svg);
         text_add(html, "\n<img alt=\"");
         text_add_markup(html, description);
         text_add(html, "\" src=\"");
@@ -85,7 +100,12 @@ void add_plot(text *html, const char *name, const text *data, const char *variab
                      "No plot: %s. `quantcheck report` draws it later, on any machine with gnuplot.",
                      error.message);
     }
-    text_free(&svg);
     free(source);
     free(path);
+    return svg;
+}
+
+void add_plot(text *html, const char *name, const text *data, const char *variables, const char *description) {
+    text svg = add_and_keep_plot(html, name, data, variables, description);
+    text_free(&svg);
 }

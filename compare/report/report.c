@@ -1,19 +1,47 @@
 #include "report/report.h"
 
+#include <unistd.h>
+
+#include "accuracy/report.h"
 #include "base/paths.h"
 
 #define MAX_PEER_BYTES (64 << 20)
 
-bool may_write_reports(const char *folder, qc_error *error) {
-    char *page = join_path(folder, PAGE_NAME);
-    char *junit = join_path(folder, JUNIT_NAME);
-    bool allowed = may_replace(page, error) && may_replace(junit, error);
-    free(page);
-    free(junit);
+/* Every run writes the first COMMON_FILES, and an accuracy run the rest. */
+static const char *const file_names[] = {PAGE_NAME, JUNIT_NAME, ERRORS_CSV_NAME, CHECKPOINT_CSV_NAME,
+                                         MAIN_PLOT_NAME};
+#define COMMON_FILES 2
+
+static bool is_accuracy_run(const results *run) {
+    return same(get_string(run->header, "kind"), "accuracy");
+}
+
+bool may_write_reports(const results *run, const char *folder, qc_error *error) {
+    bool allowed = true;
+    for (size_t i = 0; allowed && i < (is_accuracy_run(run) ? COUNT_OF(file_names) : COMMON_FILES); i++) {
+        char *path = join_path(folder, file_names[i]);
+        allowed = may_replace(path, error);
+        free(path);
+    }
     return allowed;
 }
 
-static bool write_into(const char *folder, const char *name, const text *contents, qc_error *error) {
+void remove_reports(const char *folder, bool saved_failures_too) {
+    strings stale = {0};
+    char *failures = join_path(folder, "failures");
+    if (saved_failures_too)
+        find_files(failures, (const char *const[]){".safetensors", NULL}, &stale, &(qc_error){0});
+    strings_take(&stale, join_path(folder, PEER_NAME));
+    for (size_t i = 0; i < COUNT_OF(file_names); i++)
+        strings_take(&stale, join_path(folder, file_names[i]));
+    for (size_t i = 0; i < stale.count; i++)
+        if (is_our_file(stale.items[i]))
+            unlink(stale.items[i]);
+    strings_free(&stale);
+    free(failures);
+}
+
+bool write_into(const char *folder, const char *name, const text *contents, qc_error *error) {
     char *path = join_path(folder, name);
     bool written = write_text_file(path, contents, error);
     free(path);
@@ -36,17 +64,22 @@ bool write_page(const char *folder, const char *title, const text *body, qc_erro
     return written;
 }
 
-bool write_reports(const results *run, const char *folder, qc_error *error) {
-    text xml = {0};
+static bool write_run_page(const results *run, const char *folder, qc_error *error) {
     text body = {0};
-    render_junit(run, &xml);
     render_run(run, &body);
     char *title = format_string("quantcheck: %s", get_string(run->header, "backend"));
-    bool written = write_into(folder, JUNIT_NAME, &xml, error) && write_page(folder, title, &body, error);
+    bool written = write_page(folder, title, &body, error);
     free(title);
-    text_free(&xml);
     text_free(&body);
     return written;
+}
+
+bool write_reports(const results *run, const char *folder, qc_error *error) {
+    text xml = {0};
+    render_junit(run, &xml);
+    bool written = write_into(folder, JUNIT_NAME, &xml, error);
+    text_free(&xml);
+    return written && (is_accuracy_run(run) ? write_accuracy_reports : write_run_page)(run, folder, error);
 }
 
 bool attach_peer_timings(results *run, const char *path, qc_error *error) {

@@ -9,8 +9,11 @@
 #define PEER_NAME "peer.jsonl"
 
 /* Fails if writing them would replace a file that quantcheck did not write. */
-bool may_write_reports(const char *folder, qc_error *error);
+bool may_write_reports(const results *run, const char *folder, qc_error *error);
 bool write_reports(const results *run, const char *folder, qc_error *error);
+
+/* Removes what an earlier run left, so that it cannot pass for this one's. */
+void remove_reports(const char *folder, bool saved_failures_too);
 
 /* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
 bool attach_peer_timings(results *run, const char *path, qc_error *error);
@@ -18,10 +21,16 @@ bool attach_peer_timings(results *run, const char *path, qc_error *error);
 void render_junit(const results *run, text *xml);
 void render_run(const results *run, text *body);
 
+bool write_into(const char *folder, const char *name, const text *contents, qc_error *error);
+
 /* The page's frame and style around a body. */
 bool write_page(const char *folder, const char *title, const text *body, qc_error *error);
 
 /* Sections of a run's page. Each adds nothing if the results have nothing for it. */
+void render_failures(const results *run, text *html);
+void render_known_failures(const results *run, text *html);
+void render_skipped(const results *run, text *html);
+void render_provenance(const results *run, text *html);
 void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);

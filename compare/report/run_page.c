@@ -9,7 +9,7 @@
 static void render_verdict(const results *run, text *html) {
     tally counts = tally_results(run);
     int64_t missing = missing_results(run);
-    bool green = counts.failed == 0 && missing == 0 && counts.passed > 0;
+    bool green = counts.failed == 0 && missing == 0 && counts.passed + counts.known > 0;
     text_printf(html, "<header class=%s>", green ? "good" : counts.failed ? "bad" : "unsure");
     add_element(html, "h1", green ? "Passed" : counts.failed ? "Failed" : missing ? "Incomplete" : "Nothing ran");
     text line = {0};
@@ -29,11 +29,11 @@ static void render_verdict(const results *run, text *html) {
     text_free(&line);
 }
 
-static void render_failures(const results *run, text *html) {
+void render_failures(const results *run, text *html) {
     size_t shown = 0;
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
-        if (!is_failure(verdict_of(result)) || shown++ >= MOST_FAILURES_SHOWN)
+        if (!fails_the_run(result) || shown++ >= MOST_FAILURES_SHOWN)
             continue;
         text details = {0};
         describe_failure(result, "", &details);
@@ -51,11 +51,38 @@ static void render_failures(const results *run, text *html) {
         add_elementf(html, "p class=note", "%zu more are in " RESULTS_NAME ".", shown - MOST_FAILURES_SHOWN);
 }
 
+void render_known_failures(const results *run, text *html) {
+    size_t shown = 0;
+    /* Those that pass come first, since they ask for an edit. */
+    for (int passing = 1; passing >= 0; passing--)
+        for (size_t i = 0; i < json_array_size(run->lines); i++) {
+            const json_t *result = json_array_get(run->lines, i);
+            if (!is_known(result) || (verdict_of(result) == PASS) != passing || shown++ >= MOST_FAILURES_SHOWN)
+                continue;
+            if (shown == 1) {
+                text_add(html, "<h2>Known failures</h2>");
+                begin_table(html, "verdict|case|reason");
+            }
+            text_add(html, "<tr>");
+            add_element(html, passing ? "td class=good" : "td class=unsure",
+                        passing ? "now passes" : get_string(result, "verdict"));
+            add_element(html, "td class=case", get_string(result, "case"));
+            add_element(html, "td", get_string(result, "known"));
+            text_add(html, "</tr>\n");
+        }
+    if (shown)
+        end_table(html);
+    if (shown > MOST_FAILURES_SHOWN)
+        add_elementf(html, "p class=note", "%zu more are in " RESULTS_NAME ".", shown - MOST_FAILURES_SHOWN);
+}
+
 static void render_cell(const tally *counts, text *html) {
     text cell = {0};
     for (verdict v = PASS; v < VERDICT_COUNT; v++)
         if (counts->of[v])
             text_printf(&cell, "%s%zu %s", cell.length ? ", " : "", counts->of[v], verdict_names[v]);
+    if (counts->known)
+        text_printf(&cell, "%s%zu known to fail", cell.length ? ", " : "", counts->known);
     add_element(html,
                 counts->failed    ? "td class=bad"
                 : counts->passed  ? "td class=good"
@@ -103,7 +130,7 @@ static void render_matrix(const results *run, text *html) {
     strings_free(&families);
 }
 
-static void render_skipped(const results *run, text *html) {
+void render_skipped(const results *run, text *html) {
     json_t *reasons = json_object();
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
@@ -113,7 +140,7 @@ static void render_skipped(const results *run, text *html) {
     }
     if (json_object_size(reasons) > 0) {
         text_add(html, "<h2>Skipped</h2>");
-        begin_table(html, "cases|the backend's reason");
+        begin_table(html, "cases|reason");
         for (void *entry = json_object_iter(reasons); entry; entry = json_object_iter_next(reasons, entry)) {
             text_printf(html, "<tr><td class=number>%" PRId64 "</td>",
                         get_integer(reasons, json_object_iter_key(entry)));
@@ -125,7 +152,7 @@ static void render_skipped(const results *run, text *html) {
     json_decref(reasons);
 }
 
-static void render_provenance(const results *run, text *html) {
+void render_provenance(const results *run, text *html) {
     static const char *const fields[] = {"command",   "started", "device",  "driver", "libraries",
                                          "processor", "machine", "version", "commit"};
     text_add(html, "<h2>This run</h2><table>\n");
@@ -135,12 +162,19 @@ static void render_provenance(const results *run, text *html) {
             add_element(html, "td", get_string(run->header, fields[i]));
             text_add(html, "</tr>\n");
         }
+    if (get_integer(run->header, "shards"))
+        text_printf(html, "<tr><th>shard</th><td>%" PRId64 " of %" PRId64 "</td></tr>\n",
+                    get_integer(run->header, "shard"), get_integer(run->header, "shards"));
+    if (get_integer(run->header, "merged"))
+        text_printf(html, "<tr><th>merged from</th><td>%" PRId64 " shards</td></tr>\n",
+                    get_integer(run->header, "merged"));
     text_add(html, "</table>\n");
 }
 
 void render_run(const results *run, text *body) {
     render_verdict(run, body);
     render_failures(run, body);
+    render_known_failures(run, body);
     render_matrix(run, body);
     render_skipped(run, body);
     render_format_error(run, body);

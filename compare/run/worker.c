@@ -104,8 +104,9 @@ int serve(void) {
         fputs("quantcheck: a worker is started by quantcheck itself\n", stderr);
         return EXIT_BAD_USAGE;
     }
-    /* Ctrl-C is the supervisor's to handle, and what a backend prints must not mix with the verdicts. */
+    /* Signals are the supervisor's to handle, and what a backend prints must not mix with the verdicts. */
     signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO);
     /* Cases allocate and free large tensors all the time, and fresh pages are slow. */

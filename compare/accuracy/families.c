@@ -1,0 +1,192 @@
+/* Telling the families of checkpoints apart, by the names and the types of their tensors. */
+#include "accuracy/checkpoint.h"
+
+#define FP8_BLOCK 128
+
+typedef struct family {
+    const char *name;
+    const char *codes, *scales, *global, *original; /* how their names end */
+    const char *recipe, *element;
+    qc_global second_level;
+} family;
+
+enum {
+    GPT_OSS,
+    GPT_OSS_DOTTED,
+    DEEPSEEK,
+    MODELOPT,
+    COMPRESSED_NVFP4,
+    COMPRESSED_MXFP4,
+    COMPRESSED_MXFP8,
+    PLAIN_FP8
+};
+
+// clang-format off
+static const family families[] = {
+    [GPT_OSS] = {"gpt-oss MXFP4", "_blocks", "_scales", NULL, "", "mx", "e2m1"},
+    [GPT_OSS_DOTTED] = {"gpt-oss MXFP4", ".blocks", ".scales", NULL, "", "mx", "e2m1"},
+    [DEEPSEEK] = {"DeepSeek-V3 FP8", "weight", "weight_scale_inv", NULL, "weight", "block", "e4m3"},
+    [MODELOPT] = {"ModelOpt NVFP4", "weight", "weight_scale", "weight_scale_2", "weight", "nvfp4", "e2m1",
+                  QC_GLOBAL_GIVEN},
+    [COMPRESSED_NVFP4] = {"compressed-tensors NVFP4", "weight_packed", "weight_scale", "weight_global_scale", "weight",
+                          "nvfp4", "e2m1", QC_GLOBAL_DIVISOR},
+    [COMPRESSED_MXFP4] = {"compressed-tensors MXFP4", "weight_packed", "weight_scale", NULL, "weight", "mx", "e2m1"},
+    [COMPRESSED_MXFP8] = {"compressed-tensors MXFP8", "weight", "weight_scale", NULL, "weight", "mx", "e4m3"},
+    [PLAIN_FP8] = {"FP8 with float scales", "weight", "weight_scale", NULL, "weight", "block", "e4m3"},
+};
+// clang-format on
+
+static const char *const input_scales[] = {"input_scale", "input_global_scale"};
+
+/* The tensor's name with another ending. */
+static char *renamed(const model_tensor *tensor, const char *ending, const char *other) {
+    const char *name = tensor->stored->name;
+    return format_string("%.*s%s", (int)(strlen(name) - strlen(ending)), name, other);
+}
+
+static const model_tensor *sibling(const model *m, const model_tensor *tensor, const char *ending,
+                                   const char *other) {
+    if (!ending || !other || !ends_with(tensor->stored->name, ending))
+        return NULL;
+    char *name = renamed(tensor, ending, other);
+    const model_tensor *found = model_find(m, name, tensor);
+    free(name);
+    return found;
+}
+
+static bool is_of(const model_tensor *tensor, const char *dtype) {
+    return tensor && same(tensor->stored->dtype, dtype);
+}
+
+static bool holds_pairs(const model_tensor *tensor) {
+    return is_of(tensor, "U8") || is_of(tensor, "F4");
+}
+
+static bool any_ends_with(const model *m, const char *ending) {
+    for (size_t i = 0; i < m->count; i++)
+        if (ends_with(m->tensors[i].stored->name, ending))
+            return true;
+    return false;
+}
+
+/* Where the tensors that would tell are missing, the rest of the model does. */
+static const family *family_of_weight(const model *m, const model_tensor *codes) {
+    const model_tensor *scales = sibling(m, codes, "weight", "weight_scale");
+    if (holds_pairs(codes))
+        return is_of(scales, "F8_E4M3") || sibling(m, codes, "weight", "weight_scale_2") ||
+                       (!scales && any_ends_with(m, "weight_scale_2"))
+                   ? &families[MODELOPT]
+                   : NULL;
+    if (!is_of(codes, "F8_E4M3"))
+        return NULL;
+    if (is_of(scales, "U8") || is_of(scales, "F8_E8M0"))
+        return &families[COMPRESSED_MXFP8];
+    bool inverse =
+        sibling(m, codes, "weight", "weight_scale_inv") || (!scales && !any_ends_with(m, "weight_scale"));
+    return &families[inverse ? DEEPSEEK : PLAIN_FP8];
+}
+
+static const family *family_of(const model *m, const model_tensor *codes) {
+    const char *name = codes->stored->name;
+    if (ends_with(name, "weight_packed")) {
+        const model_tensor *scales = sibling(m, codes, "weight_packed", "weight_scale");
+        bool two_levels = is_of(scales, "F8_E4M3") || sibling(m, codes, "weight_packed", "weight_global_scale");
+        return &families[two_levels ? COMPRESSED_NVFP4 : COMPRESSED_MXFP4];
+    }
+    for (int i = GPT_OSS; i <= GPT_OSS_DOTTED; i++)
+        if (ends_with(name, families[i].codes) && holds_pairs(codes))
+            return &families[i];
+    return ends_with(name, "weight") && codes->stored->shape.rank >= 2 ? family_of_weight(m, codes) : NULL;
+}
+
+static int64_t last_axis(const qc_shape *shape) {
+    return shape->rank ? shape->dims[shape->rank - 1] : 1;
+}
+
+/* These checkpoints say in their configuration what a scale covers, and the scales' shape says the same. */
+static void infer_block(quantized_weight *w) {
+    const stored_tensor *scales = w->scales->stored;
+    int64_t rows = stored_matrix(w->codes, NULL, false).rows;
+    int64_t across = divide_up(last_axis(&w->shape), FP8_BLOCK);
+    bool by_rows = scales->elements == rows && (scales->shape.rank == 1 || last_axis(&scales->shape) == 1);
+    w->recipe.block_rows = scales->elements == 1                          ? QC_WHOLE_AXIS
+                           : by_rows || scales->elements == rows * across ? 1
+                                                                          : FP8_BLOCK;
+    w->recipe.block_cols = scales->elements == 1 || by_rows ? QC_WHOLE_AXIS : FP8_BLOCK;
+}
+
+static void describe_codes(const family *kind, quantized_weight *w) {
+    w->shape = stored_shape(w->codes->stored);
+    int64_t *last = &w->shape.dims[w->shape.rank - 1];
+    bool packed = same(kind->element, "e2m1");
+    if (packed && is_of(w->codes, "U8"))
+        *last *= 2;
+    w->may_be_transposed = kind <= &families[GPT_OSS_DOTTED];
+    if (w->may_be_transposed && w->shape.rank >= 3 && *last == w->recipe.block_cols) {
+        last[-1] *= *last;
+        w->shape.rank--;
+    }
+    if (kind == &families[DEEPSEEK])
+        w->recipe.block_rows = FP8_BLOCK;
+    if (kind == &families[PLAIN_FP8] && w->scales)
+        infer_block(w);
+
+    if (packed && !holds_pairs(w->codes))
+        w->unsupported = "a weight_packed that is not U8 holds an integer format, not FP4";
+    else if (kind == &families[COMPRESSED_MXFP4] && w->scales &&
+             *last * 4 == last_axis(&w->scales->stored->shape) * w->recipe.block_cols * 6)
+        w->unsupported = "it holds packed FP6, whose bit order no standard states";
+    else if (w->codes->stored->elements == 0)
+        w->unsupported = "it has no elements";
+}
+
+/* A scale with no codes. Weights' own names are too varied to say that of any but these. */
+static bool find_orphan(const model *m, const model_tensor *tensor, quantized_weight *found) {
+    const char *name = tensor->stored->name;
+    bool is_scale = ends_with(name, "weight_scale") || ends_with(name, "weight_scale_inv") ||
+                    ((ends_with(name, "_scales") || ends_with(name, ".scales")) && is_of(tensor, "U8"));
+    if (!is_scale || is_companion(m, tensor))
+        return false;
+    *found = (quantized_weight){"unknown", .scales = tensor};
+    return true;
+}
+
+bool find_quantized(const model *m, const model_tensor *tensor, quantized_weight *found) {
+    const family *kind = family_of(m, tensor);
+    if (!kind)
+        return find_orphan(m, tensor, found);
+    *found = (quantized_weight){
+        .family = kind->name,
+        .original_name = renamed(tensor, kind->codes, kind->original),
+        .scale_name = renamed(tensor, kind->codes, kind->scales),
+        .global_name = kind->global ? renamed(tensor, kind->codes, kind->global) : NULL,
+        .codes = tensor,
+        .scales = sibling(m, tensor, kind->codes, kind->scales),
+        .global = sibling(m, tensor, kind->codes, kind->global),
+        .recipe = *qc_recipe_find(kind->recipe),
+    };
+    for (size_t i = 0; !found->input_scale && i < COUNT_OF(input_scales); i++)
+        found->input_scale = sibling(m, tensor, kind->codes, input_scales[i]);
+    found->recipe.element = kind->element;
+    found->recipe.global = kind->second_level;
+    describe_codes(kind, found);
+    return true;
+}
+
+void free_quantized(quantized_weight *weight) {
+    free(weight->original_name);
+    free(weight->scale_name);
+    free(weight->global_name);
+}
+
+bool is_companion(const model *m, const model_tensor *tensor) {
+    for (size_t i = 0; i < COUNT_OF(families); i++) {
+        const family *kind = &families[i];
+        if (sibling(m, tensor, kind->scales, kind->codes) || sibling(m, tensor, kind->global, kind->codes))
+            return true;
+        for (size_t n = 0; n < COUNT_OF(input_scales); n++)
+            if (sibling(m, tensor, input_scales[n], kind->codes))
+                return true;
+    }
+    return false;
+}

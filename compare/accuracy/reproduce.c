@@ -1,0 +1,236 @@
+/* A quantized weight against its original: the real error, and a search for the recipe that gives the same bytes.
+ */
+#include "accuracy/checkpoint.h"
+#include "accuracy/coded.h"
+
+#define MOST_CANDIDATES 32
+
+typedef struct differences {
+    int64_t scales, codes;
+    int64_t zero_signs; /* codes that differ only as +0 does from -0; not among `codes` */
+} differences;
+
+typedef struct findings {
+    error_sums errors;
+    differences of[MOST_CANDIDATES];
+} findings;
+
+typedef struct search {
+    const quantized_weight *weight;
+    matrix codes, scales;
+    float global;
+    schemes candidates;
+    findings found;
+    double signal;
+} search;
+
+/* The plainest come first, and the first of those that fit is the one reported. */
+static bool list_candidates(const qc_recipe *recipe, schemes *list, qc_error *error) {
+    text lines = {0};
+    if (recipe->method == QC_METHOD_RULE) {
+        for (int i = 0; i < 2; i++)
+            text_printf(&lines, "mx element=%s rule=*%s\n", recipe->element,
+                        i ? " rounding=nearest-away|nearest-zero" : "");
+    } else if (recipe->method == QC_METHOD_NV_TE) {
+        const char *global = recipe->global == QC_GLOBAL_GIVEN ? "given" : "divisor";
+        for (int i = 0; i < 2; i++)
+            text_printf(&lines, "nvfp4|torchao-nvfp4|flashinfer-nvfp4 global=%s%s\n", global,
+                        i ? " scale_order=|reciprocal|divide element_order=|divide" : "");
+    } else {
+        const char *block = recipe->block_rows == QC_WHOLE_AXIS   ? "tensor"
+                            : recipe->block_cols == QC_WHOLE_AXIS ? "row"
+                            : recipe->block_rows == 1             ? "1x128"
+                                                                  : "128x128";
+        text_printf(&lines, "fp8-block block=%s pow2=|1 scale_order=|reciprocal element_order=|divide\n", block);
+        text_printf(&lines, "te-block|deepgemm-fp8 block=%s pow2=0|1\n", block);
+    }
+    strings each = split(lines.chars, '\n');
+    bool listed = true;
+    for (size_t i = 0; listed && *each.items[i]; i++)
+        listed = schemes_add(list, each.items[i], error);
+    strings_free(&each);
+    text_free(&lines);
+    return listed && (list->count <= MOST_CANDIDATES || FAIL(error, "there are too many recipes to try"));
+}
+
+static int64_t block_index(int64_t place, int64_t block) {
+    return block == QC_WHOLE_AXIS ? 0 : place / block;
+}
+
+static bool read_stored(const search *s, const tile *t, coded_tile *stored, qc_error *error) {
+    const qc_recipe *recipe = &s->weight->recipe;
+    window at = t->at;
+    *stored = (coded_tile){*recipe, qc_dense_tensor(s->codes.format, NULL, at.rows, at.cols),
+                           qc_scale_tensor(recipe, QC_ROWWISE, at.rows, at.cols), s->global};
+    qc_tensor *codes = &stored->codes;
+    qc_tensor *scales = &stored->scales;
+    window of_codes = {at.row, qc_row_bytes(s->codes.format, at.col), at.rows, codes->stride};
+    window of_scales = {block_index(at.row, recipe->block_rows), block_index(at.col, recipe->block_cols),
+                        scales->rows, scales->cols};
+    return (codes->data = allocate_data(codes->rows * codes->stride, error)) &&
+           (scales->data = allocate_data(scales->rows * scales->stride, error)) &&
+           read_raw(&s->codes, of_codes, codes->data, error) &&
+           (same(scales->type, "f32")
+                ? read_values(&s->scales, of_scales, t->scratch, scales->data, scales->cols, error)
+                : read_raw(&s->scales, of_scales, scales->data, error));
+}
+
+/* One nibble or the whole of each byte. `magnitude` leaves the sign out of it. */
+VECTORISED static void count_codes(const uint8_t *a, const uint8_t *b, int64_t bytes, uint8_t mask,
+                                   differences *to) {
+    uint8_t magnitude = mask & mask >> 1;
+    int32_t differing = 0;
+    int32_t zero_signs = 0;
+    for (int64_t i = 0; i < bytes; i++) {
+        int differs = ((a[i] ^ b[i]) & mask) != 0;
+        differing += differs;
+        zero_signs += differs & (((a[i] | b[i]) & magnitude) == 0);
+    }
+    to->codes += differing - zero_signs;
+    to->zero_signs += zero_signs;
+}
+
+static const uint8_t *row_of(const qc_tensor *tensor, int64_t row) {
+    return (const uint8_t *)tensor->data + row * tensor->stride;
+}
+
+static void count_differences(const tile *t, const coded_tile *stored, const coded_tile *made, differences *to) {
+    bool packed = stored->codes.stride < stored->codes.cols;
+    for (int64_t row = 0; row < stored->codes.rows; row++)
+        for (int half = 0; half <= packed; half++)
+            count_codes(row_of(&stored->codes, row), row_of(&made->codes, row), stored->codes.stride,
+                        !packed ? 0xFF
+                        : half  ? 0xF0
+                                : 0x0F,
+                        to);
+    /* A scale that several tiles share counts in the first. */
+    if ((stored->recipe.block_cols == QC_WHOLE_AXIS && t->at.col > 0) ||
+        (stored->recipe.block_rows == QC_WHOLE_AXIS && t->at.row > 0))
+        return;
+    int64_t width = stored->scales.stride / stored->scales.cols;
+    for (int64_t row = 0; row < stored->scales.rows; row++) {
+        const uint8_t *a = row_of(&stored->scales, row);
+        const uint8_t *b = row_of(&made->scales, row);
+        for (int64_t at = 0; at < stored->scales.stride; at += width)
+            to->scales += width == 1 ? a[at] != b[at] : memcmp(a + at, b + at, (size_t)width) != 0;
+    }
+}
+
+static bool search_tile(tile *t, void *part, void *context, qc_error *error) {
+    const search *s = context;
+    findings *found = part;
+    coded_tile stored;
+    bool searched = read_stored(s, t, &stored, error) && restore_tile(t, &stored, error);
+    if (searched)
+        add_tile_errors(t, &stored, &found->errors);
+    for (size_t i = 0; searched && i < s->candidates.count; i++) {
+        coded_tile made;
+        searched = quantize_tile(t, &s->candidates.items[i].recipe, s->global, &made, error);
+        if (searched)
+            count_differences(t, &stored, &made, &found->of[i]);
+    }
+    free(stored.codes.data);
+    free(stored.scales.data);
+    return searched;
+}
+
+static void fold_findings(const void *part, void *context) {
+    const findings *more = part;
+    findings *all = &((search *)context)->found;
+    fold_errors(&all->errors, &more->errors);
+    for (size_t i = 0; i < MOST_CANDIDATES; i++) {
+        all->of[i].scales += more->of[i].scales;
+        all->of[i].codes += more->of[i].codes;
+        all->of[i].zero_signs += more->of[i].zero_signs;
+    }
+}
+
+static bool run_search(search *s, const model_tensor *original, bool transposed, qc_error *error) {
+    matrix values = stored_matrix(original, original->stored->format, transposed);
+    tiling grid;
+    s->found = (findings){0};
+    bool searched = plan_tiles(&values, &s->candidates, &grid, error) && survey_matrix(&grid, error) &&
+                    walk_tiles(&grid, &(tile_job){search_tile, fold_findings, sizeof(findings), s}, error);
+    s->signal = grid.energy;
+    free_tiling(&grid);
+    return searched;
+}
+
+static void record(const search *s, json_t *result) {
+    int64_t elements = get_integer(result, "elements");
+    put_errors(result, &s->found.errors, s->signal, elements);
+    const differences *of = s->found.of;
+    size_t best = 0;
+    for (size_t i = 1; i < s->candidates.count; i++) {
+        int64_t gain = of[best].codes + of[best].scales - of[i].codes - of[i].scales;
+        best = gain > 0 || (gain == 0 && of[i].zero_signs < of[best].zero_signs) ? i : best;
+    }
+    bool reproduced = of[best].codes + of[best].scales == 0;
+    for (size_t i = 0; reproduced && i < s->candidates.count; i++)
+        if (memcmp(&of[i], &of[best], sizeof *of) == 0)
+            json_array_append_new(member_array(result, "reproduced_by"), json_string(s->candidates.items[i].name));
+    put_string(result, "closest", s->candidates.items[best].name);
+    put_integer(result, "scales", s->scales.rows * s->scales.cols);
+    put_integer(result, "differing_scales", of[best].scales);
+    put_integer(result, "differing_codes", of[best].codes);
+    put_integer(result, "differing_zero_signs", of[best].zero_signs);
+}
+
+static bool has_shape(const stored_tensor *tensor, qc_shape shape, bool transposed) {
+    if (tensor->shape.rank != shape.rank || (transposed && shape.rank < 2))
+        return false;
+    for (int axis = 0; axis < shape.rank; axis++) {
+        bool swapped = transposed && axis >= shape.rank - 2;
+        if (tensor->shape.dims[axis] != shape.dims[swapped ? 2 * shape.rank - 3 - axis : axis])
+            return false;
+    }
+    return true;
+}
+
+static const char *why_not(const quantized_weight *w, const model_tensor *original) {
+    if (!original)
+        return "the originals have no tensor of this name";
+    const stored_tensor *stored = original->stored;
+    if (!stored->format || !(stored->format->uses & QC_USE_INPUT))
+        return "its original is not f32, bf16 or f16";
+    if (!has_shape(stored, w->shape, false) && !has_shape(stored, w->shape, true))
+        return "its original has another shape";
+    int64_t height = larger(w->recipe.block_rows, 1);
+    return w->shape.rank > 2 && w->shape.dims[w->shape.rank - 2] % height ? "its experts end inside a block" : NULL;
+}
+
+/* Transformers keeps gpt-oss's experts transposed. Where they are square, only the error tells. */
+static bool search_either_way(search *s, const model_tensor *original, qc_error *error) {
+    const quantized_weight *w = s->weight;
+    bool straight = has_shape(original->stored, w->shape, false);
+    if (!run_search(s, original, !straight, error))
+        return false;
+    if (!straight || !w->may_be_transposed || !has_shape(original->stored, w->shape, true))
+        return true;
+    findings first = s->found;
+    bool searched = run_search(s, original, true, error);
+    if (first.errors.noise <= s->found.errors.noise)
+        s->found = first;
+    return searched;
+}
+
+bool compare_with_original(const quantized_weight *w, const model *originals, json_t *result, qc_error *error) {
+    const model_tensor *original = model_find(originals, w->original_name, NULL);
+    if (!original) {
+        char *name = format_string("%s.weight", w->original_name);
+        original = model_find(originals, name, NULL);
+        free(name);
+    }
+    const char *obstacle = why_not(w, original);
+    if (obstacle) {
+        put_string(result, "no_original", obstacle);
+        return true;
+    }
+    search s = {w, codes_matrix(w), scales_matrix(w)};
+    bool compared = read_global(w, &s.global, error) && list_candidates(&w->recipe, &s.candidates, error) &&
+                    search_either_way(&s, original, error);
+    if (compared)
+        record(&s, result);
+    schemes_free(&s.candidates);
+    return compared;
+}

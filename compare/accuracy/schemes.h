@@ -1,0 +1,42 @@
+/* The recipes that a report compares, with their keys set and a name each. */
+#ifndef SCHEMES_H
+#define SCHEMES_H
+
+#include "cases/case.h"
+
+typedef struct scheme {
+    char *name; /* such as "mxfp4 rule=rceil", which --recipe takes back */
+    char *keys; /* every key that has an effect, as in a case id */
+    qc_recipe recipe;
+} scheme;
+
+/* Starts as {0}. */
+typedef struct schemes {
+    scheme *items;
+    size_t count;
+} schemes;
+
+/* `words` is a recipe or a short name, then keys as in a sweep: "mxfp4,rule=*". What is there already is left out.
+ */
+bool schemes_add(schemes *list, const char *words, qc_error *error);
+bool schemes_add_defaults(schemes *list, qc_error *error);
+void schemes_free(schemes *list);
+
+/* Fails for one that needs scales from elsewhere. */
+bool check_self_contained(const scheme *s, qc_error *error);
+
+/* The keys that a report draws side by side. NULL ends them. */
+extern const char *const study_keys[];
+
+/* The key, if `name` is `base` with one of those added. Otherwise NULL. */
+const char *varied_key(const char *name, const char *base);
+bool is_variant(const schemes *list, size_t index);
+
+/* A block as it lies on the data. QC_WHOLE_AXIS stays. */
+int64_t block_height(const qc_recipe *recipe);
+int64_t block_width(const qc_recipe *recipe);
+
+/* With the scales counted, and without padding. */
+double bits_per_element(const qc_recipe *recipe, int64_t rows, int64_t cols);
+
+#endif

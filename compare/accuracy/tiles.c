@@ -1,0 +1,199 @@
+#include "accuracy/tiles.h"
+
+#include <math.h>
+
+#include "accuracy/error.h"
+#include "run/supervisor.h"
+
+#define TILE_ELEMENTS (1 << 16)
+#define WIDEST_TILE 8192
+#define LARGEST_UNIT (1 << 20)
+#define TILES_AT_ONCE 512
+#define SPARE_COLS 16
+
+static int64_t common_multiple(int64_t unit, int64_t extent) {
+    if (extent > LARGEST_UNIT || unit > LARGEST_UNIT)
+        return LARGEST_UNIT + 1;
+    int64_t multiple = unit;
+    while (extent != QC_WHOLE_AXIS && multiple % extent != 0)
+        multiple += unit;
+    return multiple;
+}
+
+static int64_t round_up(int64_t count, int64_t unit) {
+    return divide_up(count, unit) * unit;
+}
+
+bool plan_tiles(const matrix *of, const schemes *list, tiling *grid, qc_error *error) {
+    /* An even width keeps 4-bit codes on their bytes. */
+    *grid = (tiling){of, 1, 2};
+    for (size_t i = 0; list && i < list->count; i++) {
+        int64_t height = block_height(&list->items[i].recipe);
+        int64_t width = block_width(&list->items[i].recipe);
+        grid->unit_rows = common_multiple(grid->unit_rows, height);
+        grid->unit_cols = common_multiple(grid->unit_cols, width);
+        grid->wants_row_amax |= width == QC_WHOLE_AXIS && height != QC_WHOLE_AXIS;
+        grid->wants_col_amax |= height == QC_WHOLE_AXIS && width != QC_WHOLE_AXIS;
+        if (grid->unit_rows > LARGEST_UNIT / grid->unit_cols)
+            return FAIL(error,
+                        "the recipes' blocks only line up on more than %d elements; choose fewer, or smaller",
+                        LARGEST_UNIT);
+    }
+    int64_t widest = smaller(WIDEST_TILE, 2 * TILE_ELEMENTS / smaller(grid->unit_rows, of->rows));
+    grid->width = round_up(divide_up(of->cols, divide_up(of->cols, larger(widest, 1))), grid->unit_cols);
+    grid->height = smaller(larger(TILE_ELEMENTS / grid->width / grid->unit_rows, 1) * grid->unit_rows, of->rows);
+    return true;
+}
+
+void free_tiling(tiling *grid) {
+    free(grid->row_amax);
+    free(grid->col_amax);
+}
+
+bool tile_open(tile *t, const tiling *grid, qc_error *error) {
+    *t = (tile){grid, .stride = grid->width + SPARE_COLS};
+    int64_t elements = (grid->height + 1) * t->stride;
+    return (t->values = allocate_data(4 * elements, error)) && (t->restored = allocate_data(4 * elements, error)) &&
+           (t->codes = allocate_data(elements, error)) && (t->scales = allocate_data(4 * elements, error)) &&
+           (t->scratch = allocate_data(RAW_BYTES * elements, error));
+}
+
+void tile_close(tile *t) {
+    free(t->values);
+    free(t->restored);
+    free(t->codes);
+    free(t->scales);
+    free(t->scratch);
+}
+
+static int64_t drop_nonfinite(float *values, int64_t count) {
+    int64_t dropped = 0;
+    for (int64_t i = 0; i < count; i++)
+        if (!isfinite(values[i])) {
+            values[i] = 0;
+            dropped++;
+        }
+    return dropped;
+}
+
+bool tile_load(tile *t, window at, qc_error *error) {
+    t->at = at;
+    if (!read_values(t->grid->of, at, t->scratch, t->values, t->stride, error))
+        return false;
+    for (int64_t row = 0; t->grid->nonfinite && row < at.rows; row++)
+        drop_nonfinite(t->values + row * t->stride, at.cols);
+    return true;
+}
+
+static window window_of(const tiling *grid, int64_t index) {
+    int64_t across = divide_up(grid->of->cols, grid->width);
+    int64_t row = index / across * grid->height;
+    int64_t col = index % across * grid->width;
+    return (window){row, col, smaller(grid->height, grid->of->rows - row),
+                    smaller(grid->width, grid->of->cols - col)};
+}
+
+static bool visit_tiles(const tiling *grid, const tile_job *job, int64_t first, int64_t count, char *parts,
+                        qc_error *error) {
+    bool visited = true;
+#pragma omp parallel if (count > 1)
+    {
+        tile t = {0};
+        qc_error why;
+        bool fine = true;
+#pragma omp for schedule(dynamic) nowait
+        for (int64_t i = 0; i < count; i++)
+            fine = fine && (t.grid || tile_open(&t, grid, &why)) &&
+                   tile_load(&t, window_of(grid, first + i), &why) &&
+                   job->visit(&t, parts + (size_t)i * job->part_bytes, job->context, &why);
+        tile_close(&t);
+#pragma omp critical
+        if (!fine) {
+            visited = false;
+            *error = why;
+        }
+    }
+    return visited;
+}
+
+bool walk_tiles(const tiling *grid, const tile_job *job, qc_error *error) {
+    int64_t total = divide_up(grid->of->rows, grid->height) * divide_up(grid->of->cols, grid->width);
+    bool walked = true;
+    for (int64_t first = 0; walked && first < total; first += TILES_AT_ONCE) {
+        int64_t count = smaller(TILES_AT_ONCE, total - first);
+        char *parts = must_allocate((size_t)count, job->part_bytes);
+        walked =
+            was_interrupted() ? FAIL(error, "interrupted") : visit_tiles(grid, job, first, count, parts, error);
+        for (int64_t i = 0; walked && i < count; i++)
+            job->fold(parts + (size_t)i * job->part_bytes, job->context);
+        free(parts);
+    }
+    return walked;
+}
+
+typedef struct findings {
+    float amax;
+    double energy;
+    int64_t nonfinite;
+} findings;
+
+/* Against zeros, a row's error is the row itself. */
+static error_sums size_of_row(const float *values, const float *zeros, int64_t count) {
+    error_sums sums = {0};
+    add_errors(&sums, zeros, values, count);
+    return sums;
+}
+
+static void raise_amaxes(float *amaxes, const float *values, int64_t count) {
+#pragma omp critical(amaxes)
+    for (int64_t i = 0; i < count; i++)
+        amaxes[i] = fmaxf(amaxes[i], fabsf(values[i]));
+}
+
+static bool survey_tile(tile *t, void *part, void *context, qc_error *error) {
+    (void)context, (void)error;
+    findings *found = part;
+    const float *zeros = memset(t->restored, 0, (size_t)t->at.cols * sizeof(float));
+    float *row_amax = (float *)t->scales;
+    for (int64_t row = 0; row < t->at.rows; row++) {
+        float *values = t->values + row * t->stride;
+        error_sums size = size_of_row(values, zeros, t->at.cols);
+        if (!isfinite(size.largest)) {
+            found->nonfinite += drop_nonfinite(values, t->at.cols);
+            size = size_of_row(values, zeros, t->at.cols);
+        }
+        row_amax[row] = size.largest;
+        found->amax = fmaxf(found->amax, size.largest);
+        found->energy += size.noise;
+        if (t->grid->col_amax)
+            raise_amaxes(t->grid->col_amax + t->at.col, values, t->at.cols);
+    }
+    if (t->grid->row_amax)
+        raise_amaxes(t->grid->row_amax + t->at.row, row_amax, t->at.rows);
+    return true;
+}
+
+static void fold_findings(const void *part, void *context) {
+    const findings *more = part;
+    findings *all = context;
+    all->amax = fmaxf(all->amax, more->amax);
+    all->energy += more->energy;
+    all->nonfinite += more->nonfinite;
+}
+
+static bool allocate_amaxes(float **amaxes, int64_t count, qc_error *error) {
+    return (*amaxes = allocate_data(4 * count, error)) && memset(*amaxes, 0, 4 * (size_t)count);
+}
+
+bool survey_matrix(tiling *grid, qc_error *error) {
+    const matrix *of = grid->of;
+    if ((grid->wants_row_amax && grid->width < of->cols && !allocate_amaxes(&grid->row_amax, of->rows, error)) ||
+        (grid->wants_col_amax && grid->height < of->rows && !allocate_amaxes(&grid->col_amax, of->cols, error)))
+        return false;
+    findings found = {0};
+    bool surveyed = walk_tiles(grid, &(tile_job){survey_tile, fold_findings, sizeof found, &found}, error);
+    grid->amax = found.amax;
+    grid->energy = found.energy;
+    grid->nonfinite = found.nonfinite;
+    return surveyed;
+}

@@ -1,0 +1,37 @@
+/* The tensors of several files as one collection: a sharded model, or a folder of .npy files. */
+#ifndef MODEL_H
+#define MODEL_H
+
+#include "base/text.h"
+#include "files/tensor_file.h"
+
+typedef struct model_tensor {
+    const tensor_file *file;
+    const stored_tensor *stored;
+    char *label; /* its name, after its file's where another file has the same name */
+} model_tensor;
+
+/* Starts as {0}. */
+typedef struct model {
+    tensor_file *files;
+    size_t file_count;
+    model_tensor *tensors; /* in the order of their names, with numbers by their value */
+    size_t count;
+    strings notes; /* on files that were left out */
+} model;
+
+/* Adds a file, a model.safetensors.index.json with its shards, or all that a folder holds. Only headers are read.
+ * Pointers into the model do not survive it. */
+bool model_add(model *m, const char *path, qc_error *error);
+void model_free(model *m);
+
+/* Reads the integers and raw bytes of .npy files as this format, where the width fits. */
+bool model_assume_type(const model *m, const char *format_name, qc_error *error);
+
+/* Of several with this name: the one in `near`'s file, else in its folder, else none. `near` may be NULL. */
+const model_tensor *model_find(const model *m, const char *name, const model_tensor *near);
+
+/* Folds the names, the shapes and a sample of the data into the header's `inputs`. Paths are no part of it. */
+bool model_stamp(const model *m, json_t *header, qc_error *error);
+
+#endif

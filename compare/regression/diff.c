@@ -1,0 +1,187 @@
+#include "regression/diff.h"
+
+#include <math.h>
+
+#include "accuracy/error.h"
+#include "report/describe.h"
+
+typedef struct comparison {
+    run_diff found;
+    bool same_bits, same_clock; /* whether digests, and timings, should agree */
+    double least_change;
+    size_t timed, timed_without_noise;
+} comparison;
+
+/* Takes the detail. */
+static void add_change(comparison *c, change_kind kind, const json_t *result, char *detail) {
+    strings_add(&c->found.cases[kind], get_string(result, "case"));
+    strings_take(&c->found.details[kind], detail);
+}
+
+static char *outcome_of(const json_t *result) {
+    text summary = {0};
+    text_printf(&summary, "%s: ", get_string(result, "verdict"));
+    summarise_failure(result, &summary);
+    return text_release(&summary);
+}
+
+static void add_failure(comparison *c, const json_t *new) {
+    if (is_known(new))
+        add_change(c, NEWLY_KNOWN, new, must_copy(get_string(new, "known")));
+    else
+        add_change(c, NEW_FAILURE, new, outcome_of(new));
+}
+
+static void compare_digests(comparison *c, const json_t *old, const json_t *new) {
+    const char *before = get_string(old, "digest");
+    const char *after = get_string(new, "digest");
+    /* Another device may pass with other bits, and a case that fails anyway has not got worse. */
+    if (*before && *after && !same(before, after))
+        add_change(c, c->same_bits && verdict_of(new) == PASS ? OUTPUT_CHANGED : OUTPUT_DIFFERS, new,
+                   format_string("digest %s, was %s", after, before));
+}
+
+/* These figures are deterministic, so any difference is a change. */
+static bool compare_sqnr(comparison *c, const json_t *result, const char *what, const json_t *old,
+                         const json_t *new) {
+    double before = get_sqnr(old);
+    double after = get_sqnr(new);
+    bool changed = !isnan(before) && !isnan(after) && before != after;
+    if (changed)
+        add_change(c, after < before ? LESS_ACCURATE : MORE_ACCURATE, result,
+                   format_string("%s%sSQNR %g dB, was %g dB", what, *what ? ": " : "", after, before));
+    return changed;
+}
+
+static void compare_layers(comparison *c, const json_t *result, const char *recipe, const json_t *old,
+                           const json_t *new) {
+    char *what = format_string("%s, the layer's output", recipe);
+    compare_sqnr(c, result, what, json_object_get(old, "layer"), json_object_get(new, "layer"));
+    free(what);
+}
+
+static void compare_accuracy(comparison *c, const json_t *old, const json_t *new) {
+    compare_sqnr(c, new, "", old, new);
+    if (!isnan(get_sqnr(old)) && isnan(get_sqnr(new)) && verdict_of(new) == PASS)
+        add_change(c, VANISHED, new, must_copy("its error is no longer measured"));
+    const char *recipe;
+    json_t *before;
+    json_object_foreach(json_object_get(old, "errors"), recipe, before) {
+        const json_t *after = json_object_get(json_object_get(new, "errors"), recipe);
+        if (after && !compare_sqnr(c, new, recipe, before, after))
+            compare_layers(c, new, recipe, before, after);
+        if (!after)
+            add_change(c, VANISHED, new, format_string("the recipe %s", recipe));
+    }
+}
+
+static void compare_timings(comparison *c, const json_t *old, const json_t *new) {
+    double before = get_number(old, "seconds");
+    double after = get_number(new, "seconds");
+    if (before <= 0 || after <= 0)
+        return;
+    c->timed++;
+    bool has_noise = json_object_get(old, "spread") && json_object_get(new, "spread");
+    c->timed_without_noise += !has_noise;
+    if (!c->same_clock || !has_noise)
+        return;
+    /* The ceiling is the same code in both runs, so its drift measures the noise between them. */
+    double drift = get_number(new, "ceiling_seconds") / get_number(old, "ceiling_seconds");
+    double noise =
+        get_number(old, "spread") + get_number(new, "spread") + (isnormal(drift) ? fmax(drift, 1 / drift) - 1 : 0);
+    if (fmax(after / before, before / after) - 1 > fmax(noise, c->least_change))
+        add_change(c, after > before ? SLOWER : FASTER, new,
+                   format_string("%.1f us, was %.1f us (%+.1f%%, noise %.1f%%)", after * 1e6, before * 1e6,
+                                 100 * (after / before - 1), 100 * noise));
+}
+
+static void compare_case(comparison *c, const json_t *old, const json_t *new) {
+    verdict before = verdict_of(old);
+    verdict after = verdict_of(new);
+    c->found.in_both++;
+    if (is_failure(after) && !is_failure(before)) {
+        add_failure(c, new);
+    } else if (after == UNSUPPORTED && before != UNSUPPORTED) {
+        add_change(c, BECAME_UNSUPPORTED, new, must_copy(get_string(new, "reason")));
+    } else if (after == PASS && before != PASS) {
+        add_change(c, is_failure(before) ? FIXED : ADDED, new, format_string("was %s", verdict_names[before]));
+    } else {
+        compare_digests(c, old, new);
+        compare_accuracy(c, old, new);
+        compare_timings(c, old, new);
+    }
+}
+
+static bool agree_on(const results *old, const results *new, const char *key) {
+    return same(get_string(old->header, key), get_string(new->header, key));
+}
+
+static void add_notes(comparison *c, const results *old, const results *new) {
+    strings *notes = &c->found.notes;
+    if (c->found.incomplete)
+        strings_take(notes, format_string("The new run is incomplete: %" PRId64 " cases did not run.",
+                                          missing_results(new)));
+    if (missing_results(old) > 0)
+        strings_take(notes, format_string("The old run is incomplete: %" PRId64 " cases did not run.",
+                                          missing_results(old)));
+    if (c->timed && !c->same_clock)
+        strings_take(notes,
+                     format_string(
+                         "Timings were not compared: the backends or the devices differ (%s on %s, then %s on %s).",
+                         get_string(old->header, "backend"), get_string(old->header, "device"),
+                         get_string(new->header, "backend"), get_string(new->header, "device")));
+    else if (c->timed_without_noise)
+        strings_add(notes, "A sweep's timings were not compared: only bench measures their noise.");
+    size_t failing = tally_results(new).failed - c->found.cases[NEW_FAILURE].count;
+    if (failing)
+        strings_take(notes, format_string("Cases that fail in both runs: %zu.", failing));
+}
+
+static json_t *by_case(const results *run) {
+    json_t *index = json_object();
+    for (size_t i = 0; i < json_array_size(run->lines); i++)
+        json_object_set(index, get_string(json_array_get(run->lines, i), "case"), json_array_get(run->lines, i));
+    return index;
+}
+
+run_diff diff_runs(const results *old, const results *new, double least_change) {
+    comparison c = {.least_change = least_change, .found.incomplete = missing_results(new) > 0};
+    bool on_cpu = json_is_true(json_object_get(new->header, "cpu_only"));
+    c.same_bits = agree_on(old, new, "backend") && (on_cpu || agree_on(old, new, "device"));
+    c.same_clock = c.same_bits && agree_on(old, new, "device") && (!on_cpu || agree_on(old, new, "processor"));
+    json_t *left = by_case(old);
+    for (size_t i = 0; i < json_array_size(new->lines); i++) {
+        const json_t *result = json_array_get(new->lines, i);
+        const json_t *before = json_object_get(left, get_string(result, "case"));
+        if (before)
+            compare_case(&c, before, result);
+        else if (is_failure(verdict_of(result)))
+            add_failure(&c, result);
+        else
+            add_change(&c, ADDED, result, must_copy(get_string(result, "verdict")));
+        json_object_del(left, get_string(result, "case"));
+    }
+    const char *id;
+    json_t *gone;
+    json_object_foreach(left, id, gone) {
+        add_change(&c, VANISHED, gone, format_string("was %s", get_string(gone, "verdict")));
+    }
+    json_decref(left);
+    add_notes(&c, old, new);
+    return c.found;
+}
+
+size_t diff_regressions(const run_diff *diff) {
+    size_t count = 0;
+    for (change_kind kind = NEW_FAILURE; kind < FIRST_HARMLESS; kind++)
+        count += diff->cases[kind].count;
+    return count;
+}
+
+void diff_free(run_diff *diff) {
+    for (change_kind kind = NEW_FAILURE; kind < CHANGE_KINDS; kind++) {
+        strings_free(&diff->cases[kind]);
+        strings_free(&diff->details[kind]);
+    }
+    strings_free(&diff->notes);
+}
