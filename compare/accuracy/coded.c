@@ -6,7 +6,7 @@
 #include <quantcheck/fast.h>
 
 #define UNPACKED 2048
-#define HISTOGRAM_SAMPLES 16384
+#define HISTOGRAM_SAMPLES 4096
 
 static int64_t next_block(int64_t extent, int64_t block) {
     return block == QC_WHOLE_AXIS ? extent : divide_up(extent, block) * block;

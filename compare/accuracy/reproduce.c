@@ -176,15 +176,15 @@ static void record(const search *s, json_t *result) {
     put_integer(result, "differing_zero_signs", of[best].zero_signs);
 }
 
+/* One expert may have been saved without an axis of its own. */
 static bool has_shape(const stored_tensor *tensor, qc_shape shape, bool transposed) {
-    if (tensor->shape.rank != shape.rank || (transposed && shape.rank < 2))
-        return false;
-    for (int axis = 0; axis < shape.rank; axis++) {
-        bool swapped = transposed && axis >= shape.rank - 2;
-        if (tensor->shape.dims[axis] != shape.dims[swapped ? 2 * shape.rank - 3 - axis : axis])
+    for (int back = 1; back <= tensor->shape.rank || back <= shape.rank; back++) {
+        int axis = shape.rank - (transposed && back <= 2 ? 3 - back : back);
+        int64_t has = back <= tensor->shape.rank ? tensor->shape.dims[tensor->shape.rank - back] : 1;
+        if (has != (axis >= 0 ? shape.dims[axis] : 1))
             return false;
     }
-    return true;
+    return !transposed || tensor->shape.rank >= 2;
 }
 
 static const char *why_not(const quantized_weight *w, const model_tensor *original) {

@@ -1,9 +1,10 @@
 # $data: label; bits and SQNR of the point; the label's place; 1 for the best of its width.
 eval picture(1000, 600)
-stats $data using 2:4 nooutput
+stats $data using 2 name "POINT" nooutput
+stats $data using 4 name "LABEL" nooutput
 set xlabel "bits per element, scales included"
 set ylabel "signal to quantization noise, dB"
-set xrange [STATS_min_x - 0.25:STATS_max_y + 0.36 * (STATS_max_y - STATS_min_x + 0.4)]
+set xrange [POINT_min - 0.25:LABEL_max + 0.36 * (LABEL_max - POINT_min + 0.4)]
 set offsets 0, 0, 1, 1
 set key top left Left reverse
 plot $data using 2:3:($4 - $2):($5 - $3) with vectors nohead linecolor "#b8c0cc" linewidth 1 notitle, \
