@@ -42,7 +42,7 @@ static bool list_candidates(const qc_recipe *recipe, schemes *list, qc_error *er
                             : recipe->block_rows == 1             ? "1x128"
                                                                   : "128x128";
         text_printf(&lines, "fp8-block block=%s pow2=|1 scale_order=|reciprocal element_order=|divide\n", block);
-        text_printf(&lines, "te-block|deepgemm-fp8 block=%s pow2=0|1\n", block);
+        text_printf(&lines, "te-block|deepgemm-fp8 block=%s pow2=0|1 scale_order=|reciprocal\n", block);
     }
     strings each = split(lines.chars, '\n');
     bool listed = true;

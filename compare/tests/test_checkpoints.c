@@ -1,0 +1,163 @@
+/* Quantized checkpoints: those that real tools wrote, and the same with a fault planted. */
+#include "files/tensor_file.h"
+#include "support.h"
+
+#define CHECKPOINTS FIXTURES "/checkpoints/"
+#define ACCURACY "quantcheck accuracy --out out "
+#define ORIGINAL " --original '" CHECKPOINTS "original.safetensors'"
+
+typedef struct checkpoint {
+    named_tensor tensors[4];
+    size_t count;
+    double sqnr; /* by the decoder of the tool that wrote it */
+} checkpoint;
+
+static checkpoint load(const char *name) {
+    tensor_file file;
+    qc_error error;
+    EXPECT(tensor_file_open(printed(CHECKPOINTS "%s.safetensors", name), &file, &error), "%s", error.message);
+    checkpoint loaded = {.count = file.count, .sqnr = strtod(get_string(file.metadata, "layer.weight"), NULL)};
+    for (size_t i = 0; i < file.count; i++) {
+        const stored_tensor *stored = &file.tensors[i];
+        void *data = scratch((size_t)stored->bytes);
+        EXPECT(tensor_file_read(&file, stored, data, &error), "%s", error.message);
+        loaded.tensors[i] =
+            (named_tensor){printed("%s", stored->name), stored->dtype, stored_shape(stored), data, stored->bytes};
+    }
+    tensor_file_close(&file);
+    return loaded;
+}
+
+static void save(const char *path, const checkpoint *what) {
+    qc_error error;
+    EXPECT(write_safetensors(path, NULL, what->tensors, what->count, &error), "%s", error.message);
+}
+
+static named_tensor *ending_in(checkpoint *in, const char *ending) {
+    size_t i = 0;
+    while (i < in->count && !ends_with(in->tensors[i].name, ending))
+        i++;
+    EXPECT(i < in->count, "no tensor ends in %s", ending);
+    return &in->tensors[i];
+}
+
+static const struct {
+    const char *file, *family, *scales, *recipe;
+    double decoder_slack; /* compressed-tensors decodes NVFP4 to bf16 */
+} families[] = {
+    {"gpt-oss", "gpt-oss MXFP4", "_scales", "mxfp4 rule=rceil"},
+    {"deepseek", "DeepSeek-V3 FP8", "weight_scale_inv", "fp8-block block=128x128"},
+    {"modelopt-nvfp4", "ModelOpt NVFP4", "weight_scale", "nvfp4 global=given"},
+    {"compressed-nvfp4", "compressed-tensors NVFP4", "weight_scale", "nvfp4 global=divisor", 0.02},
+    {"compressed-mxfp4", "compressed-tensors MXFP4", "weight_scale", "mxfp4 rule=even"},
+    {"compressed-mxfp8", "compressed-tensors MXFP8", "weight_scale", "mxfp8 rule=aiter"},
+    {"compressed-fp8", "FP8 with float scales", "weight_scale", "fp8-block block=row"},
+};
+
+START_TEST(a_real_checkpoint_has_its_tools_error_and_a_recipe) {
+    outcome ran =
+        expect_exit(0, printed(ACCURACY "'%s%s.safetensors'%s", CHECKPOINTS, families[_i].file, ORIGINAL));
+    expect_last_line(ran, "1 passed, 0 failed, 0 skipped");
+    ck_assert_str_eq(result_field("out", 1, "family"), families[_i].family);
+    ck_assert_double_eq_tol(strtod(result_field("out", 1, "sqnr_db"), NULL), load(families[_i].file).sqnr,
+                            1e-4 + families[_i].decoder_slack);
+    expect_text(result_field("out", 1, "reproduced_by"), printed("\"%s\"", families[_i].recipe));
+    expect_text(read_file("out/checkpoint.csv").bytes, families[_i].family);
+}
+END_TEST
+
+static void expect_fault(const checkpoint *broken, const char *words) {
+    save("broken.safetensors", broken);
+    outcome ran = expect_exit(1, ACCURACY "broken.safetensors" ORIGINAL);
+    expect_text(ran.out, words);
+    expect_last_line(ran, "0 passed, 1 failed, 0 skipped");
+    expect_text(read_file("out/index.html").bytes, words);
+}
+
+START_TEST(nan_missing_and_misshapen_scales_fail) {
+    checkpoint c = load(families[_i].file);
+    named_tensor *scales = ending_in(&c, families[_i].scales);
+    size_t width = same(scales->dtype, "F32") ? 4 : 1;
+    memset((char *)scales->data + scales->bytes - width, 0xFF, width);
+    expect_fault(&c, "1 NaN scale in layer");
+
+    scales->shape = (qc_shape){1, {3}};
+    scales->bytes = 3 * (int64_t)width;
+    scales->data = scratch(12);
+    expect_fault(&c, "misshapen scale");
+
+    *scales = c.tensors[--c.count];
+    expect_fault(&c, "missing scale");
+}
+END_TEST
+
+START_TEST(other_faults_are_named) {
+    checkpoint c = load("deepseek");
+    ((uint8_t *)ending_in(&c, "weight")->data)[130] = 0x7F;
+    *(uint32_t *)ending_in(&c, "_inv")->data = 0x7F800000;
+    expect_fault(&c, "1 Inf scale");
+    expect_fault(&c, "1 NaN element in layer.weight, the first at [1,2]");
+
+    c = load("compressed-nvfp4");
+    *(float *)ending_in(&c, "global_scale")->data = 0;
+    expect_fault(&c, "weight_global_scale is zero");
+
+    c = load("modelopt-nvfp4");
+    *ending_in(&c, "scale_2") = c.tensors[--c.count];
+    expect_fault(&c, "there is no layer.weight_scale_2");
+
+    c = load("compressed-mxfp4");
+    *ending_in(&c, "packed") = c.tensors[--c.count];
+    expect_fault(&c, "missing weight");
+}
+END_TEST
+
+START_TEST(one_changed_code_is_not_reproduced) {
+    checkpoint c = load("compressed-mxfp4");
+    ((uint8_t *)ending_in(&c, "packed")->data)[999] ^= 0x10;
+    save("m.safetensors", &c);
+    expect_text(expect_exit(0, ACCURACY "m.safetensors" ORIGINAL).out, "No recipe reproduces 1 of the 1");
+    ck_assert_str_eq(result_field("out", 1, "closest"), "mxfp4 rule=even");
+    ck_assert_str_eq(result_field("out", 1, "differing_codes"), "1");
+    ck_assert_str_eq(result_field("out", 1, "differing_scales"), "0");
+}
+END_TEST
+
+START_TEST(scales_may_lie_in_another_shard_and_the_original_be_transposed) {
+    checkpoint c = load("gpt-oss");
+    c.tensors[0].name = "layer.blocks";
+    c.tensors[1].name = "layer.scales";
+    save("1.safetensors", &(checkpoint){{c.tensors[0]}, 1});
+    save("2.safetensors", &(checkpoint){{c.tensors[1]}, 1});
+    checkpoint original = load("original");
+    const float *straight = original.tensors[0].data;
+    float *turned = scratch((size_t)original.tensors[0].bytes);
+    for (int i = 0; i < 128 * 128; i++)
+        turned[i] = straight[i % 128 * 128 + i / 128];
+    original.tensors[0] = (named_tensor){"layer", "F32", {3, {1, 128, 128}}, turned, original.tensors[0].bytes};
+    save("original.safetensors", &original);
+    expect_exit(0, ACCURACY "1.safetensors 2.safetensors --original original.safetensors");
+    expect_text(result_field("out", 1, "reproduced_by"), "mxfp4 rule=rceil");
+}
+END_TEST
+
+START_TEST(a_packed_integer_format_is_skipped) {
+    write_raw_safetensors("m.safetensors",
+                          "{'a.weight_packed':{'dtype':'I32','shape':[1,1],'data_offsets':[0,4]},"
+                          "'a.weight_scale':{'dtype':'F32','shape':[1,1],'data_offsets':[4,8]}}",
+                          "12345678", 8);
+    outcome ran = expect_exit(2, ACCURACY "m.safetensors");
+    expect_text(ran.out, "integer format");
+    expect_last_line(ran, "0 passed, 0 failed, 1 skipped");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, enter_folder, leave_folder);
+    add_table_test(tests, a_real_checkpoint_has_its_tools_error_and_a_recipe, families);
+    add_table_test(tests, nan_missing_and_misshapen_scales_fail, families);
+    tcase_add_test(tests, other_faults_are_named);
+    tcase_add_test(tests, one_changed_code_is_not_reproduced);
+    tcase_add_test(tests, scales_may_lie_in_another_shard_and_the_original_be_transposed);
+    tcase_add_test(tests, a_packed_integer_format_is_skipped);
+}
