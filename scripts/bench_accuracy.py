@@ -68,17 +68,30 @@ def run_torchao(model: Path, piece_elements: int) -> Figures:
 
 def run_quantcheck(program: Path, model: Path, threads: int) -> Figures:
     with tempfile.TemporaryDirectory() as out:
-        command = [str(program), "accuracy", str(model), "--accumulator=none", f"--threads={threads}", f"--out={out}"]
+        command = [
+            str(program),
+            "accuracy",
+            str(model),
+            "--accumulator=none",
+            f"--threads={threads}",
+            f"--out={out}",
+        ]
         subprocess.run(command + [f"--recipe={r}" for r in RECIPES], check=True, stdout=subprocess.DEVNULL)
         with open(Path(out) / "accuracy.csv", newline="", encoding="utf-8") as file:
             keys = ("sqnr_db", "rmse", "max_error", "bias", "flushed")
-            return {(row["tensor"], row["recipe"]): {k: float(row[k]) for k in keys} for row in csv.DictReader(file)}
+            return {
+                (row["tensor"], row["recipe"]): {k: float(row[k]) for k in keys} for row in csv.DictReader(file)
+            }
 
 
 def disagreement(ours: dict[str, float], theirs: dict[str, float]) -> float:
     """The largest relative difference. A bias is a sum that cancels, so it is taken relative to the RMSE."""
     return max(
-        (abs(ours[k] - v) / (abs(theirs["rmse" if k == "bias" else k]) or 1) for k, v in theirs.items() if ours[k] != v),
+        (
+            abs(ours[k] - v) / (abs(theirs["rmse" if k == "bias" else k]) or 1)
+            for k, v in theirs.items()
+            if ours[k] != v
+        ),
         default=0.0,
     )
 

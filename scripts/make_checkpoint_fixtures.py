@@ -2,7 +2,7 @@
 """Writes quantized checkpoints with the tools that users quantize with, all on the CPU.
 
 Needs torch, safetensors, compressed-tensors, nvidia-modelopt and transformers. Each file's metadata names the tool,
-and holds for each weight the SQNR that the tool's own decoder gives. With no --model, the weight is a small random one.
+and holds for each weight the SQNR that the tool's own decoder gives. With no --model, it is a small random one.
 """
 
 import argparse
@@ -83,7 +83,9 @@ TOOLS: list[tuple[str, str, int, Callable[[torch.Tensor], Quantized]]] = [
 
 
 def sqnr(original: torch.Tensor, restored: torch.Tensor) -> float:
-    return 10 * math.log10(original.double().square().sum() / (restored.double() - original.double()).square().sum())
+    return 10 * math.log10(
+        original.double().square().sum() / (restored.double() - original.double()).square().sum()
+    )
 
 
 def main() -> None:
@@ -100,12 +102,18 @@ def main() -> None:
         save_file(originals, args.out / "original.safetensors")
 
     for file, package, multiple, quantize in TOOLS:
-        tensors = {}
+        tensors: dict[str, torch.Tensor] = {}
         metadata = {"source": f"{package} {version(package)}"}
         for name, weight in originals.items():
-            if name.endswith(".weight") and weight.dim() == 2 and all(side % multiple == 0 for side in weight.shape):
+            if (
+                name.endswith(".weight")
+                and weight.dim() == 2
+                and all(side % multiple == 0 for side in weight.shape)
+            ):
                 parts, restored = quantize(weight)
-                tensors |= {name.removesuffix(".weight") + ending: part.contiguous() for ending, part in parts.items()}
+                tensors |= {
+                    name.removesuffix(".weight") + ending: part.contiguous() for ending, part in parts.items()
+                }
                 metadata[name] = f"{sqnr(weight, restored):.5f}"
         if tensors:
             save_file(tensors, args.out / f"{file}.safetensors", metadata)

@@ -25,7 +25,7 @@ enum {
 static const family families[] = {
     [GPT_OSS] = {"gpt-oss MXFP4", "_blocks", "_scales", NULL, "", "mx", "e2m1"},
     [GPT_OSS_DOTTED] = {"gpt-oss MXFP4", ".blocks", ".scales", NULL, "", "mx", "e2m1"},
-    [DEEPSEEK] = {"DeepSeek-V3 FP8", "weight", "weight_scale_inv", NULL, "weight", "block", "e4m3"},
+    [DEEPSEEK] = {"DeepSeek-V3 FP8", "", "_scale_inv", NULL, "", "block", "e4m3"},
     [MODELOPT] = {"ModelOpt NVFP4", "weight", "weight_scale", "weight_scale_2", "weight", "nvfp4", "e2m1",
                   QC_GLOBAL_GIVEN},
     [COMPRESSED_NVFP4] = {"compressed-tensors NVFP4", "weight_packed", "weight_scale", "weight_global_scale", "weight",
@@ -81,9 +81,7 @@ static const family *family_of_weight(const model *m, const model_tensor *codes)
         return NULL;
     if (is_of(scales, "U8") || is_of(scales, "F8_E8M0"))
         return &families[COMPRESSED_MXFP8];
-    bool inverse =
-        sibling(m, codes, "weight", "weight_scale_inv") || (!scales && !any_ends_with(m, "weight_scale"));
-    return &families[inverse ? DEEPSEEK : PLAIN_FP8];
+    return &families[scales || any_ends_with(m, "weight_scale") ? PLAIN_FP8 : DEEPSEEK];
 }
 
 static const family *family_of(const model *m, const model_tensor *codes) {
@@ -96,6 +94,8 @@ static const family *family_of(const model *m, const model_tensor *codes) {
     for (int i = GPT_OSS; i <= GPT_OSS_DOTTED; i++)
         if (ends_with(name, families[i].codes) && holds_pairs(codes))
             return &families[i];
+    if (is_of(codes, "F8_E4M3") && sibling(m, codes, "", "_scale_inv"))
+        return &families[DEEPSEEK];
     return ends_with(name, "weight") && codes->stored->shape.rank >= 2 ? family_of_weight(m, codes) : NULL;
 }
 
@@ -140,12 +140,12 @@ static void describe_codes(const family *kind, quantized_weight *w) {
         w->unsupported = "it has no elements";
 }
 
-/* A scale with no codes. Weights' own names are too varied to say that of any but these. */
+/* A scale with no codes. Other names may belong to a family that is not in the table. */
 static bool find_orphan(const model *m, const model_tensor *tensor, quantized_weight *found) {
     const char *name = tensor->stored->name;
     bool is_scale = ends_with(name, "weight_scale") || ends_with(name, "weight_scale_inv") ||
                     ((ends_with(name, "_scales") || ends_with(name, ".scales")) && is_of(tensor, "U8"));
-    if (!is_scale || is_companion(m, tensor))
+    if (!is_scale || is_companion(m, tensor) || sibling(m, tensor, "_weight_scale", ""))
         return false;
     *found = (quantized_weight){"unknown", .scales = tensor};
     return true;

@@ -1,3 +1,5 @@
+#include <malloc.h>
+
 #include "accuracy/report.h"
 #include "accuracy/study.h"
 #include "cli/judging.h"
@@ -5,11 +7,11 @@
 #include "cli/recorder.h"
 
 #define LISTED_SKIPS 10
+#define KEPT_BYTES (16 << 20)
 
 static bool open_model(model *m, const strings *paths, const char *type, qc_error *error) {
-    for (size_t i = 0; i < paths->count; i++)
-        if (!model_add(m, paths->items[i], error))
-            return false;
+    if (!model_open(m, (const char *const *)paths->items, paths->count, error))
+        return false;
     for (size_t i = 0; i < m->notes.count; i++) {
         text note = {0};
         text_add_printable(&note, m->notes.items[i]);
@@ -127,6 +129,9 @@ static int finish(recorder *record) {
 
 static int accuracy(options *given) {
     given->out = given->out ? given->out : DEFAULT_OUT;
+    /* Every tensor allocates and frees its tiles, and fresh pages are slow. */
+    mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
+    mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
     study s = {0};
     recorder record = {0};
     strings ids = {0};
@@ -135,8 +140,8 @@ static int accuracy(options *given) {
     int status;
     if (open_study(given, &s, &error) && (subjects = study_cases(&s, &ids)) &&
         begin(given, &s, &ids, &record, &error)) {
-        printf("%zu %s, %zu recipes\n", ids.count, given->arguments.count ? "tensors" : "built-in distributions",
-               s.recipes.count);
+        printf("%zu %s%s, %zu recipe%s\n", ids.count, given->arguments.count ? "tensor" : "built-in distribution",
+               ids.count == 1 ? "" : "s", s.recipes.count, s.recipes.count == 1 ? "" : "s");
         run_cases(&s, &ids, subjects, &record);
         status = finish(&record);
     } else {

@@ -101,7 +101,7 @@ static void run_batches(sweep_run *r, const strings *ids) {
 
 static bool stamp_input(json_t *header, const char *path, qc_error *error) {
     model input = {0};
-    bool stamped = model_add(&input, path, error) && model_stamp(&input, header, error);
+    bool stamped = model_open(&input, &path, 1, error) && model_stamp(&input, header, error);
     model_free(&input);
     return stamped;
 }

@@ -78,14 +78,6 @@ static int compare_tensors(const void *a, const void *b) {
     return order ? order : (first->file > second->file) - (first->file < second->file);
 }
 
-static void forget_tensors(model *m) {
-    for (size_t i = 0; i < m->count; i++)
-        free(m->tensors[i].label);
-    free(m->tensors);
-    m->tensors = NULL;
-    m->count = 0;
-}
-
 /* The length of the folders that every path starts with. */
 static size_t common_folder(const model *m) {
     const char *first = m->file_count ? m->files[0].path : "";
@@ -122,9 +114,7 @@ static void allow_many_files(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
-bool model_add(model *m, const char *path, qc_error *error) {
-    allow_many_files();
-    forget_tensors(m);
+static bool open_path(model *m, const char *path, qc_error *error) {
     strings paths = {0};
     strings indexes = {0};
     bool added = find_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
@@ -137,12 +127,22 @@ bool model_add(model *m, const char *path, qc_error *error) {
         added = ends_with(paths.items[i], ".json") || open_unless_indexed(m, paths.items[i], &indexes, error);
     strings_free(&paths);
     strings_free(&indexes);
-    list_tensors(m);
     return added;
 }
 
+bool model_open(model *m, const char *const *paths, size_t count, qc_error *error) {
+    allow_many_files();
+    for (size_t i = 0; i < count; i++)
+        if (!open_path(m, paths[i], error))
+            return false;
+    list_tensors(m);
+    return true;
+}
+
 void model_free(model *m) {
-    forget_tensors(m);
+    for (size_t i = 0; i < m->count; i++)
+        free(m->tensors[i].label);
+    free(m->tensors);
     for (size_t i = 0; i < m->file_count; i++)
         tensor_file_close(&m->files[i]);
     free(m->files);

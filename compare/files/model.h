@@ -20,9 +20,9 @@ typedef struct model {
     strings notes; /* on files that were left out */
 } model;
 
-/* Adds a file, a model.safetensors.index.json with its shards, or all that a folder holds. Only headers are read.
- * Pointers into the model do not survive it. */
-bool model_add(model *m, const char *path, qc_error *error);
+/* A path is a file, a model.safetensors.index.json with its shards, or a folder. Only headers are read.
+ * Free the model whether or not it opened. */
+bool model_open(model *m, const char *const *paths, size_t count, qc_error *error);
 void model_free(model *m);
 
 /* Reads the integers and raw bytes of .npy files as this format, where the width fits. */

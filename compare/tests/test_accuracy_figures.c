@@ -2,6 +2,7 @@
  */
 #include <math.h>
 
+#include "accuracy/error.h"
 #include "accuracy/measure.h"
 #include "support.h"
 

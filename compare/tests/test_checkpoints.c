@@ -41,6 +41,10 @@ static named_tensor *ending_in(checkpoint *in, const char *ending) {
     return &in->tensors[i];
 }
 
+static void drop(checkpoint *from, named_tensor *tensor) {
+    *tensor = from->tensors[--from->count];
+}
+
 static const struct {
     const char *file, *family, *scales, *recipe;
     double decoder_slack; /* compressed-tensors decodes NVFP4 to bf16 */
@@ -86,7 +90,7 @@ START_TEST(nan_missing_and_misshapen_scales_fail) {
     scales->data = scratch(12);
     expect_fault(&c, "misshapen scale");
 
-    *scales = c.tensors[--c.count];
+    drop(&c, scales);
     expect_fault(&c, "missing scale");
 }
 END_TEST
@@ -103,11 +107,11 @@ START_TEST(other_faults_are_named) {
     expect_fault(&c, "weight_global_scale is zero");
 
     c = load("modelopt-nvfp4");
-    *ending_in(&c, "scale_2") = c.tensors[--c.count];
+    drop(&c, ending_in(&c, "scale_2"));
     expect_fault(&c, "there is no layer.weight_scale_2");
 
     c = load("compressed-mxfp4");
-    *ending_in(&c, "packed") = c.tensors[--c.count];
+    drop(&c, ending_in(&c, "packed"));
     expect_fault(&c, "missing weight");
 }
 END_TEST
