@@ -67,9 +67,9 @@ static bool read_stored(const search *s, const tile *t, coded_tile *stored, qc_e
     window of_codes = {at.row, qc_row_bytes(s->codes.format, at.col), at.rows, codes->stride};
     window of_scales = {block_index(at.row, recipe->block_rows), block_index(at.col, recipe->block_cols),
                         scales->rows, scales->cols};
-    return (codes->data = allocate_data(codes->rows * codes->stride, error)) &&
-           (scales->data = allocate_data(scales->rows * scales->stride, error)) &&
-           read_raw(&s->codes, of_codes, codes->data, error) &&
+    codes->data = must_resize(NULL, (size_t)codes->rows, (size_t)codes->stride);
+    scales->data = must_resize(NULL, (size_t)scales->rows, (size_t)scales->stride);
+    return read_raw(&s->codes, of_codes, codes->data, error) &&
            (same(scales->type, "f32")
                 ? read_values(&s->scales, of_scales, t->scratch, scales->data, scales->cols, error)
                 : read_raw(&s->scales, of_scales, scales->data, error));

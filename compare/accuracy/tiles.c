@@ -10,6 +10,7 @@
 #define LARGEST_UNIT (1 << 20)
 #define TILES_AT_ONCE 512
 #define SPARE_COLS 16
+#define CACHE_LINE 64
 
 static int64_t common_multiple(int64_t unit, int64_t extent) {
     if (extent > LARGEST_UNIT || unit > LARGEST_UNIT)
@@ -50,20 +51,23 @@ void free_tiling(tiling *grid) {
     free(grid->col_amax);
 }
 
+/* Not allocate_data: each of glibc's aligned blocks leaves a scrap behind, and the heap grows with every tensor. */
 bool tile_open(tile *t, const tiling *grid, qc_error *error) {
     *t = (tile){grid, .stride = grid->width + SPARE_COLS};
-    int64_t elements = (grid->height + 1) * t->stride;
-    return (t->values = allocate_data(4 * elements, error)) && (t->restored = allocate_data(4 * elements, error)) &&
-           (t->codes = allocate_data(elements, error)) && (t->scales = allocate_data(4 * elements, error)) &&
-           (t->scratch = allocate_data(RAW_BYTES * elements, error));
+    int64_t elements = round_up((grid->height + 1) * t->stride, CACHE_LINE);
+    size_t bytes = (size_t)elements * (3 * sizeof(float) + 1 + RAW_BYTES) + CACHE_LINE;
+    if (!(t->memory = malloc(bytes)))
+        return FAIL(error, "not enough memory for %zu bytes", bytes);
+    t->values = (float *)((char *)t->memory + -(uintptr_t)t->memory % CACHE_LINE);
+    t->restored = t->values + elements;
+    t->scales = (uint8_t *)(t->restored + elements);
+    t->codes = t->scales + elements * (int64_t)sizeof(float);
+    t->scratch = t->codes + elements;
+    return true;
 }
 
 void tile_close(tile *t) {
-    free(t->values);
-    free(t->restored);
-    free(t->codes);
-    free(t->scales);
-    free(t->scratch);
+    free(t->memory);
 }
 
 static int64_t drop_nonfinite(float *values, int64_t count) {
@@ -182,7 +186,8 @@ static void fold_findings(const void *part, void *context) {
 }
 
 static bool allocate_amaxes(float **amaxes, int64_t count, qc_error *error) {
-    return (*amaxes = allocate_data(4 * count, error)) && memset(*amaxes, 0, 4 * (size_t)count);
+    *amaxes = calloc((size_t)count, sizeof(float));
+    return *amaxes || FAIL(error, "not enough memory for %" PRId64 " amaxes", count);
 }
 
 bool survey_matrix(tiling *grid, qc_error *error) {

@@ -25,6 +25,7 @@ typedef struct tile {
     int64_t stride; /* of `values` and `restored`, in elements */
     float *values, *restored;
     uint8_t *codes, *scales, *scratch;
+    void *memory;
 } tile;
 
 /* `list` may be NULL. The matrix must have an element. */
