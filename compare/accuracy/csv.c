@@ -62,6 +62,7 @@ static void add_checkpoint_row(const summary *s, const json_t *result, table *t)
     member_cell(t, result, "differing_scales");
     member_cell(t, result, "differing_codes");
     member_cell(t, result, "differing_zero_signs");
+    member_cell(t, result, "codes_not_nearest");
     table_text(t, get_string(s->run->header, "version"));
 }
 
@@ -96,6 +97,6 @@ bool write_accuracy_csv(const summary *s, const char *folder, qc_error *error) {
                       add_error_rows, folder, ERRORS_CSV_NAME, error) &&
            write_rows(s, s->quantized,
                       "tensor|family|dtype|shape|#elements|#bits|" FIGURES "|verdict|reason|closest_recipe|"
-                      "#differing_scales|#differing_codes|#differing_zero_signs|" OWNER_MARK,
+                      "#differing_scales|#differing_codes|#differing_zero_signs|#codes_not_nearest|" OWNER_MARK,
                       add_checkpoint_row, folder, CHECKPOINT_CSV_NAME, error);
 }

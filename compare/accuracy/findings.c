@@ -139,11 +139,14 @@ static void state_reproduction(const summary *s, strings *to) {
     json_t *fitting = json_object();
     json_t *closest = json_object();
     bool zero_signs = false;
+    size_t scales_alone = 0;
     for (size_t i = 0; i < json_array_size(s->quantized); i++) {
         const json_t *result = json_array_get(s->quantized, i);
         const json_t *names = json_object_get(result, "reproduced_by");
         for (size_t n = 0; n < json_array_size(names); n++)
             count_name(fitting, json_string_value(json_array_get(names, n)));
+        scales_alone +=
+            !names && json_object_get(result, "closest") && get_integer(result, "codes_not_nearest") == 0;
         zero_signs |= names && get_integer(result, "differing_zero_signs");
         count_name(closest, names ? NULL : json_string_value(json_object_get(result, "closest")));
     }
@@ -156,6 +159,11 @@ static void state_reproduction(const summary *s, strings *to) {
         strings_take(to, format_string(
                              "No recipe reproduces %zu of the %zu compared. Most often the closest is %s.",
                              compared - count_with(s->quantized, "reproduced_by"), compared, most_common(closest)));
+    if (scales_alone)
+        strings_take(
+            to, format_string("In %zu of those only the choice of scales differs: under them, every code is the "
+                              "nearest.",
+                              scales_alone));
     size_t lacking = count_with(s->quantized, "no_original");
     if (lacking)
         strings_take(to, format_string("Weights with no original that fits: %zu.", lacking));
@@ -197,5 +205,7 @@ void describe_reproduction(const json_t *result, text *to) {
         text_printf(to, "closest is %s: %.3g%% of scales and %.3g%% of codes differ", get_string(result, "closest"),
                     100 * get_number(result, "differing_scales") / get_number(result, "scales"),
                     100 * get_number(result, "differing_codes") / get_number(result, "elements"));
+        text_add(to, get_integer(result, "codes_not_nearest") ? ""
+                                                              : "; under its own scales every code is the nearest");
     }
 }

@@ -73,7 +73,8 @@ static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const char
 static bool measure_bands(band *x, band *w, const schemes *list, const char *accumulator, json_t *errors,
                           qc_error *error) {
     double *outputs = calloc((size_t)(3 * x->grid.height * w->grid.height), sizeof *outputs);
-    bool measured = (outputs || FAIL(error, "not enough memory for a layer's outputs")) && load_band(x, error) && load_band(w, error);
+    bool measured = (outputs || FAIL(error, "not enough memory for a layer's outputs")) && load_band(x, error) &&
+                    load_band(w, error);
     if (measured)
         multiply_exactly(&x->cells, x->cells.values, &w->cells, w->cells.values, outputs);
     for (size_t i = 0; measured && i < list->count; i++)

@@ -1,5 +1,7 @@
 /* A quantized weight against its original: the real error, and a search for the recipe that gives the same bytes.
  */
+#include <quantcheck/fast.h>
+
 #include "accuracy/checkpoint.h"
 #include "accuracy/coded.h"
 
@@ -13,6 +15,7 @@ typedef struct differences {
 typedef struct findings {
     error_sums errors;
     differences of[MOST_CANDIDATES];
+    differences not_nearest; /* from the original rounded under the stored scales */
 } findings;
 
 typedef struct search {
@@ -57,6 +60,12 @@ static int64_t block_index(int64_t place, int64_t block) {
     return block == QC_WHOLE_AXIS ? 0 : place / block;
 }
 
+static window scales_under(const qc_recipe *recipe, window at) {
+    qc_tensor shape = qc_scale_tensor(recipe, QC_ROWWISE, at.rows, at.cols);
+    return (window){block_index(at.row, recipe->block_rows), block_index(at.col, recipe->block_cols), shape.rows,
+                    shape.cols};
+}
+
 static bool read_stored(const search *s, const tile *t, coded_tile *stored, qc_error *error) {
     const qc_recipe *recipe = &s->weight->recipe;
     window at = t->at;
@@ -65,8 +74,7 @@ static bool read_stored(const search *s, const tile *t, coded_tile *stored, qc_e
     qc_tensor *codes = &stored->codes;
     qc_tensor *scales = &stored->scales;
     window of_codes = {at.row, qc_row_bytes(s->codes.format, at.col), at.rows, codes->stride};
-    window of_scales = {block_index(at.row, recipe->block_rows), block_index(at.col, recipe->block_cols),
-                        scales->rows, scales->cols};
+    window of_scales = scales_under(recipe, at);
     codes->data = must_resize(NULL, (size_t)codes->rows, (size_t)codes->stride);
     scales->data = must_resize(NULL, (size_t)scales->rows, (size_t)scales->stride);
     return read_raw(&s->codes, of_codes, codes->data, error) &&
@@ -116,11 +124,35 @@ static void count_differences(const tile *t, const coded_tile *stored, const cod
     }
 }
 
+/* Tells scales that were chosen another way from codes that are not simply the nearest. */
+static bool round_under_stored_scales(const search *s, tile *t, const coded_tile *stored, differences *to,
+                                      qc_error *error) {
+    window at = scales_under(&stored->recipe, t->at);
+    float *factors = (float *)t->scales;
+    if (!read_values(&s->scales, at, t->scratch, factors, at.cols, error))
+        return false;
+    for (int64_t i = 0; i < at.rows * at.cols; i++)
+        factors[i] = stored->recipe.global == QC_GLOBAL_DIVISOR ? factors[i] / s->global : factors[i] * s->global;
+    coded_tile made = *stored;
+    made.recipe.method = QC_METHOD_GIVEN;
+    made.recipe.global = QC_GLOBAL_NONE;
+    made.recipe.element_order = QC_ORDER_DIVIDE;
+    made.codes.data = t->codes;
+    qc_tensor x = {sizeof x, "f32", t->values, t->at.rows, t->at.cols, t->stride * 4};
+    qc_tensor scales = qc_dense_tensor(qc_format_find("f32"), factors, at.rows, at.cols);
+    qc_call call = {sizeof call, "quantize", &made.recipe, .in_x = &x, .in_scale = &scales, .out_q = &made.codes};
+    if (qc_fast_run(&call, qc_best_isa(), error) != QC_OK)
+        return false;
+    count_differences(t, stored, &made, to);
+    return true;
+}
+
 static bool search_tile(tile *t, void *part, void *context, qc_error *error) {
     const search *s = context;
     findings *found = part;
     coded_tile stored;
-    bool searched = read_stored(s, t, &stored, error) && restore_tile(t, &stored, error);
+    bool searched = read_stored(s, t, &stored, error) && restore_tile(t, &stored, error) &&
+                    round_under_stored_scales(s, t, &stored, &found->not_nearest, error);
     if (searched)
         add_tile_errors(t, &stored, &found->errors);
     for (size_t i = 0; searched && i < s->candidates.count; i++) {
@@ -138,6 +170,7 @@ static void fold_findings(const void *part, void *context) {
     const findings *more = part;
     findings *all = &((search *)context)->found;
     fold_errors(&all->errors, &more->errors);
+    all->not_nearest.codes += more->not_nearest.codes;
     for (size_t i = 0; i < MOST_CANDIDATES; i++) {
         all->of[i].scales += more->of[i].scales;
         all->of[i].codes += more->of[i].codes;
@@ -173,6 +206,7 @@ static void record(const search *s, json_t *result) {
     put_integer(result, "scales", s->scales.rows * s->scales.cols);
     put_integer(result, "differing_scales", of[best].scales);
     put_integer(result, "differing_codes", of[best].codes);
+    put_integer(result, "codes_not_nearest", s->found.not_nearest.codes);
     put_integer(result, "differing_zero_signs", of[best].zero_signs);
 }
 

@@ -66,6 +66,7 @@ START_TEST(a_real_checkpoint_has_its_tools_error_and_a_recipe) {
     ck_assert_double_eq_tol(strtod(result_field("out", 1, "sqnr_db"), NULL), load(families[_i].file).sqnr,
                             1e-4 + families[_i].decoder_slack);
     expect_text(result_field("out", 1, "reproduced_by"), printed("\"%s\"", families[_i].recipe));
+    ck_assert_str_eq(result_field("out", 1, "codes_not_nearest"), "0");
     expect_text(read_file("out/checkpoint.csv").bytes, families[_i].family);
 }
 END_TEST
@@ -124,6 +125,7 @@ START_TEST(one_changed_code_is_not_reproduced) {
     ck_assert_str_eq(result_field("out", 1, "closest"), "mxfp4 rule=even");
     ck_assert_str_eq(result_field("out", 1, "differing_codes"), "1");
     ck_assert_str_eq(result_field("out", 1, "differing_scales"), "0");
+    ck_assert_str_eq(result_field("out", 1, "codes_not_nearest"), "1");
 }
 END_TEST
 
