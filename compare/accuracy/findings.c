@@ -87,6 +87,9 @@ static void state_layers(const summary *s, strings *to) {
                                            ? "the given activations"
                                            : "synthetic activations (standard normal, without real ones' outliers)",
                                        get_string(layer, "accumulator")));
+    else if (layer && json_array_size(s->measured))
+        strings_add(
+            to, "No layer's output was measured: that needs a matrix, and a recipe that the accumulator takes.");
 }
 
 static void state_nonfinite(const summary *s, strings *to) {

@@ -3,7 +3,6 @@
 #include <strings.h>
 
 #include "accuracy/distributions.h"
-#include "accuracy/product.h"
 
 #define GIVEN_TOKENS 128
 #define LARGEST_BAND (INT64_C(8) << 20)
@@ -45,7 +44,7 @@ static void put_difference(json_t *to, const double *wanted, const double *got, 
 }
 
 /* `outputs` has room for three products, and starts with that of the originals. */
-static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const char *accumulator, double *outputs,
+static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const accumulator *sum, double *outputs,
                            json_t *entry, qc_error *error) {
     /* Square blocks are for weights. Activations keep a scale for each token's block. */
     qc_recipe for_tokens = *recipe;
@@ -57,12 +56,11 @@ static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const char
     double *exact = outputs + count;
     double *accumulated = exact + count;
     multiply_exactly(&x->cells, x->cells.restored, &w->cells, w->cells.restored, exact);
-    if (same(accumulator, EXACT_ACCUMULATOR)) {
+    if (sum->model->kind == QC_MODEL_EXACT) {
         put_difference(member_object(entry, "layer"), outputs, exact, count);
         return true;
     }
-    qc_status status =
-        multiply_on_model(accumulator, &x->cells, &x->coded, &w->cells, &w->coded, accumulated, error);
+    qc_status status = multiply_on_model(sum, &x->cells, &x->coded, &w->cells, &w->coded, accumulated, error);
     if (status == QC_OK) {
         put_difference(member_object(entry, "layer"), outputs, accumulated, count);
         put_difference(member_object(entry, "accumulator"), exact, accumulated, count);
@@ -70,7 +68,7 @@ static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const char
     return status != QC_FAILED;
 }
 
-static bool measure_bands(band *x, band *w, const schemes *list, const char *accumulator, json_t *errors,
+static bool measure_bands(band *x, band *w, const schemes *list, const accumulator *sum, json_t *errors,
                           qc_error *error) {
     double *outputs = calloc((size_t)(3 * x->grid.height * w->grid.height), sizeof *outputs);
     bool measured = (outputs || FAIL(error, "not enough memory for a layer's outputs")) && load_band(x, error) &&
@@ -78,7 +76,7 @@ static bool measure_bands(band *x, band *w, const schemes *list, const char *acc
     if (measured)
         multiply_exactly(&x->cells, x->cells.values, &w->cells, w->cells.values, outputs);
     for (size_t i = 0; measured && i < list->count; i++)
-        measured = is_variant(list, i) || measure_recipe(x, w, &list->items[i].recipe, accumulator, outputs,
+        measured = is_variant(list, i) || measure_recipe(x, w, &list->items[i].recipe, sum, outputs,
                                                          member_object(errors, list->items[i].name), error);
     tile_close(&x->cells);
     tile_close(&w->cells);
@@ -114,7 +112,7 @@ bool measure_layer(const tiling *weights, const schemes *list, const layer_setup
                    qc_error *error) {
     const model_tensor *source = weights->of->source;
     const model_tensor *given = setup->activations && source ? find_activations(setup->activations, source) : NULL;
-    if (!setup->accumulator || (source && source->stored->shape.rank < 2) || (setup->activations && !given))
+    if (!setup->sum.model || (source && source->stored->shape.rank < 2) || (setup->activations && !given))
         return true;
     matrix inputs = given ? stored_matrix(given, given->stored->format, false)
                           : (matrix){SYNTHETIC_TOKENS, weights->of->cols, synthetic_activation};
@@ -126,16 +124,14 @@ bool measure_layer(const tiling *weights, const schemes *list, const layer_setup
         return true;
     bool measured = survey_matrix(&tokens, error);
     band x = {band_of(&tokens, GIVEN_TOKENS)};
-    measured = measured && measure_bands(&x, &w, list, setup->accumulator, member_object(result, "errors"), error);
-    put_string(result, "activations", given ? "given" : "synthetic");
+    measured = measured && measure_bands(&x, &w, list, &setup->sum, member_object(result, "errors"), error);
+    for (size_t i = 0; i < list->count; i++)
+        if (json_object_get(json_object_get(json_object_get(result, "errors"), list->items[i].name), "layer"))
+            put_string(result, "activations", given ? "given" : "synthetic");
     free_tiling(&tokens);
     return measured;
 }
 
 bool choose_accumulator(layer_setup *setup, const char *name, qc_error *error) {
-    if (name && strcasecmp(name, "none") == 0)
-        setup->accumulator = NULL;
-    else if (!(setup->accumulator = find_accumulator(name ? name : EXACT_ACCUMULATOR, error)))
-        return false;
-    return true;
+    return (name && strcasecmp(name, "none") == 0) || parse_accumulator(name ? name : "exact", &setup->sum, error);
 }

@@ -3,13 +3,13 @@
 #ifndef LAYER_H
 #define LAYER_H
 
-#include "accuracy/tiles.h"
+#include "accuracy/product.h"
 
 #define LAYER_OUTPUTS 128
 #define SYNTHETIC_TOKENS 32
 
 typedef struct layer_setup {
-    const char *accumulator;  /* NULL to measure no layer */
+    accumulator sum;          /* with no model, no layer is measured */
     const model *activations; /* NULL for synthetic ones */
 } layer_setup;
 

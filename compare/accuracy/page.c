@@ -60,7 +60,7 @@ static void render_figures(const summary *s, text *html) {
         "Bits count the scales. SQNR averages each tensor's relative noise, weighted by its elements. Clipped "
         "values lie beyond the largest code, and flushed ones were not zero before. Layer dB is the SQNR of "
         "activations times weights with both quantized, on a sample of %d outputs a token; accumulator dB is "
-        "the share of the sum's own rounding in that. " ERRORS_CSV_NAME " has every figure for every tensor.",
+        "that of the sum's own rounding alone. " ERRORS_CSV_NAME " has every figure for every tensor.",
         LAYER_OUTPUTS);
     add_table(html, recipes_table(s, true), MOST_ROWS, "With every rule and rounding mode");
     add_table(html, tensors_table(s, MOST_ROWS), json_array_size(s->measured), "By tensor");

@@ -50,10 +50,12 @@ bool study_describe(const study *s, json_t *header, qc_error *error) {
                                         qc_format_bits(qc_format_find(each->recipe.element)), "variant",
                                         is_variant(&s->recipes, i)));
     }
-    if (s->layer.accumulator)
-        json_object_set_new(header, "layer",
-                            json_pack("{ssss}", "accumulator", s->layer.accumulator, "activations",
-                                      s->layer.activations ? "given" : "synthetic"));
+    if (s->layer.sum.model) {
+        char *name = accumulator_name(&s->layer.sum);
+        put_string(member_object(header, "layer"), "accumulator", name);
+        put_string(member_object(header, "layer"), "activations", s->layer.activations ? "given" : "synthetic");
+        free(name);
+    }
     json_object_set_new(header, "built_in", json_boolean(!uses_files(s)));
     return model_stamp(&s->weights, header, error) && model_stamp(&s->originals, header, error) &&
            model_stamp(&s->activations, header, error);

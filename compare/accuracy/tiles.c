@@ -5,7 +5,7 @@
 #include "accuracy/error.h"
 #include "run/supervisor.h"
 
-#define TILE_ELEMENTS (1 << 16)
+#define TILE_ELEMENTS (INT64_C(1) << 16)
 #define WIDEST_TILE 8192
 #define LARGEST_UNIT (1 << 20)
 #define TILES_AT_ONCE 512

@@ -28,7 +28,7 @@ static bool open_study(const options *given, study *s, qc_error *error) {
     if ((given->recipes.count == 0 && !schemes_add_defaults(&s->recipes, error)) ||
         !choose_accumulator(&s->layer, given->accumulator, error))
         return false;
-    if (given->activations.count && !s->layer.accumulator)
+    if (given->activations.count && !s->layer.sum.model)
         return FAIL(error, "--activations has no use with --accumulator none");
     s->layer.activations = given->activations.count ? &s->activations : NULL;
     return open_model(&s->weights, &given->arguments, given->type, error) &&

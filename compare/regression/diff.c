@@ -60,8 +60,18 @@ static void compare_layers(comparison *c, const json_t *result, const char *reci
     free(what);
 }
 
+static void compare_kernel_errors(comparison *c, const json_t *old, const json_t *new) {
+    double before = get_number(old, "kernel_error");
+    double after = get_number(new, "kernel_error");
+    if (c->same_bits && json_object_get(old, "kernel_error") && json_object_get(new, "kernel_error") &&
+        before != after)
+        add_change(c, after > before ? LESS_ACCURATE : MORE_ACCURATE, new,
+                   format_string("the kernel's own error is %g, was %g", after, before));
+}
+
 static void compare_accuracy(comparison *c, const json_t *old, const json_t *new) {
     compare_sqnr(c, new, "", old, new);
+    compare_kernel_errors(c, old, new);
     if (!isnan(get_sqnr(old)) && isnan(get_sqnr(new)) && verdict_of(new) == PASS)
         add_change(c, VANISHED, new, must_copy("its error is no longer measured"));
     const char *recipe;

@@ -39,6 +39,7 @@ START_TEST(with_no_file_it_draws_every_plot) {
     const char *page = read_file("out/index.html").bytes;
     /* The main plot, the heat map, two panels of variants and two histograms. */
     ck_assert_int_eq(count_of(page, "<img"), 6);
+    expect_text(page, "%3Efloor%3C");
     expect_text(read_file("out/sqnr.svg").bytes, "mxfp4");
     expect_exit(0, "quantcheck report out --out again && cmp out/index.html again/index.html && "
                    "cmp out/accuracy.csv again/accuracy.csv");
@@ -147,6 +148,46 @@ START_TEST(a_layer_quantizes_the_given_activations_too) {
 }
 END_TEST
 
+START_TEST(the_accumulator_shows_in_a_long_sum) {
+    /* FP8 holds every value and scale, and Hopper cuts each product of 1 that meets 448 * 448. */
+    float row[256] = {448};
+    for (int k = 1; k < LENGTH(row); k++)
+        row[k] = 1;
+    write_npy("w.npy", "<f4", false, "(1, 256)", row, sizeof row);
+    static const struct {
+        const char *accumulator, *recipe;
+        int lost;
+    } sums[] = {{"hopper,promote=0", "fp8-tensor", 255},
+                {"Hopper", "fp8-token", 127},
+                {"hopper", "fp8-block", 127},
+                {"blackwell", "mxfp8", 0},
+                {"hopper", "mxfp8", 0}};
+    for (int i = 0; i < LENGTH(sums); i++) {
+        expect_exit(0, printed("%s w.npy --activations w.npy --recipe %s --accumulator %s", UNPLOTTED,
+                               sums[i].recipe, sums[i].accumulator));
+        double wanted = 20 * log10((448 * 448 + 255.0) / sums[i].lost);
+        double got = layer_figure(sums[i].recipe, "accumulator");
+        EXPECT(got == wanted || fabs(got - wanted) < 0.01, "%s: %g dB, not %g", sums[i].accumulator, got, wanted);
+    }
+}
+END_TEST
+
+START_TEST(every_scaling_reaches_the_gemm_with_its_own_scales) {
+    static const char *const recipes[] = {"mxfp4",     "nvfp4",     "nvfp4 block=16x16",      "fp8-tensor",
+                                          "fp8-token", "fp8-block", "fp8-block block=128x128"};
+    text command = {0};
+    for (int i = 0; i < LENGTH(recipes); i++)
+        text_printf(&command, " --recipe '%s'", recipes[i]);
+    expect_exit(0, printed("%s --filter heavy-tails --recipe int8-token --accumulator blackwell%s", UNPLOTTED,
+                           command.chars));
+    text_free(&command);
+    /* An fp32 sum is good for far more than this, and one misplaced scale for far less. */
+    for (int i = 0; i < LENGTH(recipes); i++)
+        EXPECT(layer_figure(recipes[i], "accumulator") > 100, "%s", recipes[i]);
+    ck_assert(isnan(layer_figure("int8-token", "layer")));
+}
+END_TEST
+
 START_TEST(threads_and_shards_change_no_digit) {
     const char *start = "PATH=${PATH%%:*} quantcheck accuracy --recipe nvfp4 --filter normal --filter uniform";
     expect_exit(0, printed("%s --threads 1 --out whole", start));
@@ -173,6 +214,7 @@ static const char *const mistakes[][2] = {
     {"--recipe mx,layout=128x4", "layout"},
     {"--recipe 'block,block=9999x9999'", "line up"},
     {"--accumulator abacus", "accumulator"},
+    {"--accumulator hopper,fast", "promote=N"},
     {"w.safetensors --type int9", "type"},
     {"w.safetensors --filter nothing", "filter"},
     {"w.safetensors --original w.safetensors", "quantized"},
@@ -196,6 +238,8 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, equal_names_are_told_apart_by_their_files);
     tcase_add_test(tests, names_stay_text);
     tcase_add_test(tests, a_layer_quantizes_the_given_activations_too);
+    tcase_add_test(tests, the_accumulator_shows_in_a_long_sum);
+    tcase_add_test(tests, every_scaling_reaches_the_gemm_with_its_own_scales);
     tcase_add_test(tests, threads_and_shards_change_no_digit);
     tcase_add_test(tests, other_weights_are_not_resumed_and_diff_sees_them);
     add_table_test(tests, a_mistake_is_one_line_and_loses_nothing, mistakes);

@@ -136,7 +136,7 @@ START_TEST(scales_may_lie_in_another_shard_and_the_original_be_transposed) {
     save("1.safetensors", &(checkpoint){{c.tensors[0]}, 1});
     save("2.safetensors", &(checkpoint){{c.tensors[1]}, 1});
     checkpoint original = load("original");
-    const float *straight = original.tensors[0].data;
+    const float *straight = ending_in(&original, "weight")->data;
     float *turned = scratch((size_t)original.tensors[0].bytes);
     for (int i = 0; i < 128 * 128; i++)
         turned[i] = straight[i % 128 * 128 + i / 128];

@@ -37,6 +37,7 @@ static const struct {
     {PASSES ",'sqnr_db':20.5", PASSES ",'lossless':true", 0, "Better accuracy (1)"},
     {PASSES ",'errors':{'r':{'sqnr_db':9}}", PASSES ",'errors':{'r':{'ruined':true}}", 1, "r: SQNR -inf"},
     {PASSES ",'errors':{'r':{'sqnr_db':9}}", PASSES ",'errors':{}", 1, "the recipe r"},
+    {PASSES ",'kernel_error':1e-7", PASSES ",'kernel_error':1e-4", 1, "own error is 0.0001"},
     {TIMED(1, 0.02), TIMED(1.06, 0.03), 1, "Slower (1)"},
     {TIMED(1, 0.02), TIMED(1.04, 0.03), 0, "no regression"},
     {TIMED(1, 0.02), TIMED(0.5, 0.03), 0, "Faster (1)"},
