@@ -52,7 +52,8 @@ def main() -> None:
                 raise SystemExit("quantcheck failed")
             print(
                 f"{model.stat().st_size / 1e9:5.1f} GB: {time.perf_counter() - started:6.1f} s, "
-                f"{usage.ru_utime + usage.ru_stime:6.1f} s of CPU, {usage.ru_maxrss / 1e3:4.0f} MB at most"
+                f"{usage.ru_utime:6.1f} s in the program, {usage.ru_stime:6.1f} s in the kernel, "
+                f"{usage.ru_maxrss / 1e3:4.0f} MB at most"
             )
 
 
