@@ -33,6 +33,7 @@ void render_skipped(const results *run, text *html);
 void render_provenance(const results *run, text *html);
 void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
+void render_gemm(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);
 
 #endif
