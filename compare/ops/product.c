@@ -58,7 +58,8 @@ bool finish_product(test_case *c, qc_error *error) {
     int rank = c->op == &dot_op ? 2 : 3;
     if (c->shape.rank != rank)
         return FAIL(error, "the shape of %s is %s", c->op->name, rank == 2 ? "COUNTxK" : "MxNxK");
-    if (!c->arithmetic.model && (case_has(c, "L") || case_has(c, "F") || case_has(c, "P")))
+    const qc_arithmetic *order = &c->arithmetic;
+    if (!order->model && (order->block_length || order->fraction_bits || order->result_bits))
         return FAIL(error, "L, F and P change a model, so name the one to start from, such as model=hopper");
     default_formats(c);
     default_order(c);

@@ -18,8 +18,7 @@ START_TEST(the_fixtures_pass) {
 }
 END_TEST
 
-/* Bit 6 is an exponent bit or a spare one in every byte-wide code, so flipping it never turns one NaN into another.
- * In an f32 the byte is the lowest. */
+/* Bit 6 of a code's top byte is an exponent bit or a spare one, so flipping it never turns one NaN into another. */
 START_TEST(one_flipped_bit_in_any_output_fails) {
     strings files = fixtures();
     int flipped = 0;
@@ -29,9 +28,9 @@ START_TEST(one_flipped_bit_in_any_output_fails) {
         for (const stored_tensor *t = file.tensors; t < file.tensors + file.count; t++) {
             if (!starts_with(t->name, "out."))
                 continue;
-            int width = t->bits == 32 ? 4 : 1;
+            int width = (t->bits + 7) / 8;
             contents copy = read_file(files.items[i]);
-            copy.bytes[t->offset + (int64_t)random_below((int)t->bytes / width) * width] ^= 0x40;
+            copy.bytes[t->offset + (int64_t)random_below((int)t->bytes / width) * width + width - 1] ^= 0x40;
             write_file(printed("%d-%s", flipped++, base_name(files.items[i])), copy.bytes, copy.size);
         }
         tensor_file_close(&file);

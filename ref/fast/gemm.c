@@ -21,6 +21,8 @@ typedef struct plan {
     const fast_gemm_kernels *kernels;
     fast_chain_kernel kernel; /* NULL where only the scalar code is exact */
     bool doubles;
+    const fast_convert_kernels *convert;
+    fast_encoding output;
     fast_schedule schedule;
     fast_side a, b;
     fast_factors packed_a;
@@ -153,6 +155,21 @@ static void finish_swiglu_rows(const qc_problem *p, int64_t row, int rows, int64
     }
 }
 
+static void finish_row(const plan *with, int64_t row, int64_t col, float *sums) {
+    const qc_problem *p = &with->p;
+    int count = (int)min_i64(PANEL, p->n - col);
+    if (qc_format_bits(p->out) == 32) {
+        for (int j = 0; j < count; j++)
+            qc_store_f32(&(qc_tensor){.data = (char *)p->call->out_d->data + row * p->call->out_d->stride}, col + j,
+                         qc_output_value(p, row, col + j, sums[j]));
+        return;
+    }
+    for (int j = 0; j < count; j++)
+        sums[j] = qc_output_value(p, row, col + j, sums[j]);
+    with->convert->encode_halves(&with->output, sums, count,
+                                 (uint8_t *)p->call->out_d->data + row * p->call->out_d->stride + 2 * col);
+}
+
 static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fast_factors packed,
                      qc_factor *scratch) {
     const qc_problem *p = &with->p;
@@ -173,8 +190,7 @@ static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fa
         if (panels > 1)
             finish_swiglu_rows(p, row, count, col, sums);
         for (int i = 0; panels == 1 && i < count; i++)
-            for (int j = 0; j < min_i64(PANEL, p->n - col); j++)
-                qc_finish_output(p, row + i, col + j, sums[0][i][j]);
+            finish_row(with, row + i, col, sums[0][i]);
     }
 }
 
@@ -212,11 +228,13 @@ static bool run_tasks(const plan *with) {
 }
 
 qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
-    plan with = {.kernels = kernels->gemm};
+    plan with = {.kernels = kernels->gemm, .convert = kernels->convert};
     const qc_problem *p = &with.p;
     TRY(qc_pose_gemm(call, &with.p, error));
     if (p->m == 0 || p->n == 0)
         return QC_OK;
+    if (p->out && qc_format_bits(p->out) == 16)
+        with.output = fast_prepare_encoding(p->out, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE);
     bool done = fast_make_schedule(p, &with.schedule) && fast_open_side(p, &p->a, &with.a) &&
                 fast_open_side(p, &p->b, &with.b);
     if (done)

@@ -113,7 +113,23 @@ fast_range fast_range_of_row(const qc_factor *factors, int64_t count) {
     return range;
 }
 
+/* Without scales, it is enough to know which bytes occur. */
+static fast_range survey_bytes(const fast_side *side) {
+    const qc_tensor *data = side->side->data;
+    uint8_t occurs[256] = {0};
+#pragma omp parallel for reduction(| : occurs) if (data->rows * data->cols > PARALLEL_FROM)
+    for (int64_t row = 0; row < data->rows; row++)
+        for (int64_t col = 0; col < data->cols; col++)
+            occurs[((const uint8_t *)data->data)[row * data->stride + col]] = 1;
+    qc_factor factors[256];
+    for (size_t code = 0; code < COUNT_OF(factors); code++)
+        factors[code] = occurs[code] ? side->table[code] : (qc_factor){0};
+    return fast_range_of_row(factors, COUNT_OF(factors));
+}
+
 fast_range fast_survey(const fast_side *side) {
+    if (qc_format_storage_bits(side->side->format) == 8 && !side->problem->scales_factors)
+        return survey_bytes(side);
     const qc_tensor *data = side->side->data;
     int64_t runs = ceil_div(data->cols, SURVEY_RUN);
     int finite = 1;

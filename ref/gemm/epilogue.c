@@ -80,7 +80,7 @@ static uint32_t narrow(const qc_format *format, float value) {
     return qc_encode(format, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0);
 }
 
-void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) {
+float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) {
     const qc_call *call = p->call;
     float addends[2] = {0};
     int count = 0;
@@ -99,8 +99,11 @@ void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) 
     float value = scale_and_add(p, row, col, sum, addends, count - rounds_first);
     if (rounds_first)
         value = qc_decode(p->out, narrow(p->out, value)) + addends[count - 1];
-    qc_store(call->out_d, p->out, row, col,
-             narrow(p->out, call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? gelu(value) : value));
+    return call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? gelu(value) : value;
+}
+
+void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) {
+    qc_store(p->call->out_d, p->out, row, col, narrow(p->out, qc_output_value(p, row, col, sum)));
 }
 
 void qc_finish_swiglu(const qc_problem *p, int64_t row, int64_t col, const float *gates, const float *ups) {

@@ -78,7 +78,8 @@ float qc_accumulate(const qc_problem *p, int64_t row, int64_t col);
 /* The lanes that a tree adds first, out of `count`. */
 int64_t qc_first_subtree(int64_t count);
 
-/* The epilogue: stores one output. */
+/* The epilogue, up to the last rounding, and with that rounding and the store. */
+float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum);
 void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum);
 
 /* The SwiGLU epilogue: stores the block that starts at `col`. */
