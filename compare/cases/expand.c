@@ -153,7 +153,7 @@ static void add_pair(text *id, const axis *a, size_t index) {
 static char *id_at(const grid *g, size_t number) {
     size_t indices[MAX_AXES] = {0};
     for (size_t i = g->count; i-- > 0;)
-        if (!g->axes[i].picks_one) {
+        if (!g->axes[i].picks_one && g->axes[i].values.count > 0) {
             indices[i] = number % g->axes[i].values.count;
             number /= g->axes[i].values.count;
         }
@@ -163,7 +163,7 @@ static char *id_at(const grid *g, size_t number) {
         if (!g->axes[i].picks_one)
             add_pair(&id, &g->axes[i], indices[i]);
     for (size_t i = 0; i < g->count; i++)
-        if (g->axes[i].picks_one)
+        if (g->axes[i].picks_one && g->axes[i].values.count > 0 && id.chars)
             add_pair(&id, &g->axes[i], XXH64(id.chars, id.length, i) % g->axes[i].values.count);
     return text_release(&id);
 }

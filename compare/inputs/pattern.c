@@ -170,6 +170,8 @@ static void fill_one_run(const pattern *p, const canvas *on, const qc_tensor *te
     float values[RUN];
     uint32_t codes[RUN];
     int count = (int)smaller(RUN, tensor->cols - col);
+    memset(values, 0, (size_t)count * sizeof *values);
+    memset(codes, 0, (size_t)count * sizeof *codes);
     bool is_f32 = qc_format_bits(on->input) == 32;
     if (p->fill_codes)
         p->fill_codes(on, row, col, count, codes);

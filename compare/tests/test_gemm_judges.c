@@ -48,14 +48,14 @@ static void (*const faults[])(const test_case *, const operands *) = {one_wrong_
 
 /* With no model, FP8's bound is loose, so such a backend also gets the pattern on which every order agrees. */
 static const struct {
-    judge which;
     const char *keys;
+    judge which;
     bool hides_model;
 } judges[] = {
-    {JUDGE_EXACT, "pattern=normal", false},
-    {JUDGE_SAMPLED, "pattern=normal", false},
-    {JUDGE_BOUNDED, "pattern=integers", true},
-    {JUDGE_BOUNDED, "pattern=normal,a=bf16", true},
+    {"pattern=normal", JUDGE_EXACT, false},
+    {"pattern=normal", JUDGE_SAMPLED, false},
+    {"pattern=integers", JUDGE_BOUNDED, true},
+    {"pattern=normal,a=bf16", JUDGE_BOUNDED, true},
 };
 
 START_TEST(each_judge_fails_each_fault) {

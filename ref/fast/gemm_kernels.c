@@ -203,7 +203,7 @@ static int64_t fma_loop(int64_t repeats) {
             sums[j] = fmaf(sums[j], factor, factor);
     for (int j = 0; j < PEAK_LANES; j++)
         opaque = sums[j];
-    return repeats * PEAK_LANES;
+    return repeats * (int64_t)COUNT_OF(sums);
 }
 
 const fast_gemm_kernels FOR_ISA(fast_gemm) = {short_sums, long_sums, any_sums,   mma_sync,

@@ -132,10 +132,14 @@ fast_range fast_survey(const fast_side *side) {
         return survey_bytes(side);
     const qc_tensor *data = side->side->data;
     int64_t runs = ceil_div(data->cols, SURVEY_RUN);
-    int finite = 1;
+    int nonfinite = 0;
     int lowest = -ZERO_EXPONENT;
     int highest = ZERO_EXPONENT;
-#pragma omp parallel reduction(& : finite) reduction(min : lowest) reduction(max : highest) if (data->rows * data->cols > PARALLEL_FROM)
+#pragma omp parallel reduction(|                                                                                   \
+                               : nonfinite) reduction(min                                                          \
+                                                      : lowest)                                                    \
+    reduction(max                                                                                                  \
+              : highest) if (data->rows * data->cols > PARALLEL_FROM)
     {
         fenv_t callers = enter_ieee_mode();
 #pragma omp for nowait
@@ -144,11 +148,11 @@ fast_range fast_survey(const fast_side *side) {
             qc_span ks = {i % runs * SURVEY_RUN, min_i64((i % runs + 1) * SURVEY_RUN, data->cols)};
             fast_decode_row(side, i / runs, ks, factors);
             fast_range range = fast_range_of_row(factors, ks.end - ks.begin);
-            finite &= range.finite;
+            nonfinite |= !range.finite;
             lowest = (int)min_i64(lowest, range.lowest_bit);
             highest = (int)max_i64(highest, range.highest_exponent);
         }
         leave_ieee_mode(&callers);
     }
-    return (fast_range){finite, lowest, highest};
+    return (fast_range){!nonfinite, lowest, highest};
 }
