@@ -1,0 +1,29 @@
+/* Elements by their flat index, and the block that each belongs to. */
+#ifndef EXPLAIN_BLOCKS_H
+#define EXPLAIN_BLOCKS_H
+
+#include "ops/operands.h"
+
+int64_t element_count(const operand *item);
+uint32_t code_of(const operand *item, int64_t index);
+void put_code_at(const operand *item, int64_t index, uint32_t code);
+float value_of(const operand *item, int64_t index);
+
+/* Rounds to nearest-even, and overflows as IEEE 754 does. */
+uint32_t nearest_code(const qc_format *format, float value);
+float rounded_to(const qc_format *format, float value);
+
+/* How one direction's scales cover the data. */
+typedef struct block_grid {
+    const operand *scales; /* NULL if the case has no such grid */
+    int64_t rows, cols, height, width, down, across;
+    bool columnwise, repeated;
+} block_grid;
+
+block_grid grid_of(const test_case *c, const operands *set, bool second_direction);
+
+/* For the data's element at this flat index: its block's number, and the index of its scale. */
+int64_t block_at(const block_grid *grid, int64_t index);
+int64_t scale_at(const block_grid *grid, int64_t index);
+
+#endif

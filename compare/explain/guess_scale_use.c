@@ -1,0 +1,82 @@
+/* Guesses about scales that are read or stored wrongly. */
+#include <math.h>
+
+#include "explain/inquiry.h"
+#include "ops/op.h"
+
+enum misuse {
+    DROPPED,
+    INVERTED,
+    ALL_FIRST,
+    FROM_PREVIOUS,
+    FROM_NEXT,
+    FROM_ROW_ABOVE,
+    FROM_FIRST_IN_ROW
+};
+
+static int64_t source_of(const operand *item, int variant, int64_t r, int64_t c) {
+    const qc_placement *p = &item->placement;
+    r = variant == ALL_FIRST ? 0 : variant == FROM_ROW_ABOVE ? larger(r - 1, 0) : r;
+    c = variant == FROM_PREVIOUS    ? larger(c - 1, 0)
+        : variant == FROM_NEXT      ? smaller(c + 1, p->cols - 1)
+        : variant == FROM_ROW_ABOVE ? c
+                                    : 0;
+    return qc_offset(p, r, c);
+}
+
+static bool misuse_scales(replay *r, const guess *g) {
+    const operand *item = find_operand(&r->set, g->name);
+    const operand *right = find_operand(&r->about->want, g->name);
+    const qc_placement *p = &item->placement;
+    if (g->variant <= INVERTED || !p->layout)
+        for (int64_t i = 0; i < element_count(item) && g->variant <= ALL_FIRST; i++)
+            put_code_at(item, i,
+                        g->variant == ALL_FIRST
+                            ? code_of(right, 0)
+                            : nearest_code(item->format, g->variant == DROPPED ? 1 : 1 / value_of(right, i)));
+    else
+        for (int64_t i = 0; i < p->rows * p->cols; i++)
+            put_code_at(item, qc_offset(p, i / p->cols, i % p->cols),
+                        code_of(right, source_of(item, g->variant, i / p->cols, i % p->cols)));
+    return !parallel_equal(item->tensor.data, right->tensor.data, operand_bytes(item));
+}
+
+/* Shifting the byte into an f32's exponent makes 0 of byte 0, and Inf of byte 255. The variant is a bit for each. */
+static bool decode_by_shift(replay *r, const guess *g) {
+    block_grid grid = grid_of(&r->c, &r->set, false);
+    const operand *x = find_operand(&r->set, "out.x");
+    qc_format element = qc_element_format(&r->c.recipe);
+    for (int64_t i = 0; grid.scales && i < element_count(x); i++) {
+        uint32_t byte = code_of(grid.scales, scale_at(&grid, i));
+        if ((byte == 0 && g->variant & 1) || (byte == 255 && g->variant & 2))
+            put_code_at(x, i, nearest_code(x->format, qc_decode(&element, code_of(&r->set.items[0], i)) * bits_float(byte << 23)));
+    }
+    return grid.scales != NULL;
+}
+
+void guess_scale_use(const inquiry *q, guesses *list) {
+    static const char *const words[] = {"was taken as 1",
+                                        "is inverted",
+                                        "has its first value used throughout",
+                                        "is that of the block before",
+                                        "is that of the next block",
+                                        "is that of the row above",
+                                        "is that of each row's first block"};
+    for (size_t n = 0; n < q->want.count && !q->c->op->moves_bits; n++) {
+        const operand *item = &q->want.items[n];
+        if (!strstr(item->name, "scale") && !same(item->name, "in.alpha") && !same(item->name, "in.global_divisor"))
+            continue;
+        for (int variant = DROPPED; variant <= (item->is_output ? INVERTED : FROM_FIRST_IN_ROW); variant++) {
+            guess *g = add_guess(list, "scale-use", "%s %s", item->name, words[variant]);
+            *(item->is_output ? &g->after : &g->before) = misuse_scales;
+            g->name = item->name;
+            g->variant = variant;
+        }
+    }
+    static const char *const ends[] = {"", "byte 0 as zero", "byte 255 as Inf", "byte 0 as zero, and 255 as Inf"};
+    for (int variant = 3; variant && q->c->op == &dequantize_op && q->c->recipe.method == QC_METHOD_RULE; variant--) {
+        guess *g = add_guess(list, "subnormal", "E8M0 is decoded by a shift, which reads %s", ends[variant]);
+        g->after = decode_by_shift;
+        g->variant = variant;
+    }
+}
