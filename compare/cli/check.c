@@ -1,6 +1,7 @@
 /* `check` and `apply`: commands that start from a user's files. */
 #include "base/paths.h"
 #include "cli/judging.h"
+#include "cli/sources.h"
 
 typedef struct file_run {
     const options *given;
@@ -48,24 +49,23 @@ static void submit(file_run *r, supervisor *boss, json_t *request) {
 }
 
 static int check(options *given) {
-    if (given->arguments.count == 0)
-        return complain(&(qc_error){"check needs a vector file, or a folder of them"});
     qc_error error;
-    strings files = {0};
-    bool found = true;
-    for (size_t i = 0; found && i < given->arguments.count; i++)
-        found = find_files(given->arguments.items[i], (const char *const[]){".safetensors", NULL}, &files, &error);
+    json_t *sources = list_sources(given, "check", &error);
     supervisor boss;
-    if (!found || !start_backend(&boss, given, "reference", &error)) {
-        strings_free(&files);
+    if (!sources || !start_backend(&boss, given, "reference", &error)) {
+        json_decref(sources);
         return complain(&error);
     }
     file_run r = {given};
-    for (size_t i = 0; i < files.count; i++) {
-        r.path = files.items[i];
-        submit(&r, &boss, json_pack("{ss}", "job", "check"));
+    for (size_t i = 0; i < json_array_size(sources); i++) {
+        json_t *request = json_incref(json_array_get(sources, i));
+        char *path = get_path(request, "file");
+        put_string(request, "job", "check");
+        r.path = path;
+        submit(&r, &boss, request);
+        free(path);
     }
-    strings_free(&files);
+    json_decref(sources);
     bool sound = (supervisor_stop(&boss, &error) || !complain(&error)) && !r.bad_input;
     return !sound && r.counts.passed + r.counts.failed + r.counts.skipped == 0 ? EXIT_BAD_USAGE
                                                                                : conclude(&r.counts, sound);
@@ -97,12 +97,15 @@ const command check_command = {
     "check",
     "[OPTIONS] FILE|DIR...",
     "Judge the outputs in vector files",
-    BACKEND_OPTIONS "verbose ",
+    SOURCE_OPTIONS BACKEND_OPTIONS "verbose ",
     "A vector file is a safetensors file with a case id in its metadata, inputs named in.* and outputs named\n"
     "out.*. They are compared with the reference's outputs, or with those of --backend. All NaN codes are "
-    "equal.\n\n"
+    "equal.\n"
+    "A folder from `export --hex` counts as one file. So do --case and loose files, each given as TENSOR=FILE:\n"
+    ".npy, .hex or .mem for $readmemh, or else raw bytes.\n\n"
     "Examples:\n"
     "  quantcheck check fixtures/vectors\n"
+    "  quantcheck check --case quantize:recipe=mx,input=f32 --shape 64x128 in.x=x.bin out.q=q.bin\n"
     "  quantcheck check --backend cuda " DEFAULT_OUT "/failures\n",
     check,
 };

@@ -19,6 +19,10 @@ typedef struct options {
     const char *type, *accumulator;
     int64_t device, threads, slowdown;
     double timeout;
+    const char *case_id, *shape;
+    int64_t repeat;
+    double duration;
+    bool hex, inputs_only;
     bool resume, markdown, verbose, help;
 } options;
 
@@ -36,6 +40,7 @@ typedef struct command {
 #define RECORD_OPTIONS "shard resume known-failures out "
 
 extern const command run_command, bench_command, check_command, apply_command, list_command, report_command;
+extern const command explain_command, export_command, probe_command;
 extern const command accuracy_command, diff_command, merge_command;
 
 /* `argv[0]` is the program and `argv[1]` the command. */

@@ -3,7 +3,9 @@
 #include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recorder.h"
+#include "cli/shrink.h"
 #include "files/model.h"
+#include "report/causes.h"
 #include "report/describe.h"
 
 typedef struct sweep_run {
@@ -15,6 +17,8 @@ typedef struct sweep_run {
     const json_t *batch;
     size_t answered; /* results that the current batch has given */
     double work_done;
+    json_t *held;   /* a failure that waits for the worker to be free, to be shrunk */
+    strings causes; /* of the failures so far */
 } sweep_run;
 
 static void add_option(text *line, const char *name, const char *value) {
@@ -30,6 +34,8 @@ static void add_rerun(const sweep_run *r, json_t *result) {
     add_option(&line, "backend", given->backend ? given->backend : get_string(r->boss.hello, "backend"));
     if (given->device)
         text_printf(&line, " --device %" PRId64, given->device);
+    if (get_integer(result, "runs"))
+        text_printf(&line, " --repeat %" PRId64, smaller(2 * get_integer(result, "runs"), 1000000));
     if (given->cases.input_file)
         add_option(&line, "input", given->cases.input_file);
     text_add(&line, " ");
@@ -55,6 +61,21 @@ static void show_result(sweep_run *r, const json_t *result) {
     }
 }
 
+static void record(sweep_run *r, json_t *result) {
+    recorder_add(&r->record, result);
+    show_result(r, result);
+}
+
+/* Those that are printed in full, and the first of each cause. */
+static bool is_worth_shrinking(sweep_run *r, const json_t *result) {
+    char *cause = cause_of(result);
+    size_t known = r->causes.count;
+    bool is_new = strings_intern(&r->causes, cause) == known;
+    free(cause);
+    return same(get_string(r->batch, "job"), "run") &&
+           (is_new || (verdict_of(result) == WRONG && r->record.counts.failed < DETAILED_FAILURES));
+}
+
 static void take_message(json_t *message, void *context) {
     sweep_run *r = context;
     if (!json_object_get(message, "verdict")) {
@@ -65,8 +86,10 @@ static void take_message(json_t *message, void *context) {
     r->answered++;
     if (is_failure(verdict_of(message)))
         add_rerun(r, message);
-    recorder_add(&r->record, message);
-    show_result(r, message);
+    if (is_failure(verdict_of(message)) && is_worth_shrinking(r, message))
+        r->held = json_incref(message);
+    else
+        record(r, message);
 }
 
 static void run_batch(sweep_run *r, const json_t *batch) {
@@ -82,6 +105,12 @@ static void run_batch(sweep_run *r, const json_t *batch) {
         take_message(result, r);
         json_decref(result);
     }
+    if (r->held) {
+        shrink_failure(&r->boss, r->held);
+        record(r, r->held);
+        json_decref(r->held);
+        r->held = NULL;
+    }
     r->work_done += get_number(batch, "work");
     if (!r->is_bench)
         progress_show(&r->bar, r->work_done, &r->record.counts);
@@ -93,8 +122,14 @@ static void run_batches(sweep_run *r, const strings *ids) {
     for (size_t i = 0; i < json_array_size(batches); i++)
         work += get_number(json_array_get(batches, i), "work");
     r->bar = progress_start((size_t)get_integer(r->record.run.header, "planned"), work);
-    for (size_t i = 0; i < json_array_size(batches) && !recorder_stopped(&r->record); i++)
-        run_batch(r, json_array_get(batches, i));
+    double end = seconds_now() + r->given->duration;
+    for (size_t i = 0; i < json_array_size(batches) && !recorder_stopped(&r->record); i++) {
+        json_t *batch = json_array_get(batches, i);
+        put_integer(batch, "repeat", r->given->repeat);
+        put_number(batch, "soak_seconds", (end - seconds_now()) / (double)(json_array_size(batches) - i));
+        run_batch(r, batch);
+    }
+    strings_free(&r->causes);
     progress_clear(&r->bar);
     json_decref(batches);
 }
@@ -132,6 +167,10 @@ static int finish(sweep_run *r) {
     const tally *counts = &r->record.counts;
     if (!r->given->verbose && counts->failed > LISTED_FAILURES)
         printf("... and %zu more failures\n", counts->failed - LISTED_FAILURES);
+    text causes = {0};
+    describe_causes(&r->record.run, &causes);
+    fputs(text_chars(&causes), stdout);
+    text_free(&causes);
     qc_error error;
     bool sound = supervisor_stop(&r->boss, &error) || !complain(&error);
     sound &= recorder_finish(&r->record);
@@ -181,7 +220,7 @@ const command run_command = {
     "run",
     "[CASE...] [OPTIONS]",
     "Compare a backend with the reference on every bit, and write a report",
-    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "verbose ",
+    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "repeat duration verbose ",
     "With no --backend it tests cuda, or cpu where there is no GPU. It writes results.jsonl, junit.xml and\n"
     "index.html into --out (default " DEFAULT_OUT "), and each failing case into failures/ there.\n"
     "In a CASE, a|b gives alternatives, * every value of a key, and 1..9 a range.\n\n"

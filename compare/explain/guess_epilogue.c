@@ -21,7 +21,7 @@ static operand compute_bare(const replay *r) {
     test_case bare = r->c;
     bare.gemm.epilogue = QC_EPILOGUE_NONE;
     bare.out = "f32";
-    bare.in_place = 0;
+    bare.gemm.in_place = 0;
     operands set;
     qc_error error;
     if (!describe_operands(&bare, &set, &error))

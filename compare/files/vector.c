@@ -80,7 +80,7 @@ static bool bind_tensors(const tensor_file *file, const char *id, bool needs_out
     if (!case_parse(id, c, error))
         return false;
     if (op_has_key(c->op, "recipe") && !c->recipe.name)
-        return FAIL(error, "its case names no recipe");
+        return FAIL(error, "its case names no recipe; `quantcheck explain` lists those that fit");
     if (!case_has(c, "pattern") && !case_set(c, "pattern", "file", error))
         return false;
     if (!c->op->adopt(c, file, error) || !case_finish(c, error) || !describe_operands(c, &v->set, error) ||
@@ -115,7 +115,7 @@ void vector_free(vector *loaded) {
     free_operands(&loaded->set, true);
 }
 
-static named_tensor describe_for_file(const test_case *c, const operand *item) {
+named_tensor describe_for_file(const test_case *c, const operand *item) {
     const qc_tensor *tensor = &item->tensor;
     named_tensor named = {
         item->name, dtype_of(item->format), {2, {tensor->rows, tensor->cols}}, tensor->data, operand_bytes(item)};

@@ -16,6 +16,9 @@ bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_out
 bool vector_load(const char *path, vector *loaded, qc_error *error);
 void vector_free(vector *loaded);
 
+/* The dtype and the shape that an operand is stored with. */
+named_tensor describe_for_file(const test_case *c, const operand *item);
+
 /* Writes each operand that has data. */
 bool vector_save(const char *path, const test_case *c, const operands *set, const char *source, qc_error *error);
 

@@ -1,5 +1,7 @@
 #include "report/describe.h"
 
+#include "report/causes.h"
+
 const char timing_heading[] = "        us  spread      GB/s  of ceiling  case";
 
 void add_count(text *to, int64_t count) {
@@ -72,6 +74,8 @@ void describe_failure(const json_t *result, const char *indent, text *to) {
         for (size_t n = 0; n < json_array_size(samples); n++)
             describe_sample(json_array_get(samples, n), indent, to);
     }
+    describe_explanation(result, indent, false, to);
+    describe_field(result, "smallest", indent, "smallest: ", to);
     describe_field(result, "rerun", indent, "rerun: ", to);
     describe_field(result, "saved", indent, "saved: ", to);
     describe_field(result, "not_saved", indent, "not saved: ", to);

@@ -1,5 +1,6 @@
 /* A run's page: the verdict first, then what failed, the matrix, the plots and where it ran. */
 #include "cases/case.h"
+#include "report/causes.h"
 #include "report/describe.h"
 #include "report/html.h"
 #include "report/report.h"
@@ -44,6 +45,7 @@ void render_failures(const results *run, text *html) {
         add_element(html, "code", get_string(result, "case"));
         text_add(html, "</summary>");
         add_element(html, "pre", text_chars(&details));
+        render_map(result, html);
         text_add(html, "</details>\n");
         text_free(&details);
     }
@@ -173,6 +175,7 @@ void render_provenance(const results *run, text *html) {
 
 void render_run(const results *run, text *body) {
     render_verdict(run, body);
+    render_causes(run, body);
     render_failures(run, body);
     render_known_failures(run, body);
     render_matrix(run, body);

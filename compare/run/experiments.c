@@ -67,7 +67,7 @@ void explain_trial(const trial *t, poison with) {
     trial second;
     bool ready = begin_rerun(t, &first);
     ready &= begin_rerun(t, &second);
-    observations seen = {.damaged = *get_string(t->result, "reason"),
+    observations seen = {.damaged = t->damaged,
                          .repoisoned = &first.got,
                          .poisons = {with.output, other.output}};
     seen.passes_when_dense = has_far_rows(t) && passes_when_dense(t, with);

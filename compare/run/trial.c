@@ -6,6 +6,7 @@
 #include "judge/kernel_error.h"
 #include "ops/op.h"
 #include "run/declare.h"
+#include "run/experiments.h"
 #include "run/timing.h"
 
 /* The harness holds each operand about this many times over. */
@@ -87,7 +88,8 @@ bool trial_execute(trial *t, poison with) {
     if (status == QC_OK)
         status = stage_verify_inputs(&t->staged, &t->got, with, &damage, &error);
     watch_backend(false);
-    if (accept_status(t->result, status, &error) && damage.length)
+    t->damaged = accept_status(t->result, status, &error) && damage.length;
+    if (t->damaged)
         set_verdict(t->result, WRONG, damage.chars);
     text_free(&damage);
     return verdict_of(t->result) == PASS;
@@ -126,21 +128,38 @@ static void compare(trial *t) {
     harness_step(t, judged && (!needs_confirming || confirm_with_scalar(&t->c, &t->want, &t->got, &error)), &error);
 }
 
+/* A bound would let through two runs that differ, though a race or padding is all that can part them. */
+static void compare_with_first_run(trial *t, int64_t run) {
+    char *digest = run == 0 || t->judge != JUDGE_EXACT ? digest_outputs(&t->got) : NULL;
+    if (run == 0)
+        put_string(t->result, "digest", digest);
+    else if (digest && verdict_of(t->result) == PASS && !same(digest, get_string(t->result, "digest")))
+        set_verdict(t->result, WRONG, "two runs gave different bits");
+    if (run > 0 && verdict_of(t->result) == WRONG)
+        put_integer(t->result, "failed_run", run + 1);
+    free(digest);
+}
+
+static bool wants_verdict_only(const trial *t) {
+    return get_integer(t->by->request, "verdict_only");
+}
+
 bool trial_judge(trial *t, int runs) {
-    for (int run = 0; run < runs && verdict_of(t->result) == PASS; run++) {
+    int64_t least = larger(runs, get_integer(t->by->request, "repeat"));
+    double until = seconds_now() + get_number(t->by->request, "soak_seconds");
+    int64_t run = 0;
+    for (; (run < least || seconds_now() < until) && verdict_of(t->result) == PASS; run++) {
         if (!trial_execute(t, poisons[run % 2]) && verdict_of(t->result) != WRONG)
             return false;
         compare(t);
-        if (run == 0) {
-            char *digest = digest_outputs(&t->got);
-            put_string(t->result, "digest", digest);
-            free(digest);
-        } else if (verdict_of(t->result) == WRONG) {
-            put_integer(t->result, "failed_run", run + 1);
-        }
+        compare_with_first_run(t, run);
     }
-    if (verdict_of(t->result) == WRONG)
+    if (run > runs)
+        put_integer(t->result, "runs", run);
+    if (verdict_of(t->result) == WRONG && !wants_verdict_only(t)) {
         save_failure(t);
+        explain_trial(t, poisons[(run + 1) % 2]);
+    }
     return verdict_of(t->result) == PASS;
 }
 
@@ -176,7 +195,7 @@ void adopt_failure(json_t *result, json_t *failure) {
 json_t *try_case(const worker *by, const test_case *c) {
     trial t;
     bool passed = trial_begin(&t, by, c) && trial_make_inputs(&t) && trial_prepare(&t) && trial_judge(&t, 2);
-    if (passed) {
+    if (passed && !wants_verdict_only(&t)) {
         record_format_error(&t.c, &t.want, t.result);
         record_kernel_error(&t.c, &t.got, t.result);
         time_briefly(&t);

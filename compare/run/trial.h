@@ -15,6 +15,7 @@ typedef struct trial {
     stage staged;
     oracle oracle;
     judge judge;
+    bool damaged; /* a guard or an input was written */
     json_t *result;
 } trial;
 
@@ -32,7 +33,8 @@ bool trial_prepare(trial *t);
 /* Runs the backend once, into `got`, and checks the guards and the inputs. */
 bool trial_execute(trial *t, poison with);
 
-/* Runs it `runs` times with alternating poison, and compares each with what is wanted. A failure is saved. */
+/* Runs it `runs` times with alternating poison, or as often and as long as the request asks, and compares each with
+ * what is wanted. A failure is saved and explained. */
 bool trial_judge(trial *t, int runs);
 
 /* Frees everything but the result, which it returns. */

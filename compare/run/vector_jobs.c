@@ -1,4 +1,6 @@
 /* The jobs that start from a file: judging a vector file, and applying a case to a user's tensor. */
+#include "explain/explain.h"
+#include "files/loose.h"
 #include "files/vector.h"
 #include "judge/format_error.h"
 #include "ops/product.h"
@@ -34,13 +36,24 @@ static json_t *finish_with_file(trial *t, vector *file) {
     return trial_end(t);
 }
 
+static bool load_source(const json_t *source, vector *loaded, qc_error *error) {
+    tensor_file file;
+    if (!open_source(source, &file, error))
+        return false;
+    bool read = vector_from_tensors(&file, NULL, true, loaded, error);
+    tensor_file_close(&file);
+    return read;
+}
+
+static void explain_if_wrong(const test_case *c, const vector *file, json_t *result) {
+    if (verdict_of(result) == WRONG && get_integer(result, "mismatches"))
+        explain_outputs(c, &file->set, LENIENT, &(observations){0}, false, result);
+}
+
 void serve_check(worker *w, const json_t *request) {
-    char *path = get_path(request, "file");
     vector file;
     qc_error error;
-    bool loaded = vector_load(path, &file, &error);
-    free(path);
-    if (!loaded) {
+    if (!load_source(request, &file, &error)) {
         send_bad_input(&error);
         return;
     }
@@ -50,6 +63,7 @@ void serve_check(worker *w, const json_t *request) {
         json_t *result = new_result(w, &file.c);
         bool judged = apply_judge(JUDGE_BOUNDED, &file.c, NULL, &file.set, LENIENT, result, &error);
         accept_status(result, judged ? QC_OK : QC_FAILED, &error);
+        explain_if_wrong(&file.c, &file, result);
         vector_free(&file);
         send_message(result);
         return;
@@ -57,6 +71,7 @@ void serve_check(worker *w, const json_t *request) {
     trial t;
     if (compute_outputs(&t, w, &file))
         apply_judge(JUDGE_EXACT, &t.c, &t.got, &file.set, LENIENT, t.result, &error);
+    explain_if_wrong(&t.c, &file, t.result);
     send_message(finish_with_file(&t, &file));
 }
 

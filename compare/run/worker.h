@@ -16,6 +16,7 @@ typedef struct worker {
     backend under_test;
     const json_t *settings; /* as the supervisor sent them */
     tensor_file input;      /* open if the settings name one */
+    const json_t *request;  /* the one being served */
 } worker;
 
 /* Takes the message. */
@@ -35,6 +36,8 @@ void serve_bench(worker *w, const json_t *request);
 void serve_exhaustive(worker *w, const json_t *request);
 void serve_check(worker *w, const json_t *request);
 void serve_apply(worker *w, const json_t *request);
+void serve_export(worker *w, const json_t *request);
+void serve_probe(worker *w, const json_t *request);
 void serve_survey(worker *w, const json_t *request);
 
 /* The main function of a worker process. */

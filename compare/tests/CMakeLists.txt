@@ -2,15 +2,23 @@ add_library(faulty_backend MODULE faulty_backend.c)
 target_link_libraries(faulty_backend PRIVATE quantcheck)
 target_compile_definitions(faulty_backend PRIVATE _GNU_SOURCE)
 
+add_library(faults STATIC faults/casts.c faults/quantizers.c faults/memory.c faults/gemms.c)
+target_link_libraries(faults PUBLIC quantcheck m)
+target_compile_definitions(faults PRIVATE _GNU_SOURCE)
+add_library(planted_backend MODULE faults/backend.c)
+target_link_libraries(planted_backend PRIVATE faults)
+
 add_library(harness_test_support STATIC support.c)
 target_link_libraries(harness_test_support PUBLIC test_main harness)
 target_compile_definitions(harness_test_support PUBLIC
   PROGRAM_FOLDER="$<TARGET_FILE_DIR:quantcheck_program>"
   FAULTY_BACKEND="$<TARGET_FILE:faulty_backend>"
+  PLANTED_BACKEND="$<TARGET_FILE:planted_backend>"
   FIXTURES="${PROJECT_SOURCE_DIR}/fixtures"
   SCRATCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/scratch")
-add_dependencies(harness_test_support quantcheck_program faulty_backend)
+add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend)
 quantcheck_tests(compare harness_test_support)
+target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
 
 add_test(NAME compare.smoke COMMAND quantcheck_program run --backend cpu --level smoke --out smoke)
 set_tests_properties(compare.smoke PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive COST 100)

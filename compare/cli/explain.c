@@ -1,0 +1,115 @@
+/* `explain`: why a file's outputs differ, or which recipes made them. */
+#include "explain/explain.h"
+#include "cli/judging.h"
+#include "cli/sources.h"
+#include "files/loose.h"
+#include "judge/judge.h"
+#include "judge/oracle.h"
+#include "ops/product.h"
+#include "report/causes.h"
+
+#define SHOWN_RECIPES 40
+
+static void print_heading(const char *path, const char *words) {
+    text line = {0};
+    text_add_printable(&line, path);
+    printf("%s: %s\n", text_chars(&line), words);
+    text_free(&line);
+}
+
+/* The verdict is the one that `check` gives. */
+static bool judge_file(vector *v, json_t *result, qc_error *error) {
+    if (v->c.op->is_product && !case_has(&v->c, "activation"))
+        v->c.arithmetic.approximate = has_activation(&v->c);
+    judge which = choose_judge(&v->c, false);
+    operands want = {0};
+    bool judged = (which != JUDGE_EXACT || (fork_outputs(&v->set, &want, error) &&
+                                            consult_oracle(choose_oracle(&want, false), &v->c, &want, error))) &&
+                  apply_judge(which, &v->c, &want, &v->set, LENIENT, result, error);
+    free_operands(&want, true);
+    return judged;
+}
+
+static bool explain_case(const tensor_file *file, const char *id, tally *counts, qc_error *error) {
+    vector v;
+    if (!vector_from_tensors(file, id, true, &v, error))
+        return false;
+    json_t *result = json_object();
+    set_verdict(result, PASS, NULL);
+    bool judged = judge_file(&v, result, error);
+    if (judged) {
+        bool wrong = verdict_of(result) == WRONG;
+        print_heading(file->path, wrong ? "wrong" : "the outputs are right, so there is nothing to explain");
+        if (wrong)
+            explain_outputs(&v.c, &v.set, LENIENT, &(observations){0}, true, result);
+        text out = {0};
+        describe_explanation(result, "  ", true, &out);
+        describe_map(result, "  ", &out);
+        fputs(text_chars(&out), stdout);
+        text_free(&out);
+        tally_add(counts, result);
+    }
+    json_decref(result);
+    vector_free(&v);
+    return judged;
+}
+
+static bool explain_origin(const tensor_file *file, const char *id, tally *counts, qc_error *error) {
+    recipe_search found = search_recipes(file, id);
+    bool explained = found.nearest || FAIL(error, "%s: no recipe takes these tensors", file->path);
+    if (found.matches.count) {
+        print_heading(file->path, "its case names no recipe, and these reproduce every byte:");
+        for (size_t i = 0; i < found.matches.count && i < SHOWN_RECIPES; i++)
+            printf("  %s\n", found.matches.items[i]);
+        if (found.matches.count > SHOWN_RECIPES)
+            printf("  and %zu more\n", found.matches.count - SHOWN_RECIPES);
+        counts->passed++;
+    } else if (explained) {
+        char *words = format_string("no recipe reproduces these bytes; the nearest is %s", found.nearest);
+        print_heading(file->path, words);
+        free(words);
+        explained = explain_case(file, found.nearest, counts, error);
+    }
+    strings_free(&found.matches);
+    free(found.nearest);
+    return explained;
+}
+
+static bool explain_source(const json_t *source, tally *counts, qc_error *error) {
+    tensor_file file;
+    if (!open_source(source, &file, error))
+        return false;
+    const char *id = get_string(file.metadata, "case");
+    test_case c;
+    bool nameless = *id && case_parse(id, &c, error) && op_has_key(c.op, "recipe") && !c.recipe.name;
+    bool explained = nameless ? explain_origin(&file, id, counts, error) : explain_case(&file, id, counts, error);
+    tensor_file_close(&file);
+    return explained;
+}
+
+static int explain(options *given) {
+    qc_error error;
+    json_t *sources = list_sources(given, "explain", &error);
+    if (!sources)
+        return complain(&error);
+    tally counts = {0};
+    bool sound = true;
+    for (size_t i = 0; i < json_array_size(sources); i++)
+        sound &= explain_source(json_array_get(sources, i), &counts, &error) || !complain(&error);
+    json_decref(sources);
+    return counts.passed + counts.failed == 0 ? EXIT_BAD_USAGE : conclude(&counts, sound);
+}
+
+const command explain_command = {
+    "explain",
+    "[OPTIONS] FILE|DIR...",
+    "Say why a vector file's outputs differ, or which recipes made them",
+    SOURCE_OPTIONS "threads ",
+    "It replays the case with other rules, modes, orders, layouts, formats and accumulators, and names a cause\n"
+    "only if a replay gives the same bytes. Otherwise it says where the mismatches lie. If the case names no\n"
+    "recipe, it lists those that reproduce the file. It reads whatever `check` reads.\n\n"
+    "Examples:\n"
+    "  quantcheck explain fixtures/faulty/token-scale-off.safetensors\n"
+    "  quantcheck explain --case quantize dump.safetensors\n",
+    explain,
+};

@@ -1,0 +1,230 @@
+#include "files/loose.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "base/paths.h"
+#include "files/hex.h"
+#include "files/vector.h"
+#include "ops/op.h"
+
+#define MAX_CASE_FILE_BYTES 65536
+
+static int compare_names(const void *a, const void *b) {
+    return strcmp(((const stored_tensor *)a)->name, ((const stored_tensor *)b)->name);
+}
+
+/* Replaces any tensor of that name. */
+static bool append(tensor_file *file, const char *name, stored_tensor tensor, const void *data, qc_error *error) {
+    tensor.offset = file->size;
+    tensor.column_major = false;
+    for (int64_t done = 0; done < tensor.bytes;) {
+        ssize_t count = write(file->descriptor, (const char *)data + done, (size_t)(tensor.bytes - done));
+        if (count <= 0)
+            return FAIL(error, "there is no memory for %s: %s", name, strerror(errno));
+        done += count;
+    }
+    file->size += tensor.bytes;
+    const stored_tensor *old = tensor_file_find(file, name);
+    tensor.name = old ? old->name : must_copy(name);
+    file->tensors[old ? (size_t)(old - file->tensors) : file->count++] = tensor;
+    qsort(file->tensors, file->count, sizeof *file->tensors, compare_names);
+    return true;
+}
+
+static bool add_npy(tensor_file *file, const char *name, const char *path, qc_error *error) {
+    tensor_file source;
+    if (!tensor_file_open(path, &source, error))
+        return false;
+    bool added = source.is_npy || FAIL(error, "%s: this is not a .npy file", path);
+    if (added) {
+        stored_tensor tensor = source.tensors[0];
+        void *data = allocate_data(tensor.bytes, error);
+        added = data && tensor_file_read(&source, &tensor, data, error);
+        if (same(tensor.dtype, "F64"))
+            tensor = (stored_tensor){NULL, "F32", tensor.format, 32, tensor.shape, tensor.elements, 0, tensor.bytes / 2};
+        added = added && append(file, name, tensor, data, error);
+        free(data);
+    }
+    tensor_file_close(&source);
+    return added;
+}
+
+static bool read_raw(const char *path, const operand *item, qc_error *error) {
+    struct stat status;
+    if (stat(path, &status) != 0)
+        return FAIL(error, "%s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode) || status.st_size != operand_bytes(item))
+        return FAIL(error, "%s: it is not a file of %" PRId64 " bytes, which %s takes as %s [%" PRId64 ",%" PRId64 "]", path,
+                    operand_bytes(item), item->name, item->format->name, item->tensor.rows, item->tensor.cols);
+    FILE *stream = fopen(path, "rbe");
+    bool read = stream && fread(item->tensor.data, 1, (size_t)status.st_size, stream) == (size_t)status.st_size;
+    if (!read)
+        set_error(error, "%s: %s", path, strerror(errno));
+    if (stream)
+        fclose(stream);
+    return read;
+}
+
+/* NumPy keeps FP4 one element a byte. */
+static bool pack_nibbles(const tensor_file *file, const stored_tensor *spread, const operand *item, qc_error *error) {
+    uint8_t *codes = allocate_data(spread->bytes, error);
+    bool read = codes && tensor_file_read(file, spread, codes, error);
+    memset(item->tensor.data, 0, (size_t)operand_bytes(item));
+    for (int64_t i = 0; read && i < spread->elements; i++) {
+        read = codes[i] < 16 || FAIL(error, "%s has a byte for each FP4 code, and one is above 15", item->name);
+        qc_store(&item->tensor, item->format, i / item->tensor.cols, i % item->tensor.cols, codes[i] & 15);
+    }
+    free(codes);
+    return read;
+}
+
+static bool add_described(tensor_file *file, const test_case *c, operand item, const char *path, qc_error *error) {
+    const stored_tensor *npy = tensor_file_find(file, item.name);
+    if (npy && !(qc_format_storage_bits(item.format) == 4 && npy->bits == 8 && item.tensor.cols > 1 &&
+                 npy->elements == item.tensor.rows * item.tensor.cols))
+        return true;
+    if (!(item.tensor.data = allocate_data(operand_bytes(&item), error)))
+        return false;
+    named_tensor named = describe_for_file(c, &item);
+    stored_tensor tensor = {.bytes = named.bytes};
+    bool added = (npy ? pack_nibbles(file, npy, &item, error)
+                  : ends_with(path, ".hex") || ends_with(path, ".mem") ? hex_read(path, &item, error)
+                                                                       : read_raw(path, &item, error)) &&
+                 set_dtype(&tensor, named.dtype, error);
+    for (int i = 0; added && i < named.shape.rank; i++)
+        added = add_dimension(&tensor, named.shape.dims[i], error);
+    added = added && append(file, item.name, tensor, item.tensor.data, error);
+    free(item.tensor.data);
+    return added;
+}
+
+static bool settle_case(const tensor_file *file, const strings *names, test_case *c, qc_error *error) {
+    for (size_t i = 0; i < names->count && op_has_key(c->op, "global") && !case_has(c, "global"); i++)
+        if (starts_with(names->items[i], "in.global_") &&
+            !case_set(c, "global", ends_with(names->items[i], "divisor") ? "divisor" : "given", error))
+            return false;
+    if (!case_has(c, "pattern") && !case_set(c, "pattern", "file", error))
+        return false;
+    if (tensor_file_find(file, c->op->first_input) && (!c->op->is_product || tensor_file_find(file, "in.b")))
+        return c->op->adopt(c, file, error) && case_finish(c, error);
+    if (!case_has(c, "shape"))
+        return FAIL(error, "raw and hex files hold no shape, so give --shape, or shape= in the case");
+    return case_finish(c, error);
+}
+
+static bool gather(const char *id, const strings *names, const strings *paths, tensor_file *file, qc_error *error) {
+    test_case c;
+    operands set;
+    if (!case_parse(id, &c, error))
+        return false;
+    for (size_t i = 0; i < names->count; i++)
+        if (ends_with(paths->items[i], ".npy") && !add_npy(file, names->items[i], paths->items[i], error))
+            return false;
+    put_string(file->metadata, "case", id);
+    if (file->count == names->count && op_has_key(c.op, "recipe") && !c.recipe.name)
+        return true;
+    if (!settle_case(file, names, &c, error) || !describe_operands(&c, &set, error))
+        return false;
+    for (size_t i = 0; i < names->count; i++) {
+        const operand *item = find_operand(&set, names->items[i]);
+        if (!item)
+            return FAIL(error, "this case has no tensor '%.100s'", names->items[i]);
+        if (!add_described(file, &c, *item, paths->items[i], error))
+            return false;
+    }
+    char *settled = case_id(&c);
+    put_string(file->metadata, "case", settled);
+    free(settled);
+    return true;
+}
+
+static bool open_loose(const char *id, const strings *pairs, tensor_file *file, qc_error *error) {
+    *file = (tensor_file){must_copy("the loose files"), memfd_create("loose", MFD_CLOEXEC),
+                          .tensors = must_allocate(pairs->count + 1, sizeof *file->tensors), .metadata = json_object()};
+    strings names = {0};
+    strings paths = {0};
+    bool opened = file->descriptor >= 0 || FAIL(error, "there is no memory for the files: %s", strerror(errno));
+    for (size_t i = 0; opened && i < pairs->count; i++) {
+        const char *pair = pairs->items[i];
+        const char *sign = strchrnul(pair, '=');
+        char *name = format_string("%.*s", (int)(sign - pair), pair);
+        if (!*sign || !(starts_with(name, "in.") || starts_with(name, "out.")))
+            opened = FAIL(error, "'%.200s' must name its tensor, as in in.x=FILE or out.q=FILE", pair);
+        else if (strings_intern(&names, name) != i)
+            opened = FAIL(error, "the tensor '%.100s' has two files", name);
+        strings_add(&paths, sign + (*sign != '\0'));
+        free(name);
+    }
+    opened = opened && gather(id, &names, &paths, file, error);
+    strings_free(&names);
+    strings_free(&paths);
+    if (!opened)
+        tensor_file_close(file);
+    return opened;
+}
+
+static bool list_folder(const char *folder, strings *pairs, qc_error *error) {
+    strings files = {0};
+    bool listed = find_files(folder, (const char *const[]){".hex", ".mem", ".npy", ".bin", NULL}, &files, error);
+    for (size_t i = 0; listed && i < files.count; i++) {
+        const char *name = base_name(files.items[i]);
+        if (starts_with(name, "in.") || starts_with(name, "out."))
+            strings_take(pairs, format_string("%.*s=%s", (int)strlen(name) - 4, name, files.items[i]));
+    }
+    strings_free(&files);
+    return listed;
+}
+
+static bool open_folder(const char *path, const char *id, tensor_file *file, qc_error *error) {
+    text contents = {0};
+    if (!read_text_file(path, MAX_CASE_FILE_BYTES, &contents, error))
+        return false;
+    strings lines = split_lines(text_chars(&contents));
+    for (size_t i = 0; i < lines.count && !*id; i++)
+        id = lines.items[i];
+    char *folder = folder_of(path);
+    strings pairs = {0};
+    bool opened = (list_folder(*folder ? folder : ".", &pairs, error) && open_loose(id, &pairs, file, error)) ||
+                  FAIL_WITHIN(error, "%s", path);
+    if (opened) {
+        free(file->path);
+        file->path = must_copy(path);
+    }
+    free(folder);
+    strings_free(&pairs);
+    strings_free(&lines);
+    text_free(&contents);
+    return opened;
+}
+
+static bool open_vector_file(const char *path, const char *id, tensor_file *file, qc_error *error) {
+    if (ends_with(path, CASE_FILE))
+        return open_folder(path, id, file, error);
+    if (!tensor_file_open(path, file, error))
+        return false;
+    if (file->is_npy) {
+        tensor_file_close(file);
+        return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on", path);
+    }
+    if (*id && !file->metadata)
+        file->metadata = json_object();
+    if (*id)
+        put_string(file->metadata, "case", id);
+    return true;
+}
+
+bool open_source(const json_t *source, tensor_file *file, qc_error *error) {
+    const json_t *loose = json_object_get(source, "loose");
+    strings pairs = {0};
+    for (size_t i = 0; i < json_array_size(loose); i++)
+        strings_take(&pairs, get_path(json_array_get(loose, i), "pair"));
+    char *path = get_path(source, "file");
+    const char *id = get_string(source, "case");
+    bool opened = loose ? open_loose(id, &pairs, file, error) : open_vector_file(path, id, file, error);
+    free(path);
+    strings_free(&pairs);
+    return opened;
+}
