@@ -117,6 +117,15 @@ static void guess_layouts(guesses *list, int side) {
            relay_scales, side | LIVE_STRIDE, NULL);
 }
 
+/* Any misplaced read of a NaN gives NaNs, so they say nothing of where it was. */
+static bool only_nans_are_wrong(const inquiry *q) {
+    int64_t nans = 0;
+    for (size_t n = 0; n < q->got->count; n++)
+        for (int64_t i = 0; q->wrong_count[n] && i < element_count(&q->got->items[n]); i++)
+            nans += q->wrong[n][i] && isnan(value_of(&q->got->items[n], i));
+    return nans >= q->mismatches;
+}
+
 void guess_storage(const inquiry *q, guesses *list) {
     for (int side = 0; side <= READING; side++) {
         const char *sides = side ? "inputs" : "outputs";
@@ -125,7 +134,8 @@ void guess_storage(const inquiry *q, guesses *list) {
         if (!q->c->op->moves_bits)
             attach(add_guess(list, "subnormal", "subnormal %s are flushed to zero", sides), flush_subnormals, side,
                    NULL);
-        guess_layouts(list, side);
+        if (side != READING || !only_nans_are_wrong(q))
+            guess_layouts(list, side);
     }
     for (size_t n = 0; n < q->want.count; n++) {
         const operand *item = &q->want.items[n];

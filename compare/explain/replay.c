@@ -106,7 +106,8 @@ static int64_t play(replay *r, const guess *const *steps, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (steps[i]->after && !steps[i]->after(r, steps[i]))
             return NO_REPLAY;
-    return count_mismatches(&r->c, &r->set, q->got, q->how, NULL);
+    /* The case as it was given, so that no guess can excuse an element. */
+    return count_mismatches(q->c, &r->set, q->got, q->how, NULL);
 }
 
 int64_t replay_misses(const inquiry *q, const guess *first, const guess *second) {
