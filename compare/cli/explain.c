@@ -21,6 +21,7 @@ static void print_heading(const char *path, const char *words) {
 static bool judge_file(vector *v, json_t *result, qc_error *error) {
     if (v->c.op->is_product && !case_has(&v->c, "activation"))
         v->c.arithmetic.approximate = has_activation(&v->c);
+    tighten_for_erf(&v->c, &v->set);
     judge which = choose_judge(&v->c, false);
     operands want = {0};
     bool judged = (which != JUDGE_EXACT || (fork_outputs(&v->set, &want, error) &&

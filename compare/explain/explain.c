@@ -37,7 +37,12 @@ static bool explain_by_reruns(const observations *seen, json_t *found) {
     return seen->passes_when_dense || seen->damaged || seen->unsteady;
 }
 
-static search try_guesses(const inquiry *q) {
+/* Outputs that follow the poison come from the wrong memory, which rules out any guess about arithmetic. */
+static bool is_ruled_out(const guess *g, const observations *seen) {
+    return (seen->follows_poison || seen->follows_padding) && !same(g->class_name, "layout") && !same(g->class_name, "ragged");
+}
+
+static search try_guesses(const inquiry *q, const observations *seen) {
     search s = {0};
     guess_keys(q, &s.list);
     guess_storage(q, &s.list);
@@ -46,7 +51,7 @@ static search try_guesses(const inquiry *q) {
     guess_epilogue(q, &s.list);
     s.misses = must_allocate(s.list.count, sizeof *s.misses);
     for (size_t i = 0; i < s.list.count; i++)
-        s.misses[i] = replay_misses(q, &s.list.items[i], NULL);
+        s.misses[i] = is_ruled_out(&s.list.items[i], seen) ? NO_REPLAY : replay_misses(q, &s.list.items[i], NULL);
     return s;
 }
 
@@ -146,7 +151,7 @@ static void count_unexplained(const inquiry *q, const search *s, json_t *found) 
 static void investigate(const inquiry *q, const observations *seen, json_t *found) {
     if (explain_by_fit(q, fit_padding, found))
         return;
-    search s = try_guesses(q);
+    search s = try_guesses(q, seen);
     if (!explain_by_one_guess(&s, found) && !explain_by_poison(q, seen, found) &&
         !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_gain, found) &&
         !explain_by_two_guesses(q, &s, found) && !explain_by_fit(q, fit_permutation, found))

@@ -21,6 +21,10 @@ typedef struct observations {
 void explain_outputs(const test_case *c, const operands *got, leniency how, const observations *seen, bool thorough,
                      json_t *result);
 
+/* The bound on an approximate GELU is wider than the gap between its tanh and erf forms. Where the outputs are just
+ * those of the erf form, this makes the case's activation exact, so that they fail, and returns true. */
+bool tighten_for_erf(test_case *c, const operands *got);
+
 /* For a file whose case names no recipe: the ids that reproduce its outputs, and else the nearest. */
 typedef struct recipe_search {
     strings matches;

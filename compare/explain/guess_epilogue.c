@@ -6,6 +6,7 @@
 #include "ops/product.h"
 
 enum ending {
+    TANH,
     ERF,
     SIGMOID,
     NO_ACTIVATION,
@@ -138,4 +139,19 @@ void guess_epilogue(const inquiry *q, guesses *list) {
     add_ending(list, "rounding", TIES_AWAY, "the output's ties went away from zero");
     add_ending(list, "overflow", SATURATED,
                c->op == &gemm_op ? "outputs beyond the range saturate, and Inf was due" : "outputs beyond the range become Inf, and should saturate");
+}
+
+bool tighten_for_erf(test_case *c, const operands *got) {
+    if (c->op != &gemm_op || c->gemm.epilogue != QC_EPILOGUE_BIAS_GELU || !order_is_known(c) || !c->arithmetic.approximate)
+        return false;
+    test_case exact = *c;
+    exact.arithmetic.approximate = 0;
+    inquiry q;
+    bool is_erf = inquiry_open(&q, &exact, got, LENIENT) && q.mismatches > 0 &&
+                  replay_misses(&q, &(guess){.compute = vary_ending, .variant = ERF}, NULL) == 0 &&
+                  replay_misses(&q, &(guess){.compute = vary_ending, .variant = TANH}, NULL) > 0;
+    inquiry_close(&q);
+    if (is_erf)
+        *c = exact;
+    return is_erf;
 }

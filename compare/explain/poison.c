@@ -50,11 +50,13 @@ const char *read_poison(const inquiry *q, const observations *seen, text *words)
     for (size_t n = 0; n < q->got->count; n++) {
         const operand *item = &q->got->items[n];
         left.wrong[n] = item->is_output ? must_allocate((size_t)element_count(item) + 1, 1) : NULL;
+        uint8_t *free_padding = q->c->padding == PADDING_ANY ? region_mask(q, n, REGION_PADDING) : NULL;
         for (int64_t i = 0; left.wrong[n] && i < element_count(item); i++) {
-            left.wrong[n][i] = holds_poison(item, i, seen->poisons[0]) &&
+            left.wrong[n][i] = !(free_padding && free_padding[i]) && holds_poison(item, i, seen->poisons[0]) &&
                                holds_poison(&seen->repoisoned->items[n], i, seen->poisons[1]);
             left.wrong_count[n] += left.wrong[n][i];
         }
+        free(free_padding);
         total += left.wrong_count[n];
     }
     const char *class_name = total ? place_unwritten(&left, words) : NULL;

@@ -106,8 +106,12 @@ static int64_t play(replay *r, const guess *const *steps, size_t count) {
     for (size_t i = 0; i < count; i++)
         if (steps[i]->after && !steps[i]->after(r, steps[i]))
             return NO_REPLAY;
-    /* The case as it was given, so that no guess can excuse an element. */
-    return count_mismatches(q->c, &r->set, q->got, q->how, NULL);
+    /* With the case and the inputs as they were given, so that no guess can excuse an element. */
+    operands judged = r->set;
+    for (size_t i = 0; i < judged.count; i++)
+        if (!judged.items[i].is_output)
+            judged.items[i] = q->got->items[i];
+    return count_mismatches(q->c, &judged, q->got, q->how, NULL);
 }
 
 int64_t replay_misses(const inquiry *q, const guess *first, const guess *second) {

@@ -16,12 +16,9 @@ static void end_rerun(trial *again) {
     json_decref(again->result);
 }
 
-static bool same_outputs(const operands *a, const operands *b) {
-    for (size_t i = 0; i < a->count; i++)
-        if (a->items[i].is_output &&
-            !parallel_equal(a->items[i].tensor.data, b->items[i].tensor.data, operand_bytes(&a->items[i])))
-            return false;
-    return true;
+/* Padding that may hold anything may also move. */
+static bool same_outputs(const trial *a, const trial *b) {
+    return count_mismatches(&a->c, &a->got, &b->got, STRICT, NULL) == 0;
 }
 
 static bool rerun(trial *again, poison with) {
@@ -31,9 +28,9 @@ static bool rerun(trial *again, poison with) {
 
 /* A change counts only if it comes twice, since an unsteady backend can give one at any time. */
 static bool moves_with(const trial *t, trial *first, trial *second, poison with, bool *unsteady) {
-    if (!rerun(first, with) || same_outputs(&first->got, &t->got) || !rerun(second, with))
+    if (!rerun(first, with) || same_outputs(first, t) || !rerun(second, with))
         return false;
-    *unsteady |= !same_outputs(&first->got, &second->got);
+    *unsteady |= !same_outputs(first, second);
     return true;
 }
 
@@ -75,7 +72,7 @@ void explain_trial(const trial *t, poison with) {
         seen.follows_padding = moves_with(t, &first, &second, (poison){with.output, other.around_input, other.layout_padding}, &seen.unsteady);
         seen.follows_poison = moves_with(t, &first, &second, (poison){other.output, with.around_input, with.layout_padding}, &seen.unsteady);
         for (int run = 0; run < STEADY_RUNS && !seen.unsteady; run++)
-            seen.unsteady = rerun(&second, with) && !same_outputs(&second.got, &t->got);
+            seen.unsteady = rerun(&second, with) && !same_outputs(&second, t);
     }
     explain_outputs(&t->c, &t->got, leniency_for(&t->by->under_test), &seen, false, t->result);
     end_rerun(&first);

@@ -1,6 +1,7 @@
 #include "run/trial.h"
 
 #include "base/paths.h"
+#include "explain/explain.h"
 #include "files/vector.h"
 #include "judge/format_error.h"
 #include "judge/kernel_error.h"
@@ -153,6 +154,8 @@ bool trial_judge(trial *t, int runs) {
             return false;
         compare(t);
         compare_with_first_run(t, run);
+        if (run == 0 && verdict_of(t->result) == PASS && tighten_for_erf(&t->c, &t->got))
+            set_verdict(t->result, WRONG, "the outputs lie within the bounds, but they are another function's");
     }
     if (run > runs)
         put_integer(t->result, "runs", run);

@@ -59,6 +59,8 @@ void serve_check(worker *w, const json_t *request) {
     }
     if (file.c.op->is_product && !case_has(&file.c, "activation"))
         file.c.arithmetic.approximate = has_activation(&file.c);
+    if (w->under_test.built_in)
+        tighten_for_erf(&file.c, &file.set);
     if (w->under_test.built_in && choose_judge(&file.c, false) == JUDGE_BOUNDED) {
         json_t *result = new_result(w, &file.c);
         bool judged = apply_judge(JUDGE_BOUNDED, &file.c, NULL, &file.set, LENIENT, result, &error);

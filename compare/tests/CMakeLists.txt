@@ -8,6 +8,10 @@ target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 add_library(planted_backend MODULE faults/backend.c)
 target_link_libraries(planted_backend PRIVATE faults)
 
+# Built here so that the compiler's warnings and the linter see it.
+add_library(example_backend MODULE ${PROJECT_SOURCE_DIR}/docs/examples/plugin.c)
+target_link_libraries(example_backend PRIVATE quantcheck_interface m)
+
 add_library(harness_test_support STATIC support.c)
 target_link_libraries(harness_test_support PUBLIC test_main harness)
 target_compile_definitions(harness_test_support PUBLIC
