@@ -1,6 +1,8 @@
 /* The order in which evidence counts: reruns, then exact replays, then poison, then fitted replays. */
 #include "explain/explain.h"
 
+#include <omp.h>
+
 #include "explain/inquiry.h"
 #include "ops/product.h"
 
@@ -50,6 +52,9 @@ static search try_guesses(const inquiry *q, const observations *seen) {
     guess_scale_use(q, &s.list);
     guess_epilogue(q, &s.list);
     s.misses = must_allocate(s.list.count, sizeof *s.misses);
+    /* Each replay holds a copy of the operands. */
+    bool fits_in_memory = 4 * omp_get_max_threads() * (total_bytes(q->got, false) + total_bytes(q->got, true)) < memory_limit();
+#pragma omp parallel for schedule(dynamic) if (fits_in_memory && total_bytes(q->got, false) > PARALLEL_FROM)
     for (size_t i = 0; i < s.list.count; i++)
         s.misses[i] = is_ruled_out(&s.list.items[i], seen) ? NO_REPLAY : replay_misses(q, &s.list.items[i], NULL);
     return s;
@@ -62,7 +67,7 @@ static bool explain_by_one_guess(const search *s, json_t *found) {
     for (size_t i = 0; i < s->list.count; i++)
         if (s->misses[i] == 0) {
             first = first ? first : &s->list.items[i];
-            several |= !same(first->class_name, s->list.items[i].class_name);
+            several |= !same(first->class_name, s->list.items[i].class_name) && !s->list.items[i].mimics;
         }
     if (!first)
         return false;
@@ -72,6 +77,8 @@ static bool explain_by_one_guess(const search *s, json_t *found) {
     for (size_t i = 0; i < s->list.count; i++) {
         const guess *g = &s->list.items[i];
         size_t before = shown.count;
+        if (s->misses[i] == 0 && g->mimics && !several && !same(g->class_name, first->class_name))
+            add_note(found, "they would also come if ", g->words);
         if (s->misses[i] != 0 || (!several && (g == first || !*g->keys || before == MOST_ALTERNATIVES)))
             continue;
         strings_intern(&shown, several ? g->class_name : g->keys);
@@ -153,7 +160,7 @@ static void investigate(const inquiry *q, const observations *seen, json_t *foun
         return;
     search s = try_guesses(q, seen);
     if (!explain_by_one_guess(&s, found) && !explain_by_poison(q, seen, found) &&
-        !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_gain, found) &&
+        !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_blank_edge, found) && !explain_by_fit(q, fit_gain, found) &&
         !explain_by_two_guesses(q, &s, found) && !explain_by_fit(q, fit_permutation, found))
         count_unexplained(q, &s, found);
     free(s.list.items);

@@ -1,10 +1,7 @@
 /* Replays with a free parameter. Each must account for every byte, and for more of them than it was fitted to. */
-#include <math.h>
-
 #include "explain/regions.h"
-#include "ops/product.h"
 
-#define LEAST_GAIN_SAMPLES 8
+#define LEAST_BLANK 8
 #define LEAST_MOVED 8
 
 const char *fit_padding(const inquiry *q, text *words) {
@@ -55,95 +52,28 @@ const char *fit_constant(const inquiry *q, text *words) {
     return NULL;
 }
 
-typedef enum extent {
-    OVER_TENSOR,
-    OVER_ROW,
-    OVER_COLUMN,
-    OVER_BLOCK,
-    OVER_GROUP,
-    EXTENT_COUNT
-} extent;
+static bool is_blank_from(const inquiry *q, size_t n, bool along_rows, int64_t start) {
+    const operand *got = &q->got->items[n];
+    uint32_t blank = code_of(got, element_count(got) - 1);
+    for (int64_t i = 0; i < element_count(got); i++)
+        if ((along_rows ? i / got->tensor.cols : i % got->tensor.cols) >= start ? code_of(got, i) != blank : q->wrong[n][i])
+            return false;
+    return true;
+}
 
-/* The gains that suit every element so far. */
-typedef struct gain_range {
-    double low, high;
-    float first;
-    int64_t varied; /* elements whose magnitude is not the first's */
-    bool started, has_wrong;
-} gain_range;
-
-static int64_t part_of(const inquiry *q, const operand *item, const block_grid *grid, extent over, int64_t i) {
-    if (over == OVER_GROUP) {
-        int64_t g = 0;
-        for (; g + 1 < q->c->groups && (i -= (int64_t)q->c->group_sizes[g][0] * q->c->group_sizes[g][1]) >= 0; g++)
+const char *fit_blank_edge(const inquiry *q, text *words) {
+    for (size_t n = 0; n < q->want.count; n++) {
+        const operand *item = &q->want.items[n];
+        if (!item->is_data || q->wrong_count[n] < larger(q->mismatches, LEAST_BLANK))
             continue;
-        return g;
-    }
-    if (over == OVER_BLOCK && grid->scales && item->is_data)
-        return block_at(grid, i);
-    int64_t row = i / item->tensor.cols;
-    int64_t col = i % item->tensor.cols;
-    return over == OVER_BLOCK ? row * divide_up(item->tensor.cols, 128) + col / 128 : over == OVER_ROW ? row : over == OVER_COLUMN ? col : 0;
-}
-
-/* Both sides were rounded to the output's format, and twice to f32 before that. */
-static bool narrow_range(gain_range *range, const qc_format *format, float want, float got, double slack) {
-    double step = ldexp(1, -format->mantissa_bits - 1) + 0x1p-22;
-    double floor = ldexp(1, -format->bias - format->mantissa_bits);
-    double a = fabs((double)want);
-    double b = (double)got * (want < 0 ? -1 : 1);
-    if (!isfinite(want) || a >= qc_format_largest(format))
-        return true;
-    if (a * (1 - step) <= slack + floor)
-        return want != 0 || slack > 0 || got == 0 || format->mantissa_bits == 10;
-    if (!range->started)
-        *range = (gain_range){0, INFINITY, fabsf(want), 0, true, range->has_wrong};
-    range->low = fmax(range->low, (b * (1 - step) - floor) / (a * (1 + step) + slack + floor));
-    range->high = fmin(range->high, (b * (1 + step) + floor) / (a * (1 - step) - slack - floor));
-    range->varied += fabsf(want) != range->first;
-    return isfinite(got);
-}
-
-static bool fits_gain(const inquiry *q, size_t n, extent over, double *gain) {
-    const operand *want = &q->want.items[n];
-    block_grid grid = grid_of(q->c, &q->want, false);
-    int64_t parts = part_of(q, want, &grid, over, element_count(want) - 1) + 1;
-    gain_range *ranges = must_allocate((size_t)parts, sizeof *ranges);
-    bool fits = true;
-    for (int64_t i = 0; fits && i < element_count(want); i++) {
-        gain_range *range = &ranges[part_of(q, want, &grid, over, i)];
-        fits = narrow_range(range, want->format, value_of(want, i), value_of(&q->got->items[n], i), q->slack ? q->slack[i] : 0);
-        range->has_wrong |= q->wrong[n][i];
-    }
-    /* A gain must stand clear of what a last bit or an accumulator could do. */
-    double clear = fmax(ldexp(1, -want->format->mantissa_bits), 0x1p-9);
-    int64_t spare = 0;
-    for (int64_t p = 0; fits && p < parts; p++)
-        if (ranges[p].has_wrong) {
-            fits = ranges[p].started && ranges[p].low > 0 && ranges[p].low <= ranges[p].high &&
-                   (ranges[p].low > 1 + clear || ranges[p].high < 1 - clear);
-            spare += ranges[p].varied - 1;
-            *gain = (ranges[p].low + ranges[p].high) / 2;
-        }
-    free(ranges);
-    return fits && spare >= LEAST_GAIN_SAMPLES;
-}
-
-const char *fit_gain(const inquiry *q, text *words) {
-    static const char *const parts[] = {"tensor", "row", "column", "block", "group"};
-    size_t n = q->want.count - 1;
-    const operand *item = &q->want.items[n];
-    if (!q->wrong_count[n] || (!same(item->name, "out.x") && !same(item->name, "out.d")))
-        return NULL;
-    for (extent over = OVER_TENSOR; over < EXTENT_COUNT; over++) {
-        double gain = 1;
-        if (!fits_gain(q, n, over, &gain))
-            continue;
-        if (over == OVER_TENSOR)
-            text_printf(words, "%s is %.4g times what is due, throughout", item->name, gain);
-        else
-            text_printf(words, "each wrong %s of %s is what is due times a factor of its own", parts[over], item->name);
-        return "scale-use";
+        for (int64_t tile = 16; tile <= 256; tile *= 2)
+            for (int along_rows = 0; along_rows < 2; along_rows++) {
+                int64_t extent = along_rows ? item->tensor.rows : item->tensor.cols;
+                if (extent < tile || extent % tile == 0 || !is_blank_from(q, n, along_rows, extent - extent % tile))
+                    continue;
+                text_printf(words, "%s is right up to the last multiple of %" PRId64 " %s, and holds one code beyond", item->name, tile, along_rows ? "rows" : "columns");
+                return "ragged";
+            }
     }
     return NULL;
 }

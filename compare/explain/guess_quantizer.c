@@ -216,8 +216,12 @@ void guess_quantizer(const inquiry *q, guesses *list) {
         else if (c->op == &scale_op && amax_rows[i].variant <= AMAX_LOG2)
             add_variant(list, &amax_rows[i])->before = alter_given_amaxes;
     }
-    for (size_t i = 0; i < COUNT_OF(element_rows) && has_one_grid(q); i++)
-        add_variant(list, &element_rows[i])->compute = vary_elements;
+    for (size_t i = 0; i < COUNT_OF(element_rows) && has_one_grid(q); i++) {
+        guess *g = add_variant(list, &element_rows[i]);
+        g->compute = vary_elements;
+        /* An earlier rounding puts a product back on the tie that a true division would have hit. */
+        g->mimics = g->variant == THROUGH_BF16 || g->variant == THROUGH_F16;
+    }
     if (c->op != &cast_op && c->op != &quantize_op)
         return;
     for (int half = 0; half < 2; half++) {

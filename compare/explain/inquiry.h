@@ -38,6 +38,7 @@ struct guess {
     replay_step after;  /* edits the outputs */
     const char *name;   /* of an operand or a layout */
     int variant;
+    bool mimics; /* it often gives the bytes of a commoner cause, and then yields to that */
 };
 
 typedef struct guesses {
@@ -69,6 +70,7 @@ bool codes_suit_stored_scales(const inquiry *q);
 /* Causes with a free parameter, which is fitted to the bytes. Each gives the class, or NULL. */
 const char *fit_padding(const inquiry *q, text *words);
 const char *fit_constant(const inquiry *q, text *words);
+const char *fit_blank_edge(const inquiry *q, text *words);
 const char *fit_gain(const inquiry *q, text *words);
 const char *fit_permutation(const inquiry *q, text *words);
 const char *read_poison(const inquiry *q, const observations *seen, text *words);

@@ -5,7 +5,7 @@
 #define LEAST_FAILURES 3
 #define MOST_TERMS 3
 #define MOST_FACTS 64
-#define LARGEST_TILE 1024
+#define LARGEST_TILE 256
 
 static void add_axis_facts(const char *axis, int64_t size, strings *facts) {
     for (int64_t tile = LARGEST_TILE; tile > 1; tile /= 2)
@@ -92,19 +92,21 @@ void describe_pattern(const json_t *failures, const results *run, text *to) {
     text terms = {0};
     for (int term = 0; term < MOST_TERMS && left > 0; term++) {
         size_t best = facts.count;
+        size_t fewest = left - left / 4; /* a fact that rules out fewer is likely chance */
         for (size_t f = 0; f < facts.count; f++) {
             size_t holding = count_holding(passes, count, chosen | UINT64_C(1) << f);
-            best = holding < left ? f : best;
-            left = holding < left ? holding : left;
+            best = holding < fewest ? f : best;
+            fewest = holding < fewest ? holding : fewest;
         }
         if (best == facts.count)
             break;
+        left = fewest;
         chosen |= UINT64_C(1) << best;
         text_printf(&terms, "%s%s", term ? " and " : "", facts.items[best]);
     }
     if (chosen && left == 0)
         text_printf(to, "fails whenever %s", terms.chars);
-    else if (chosen)
+    else if (chosen && left <= json_array_size(failures))
         text_printf(to, "fails only when %s, where %zu other cases pass", terms.chars, left);
     text_free(&terms);
     free(passes);

@@ -119,6 +119,15 @@ START_TEST(a_gain_on_one_row_is_fitted) {
 }
 END_TEST
 
+START_TEST(a_blank_edge_is_ragged_and_a_blank_row_elsewhere_is_not) {
+    test_case *c = case_of("gemm:scaling=tensor,model=hopper,shape=34x32x64");
+    operands set = solved(c);
+    memset((char *)tensor_of(&set, "out.d")->data + (_i ? 2048 : 640), 0, 128);
+    save(c, &set);
+    expect_only_class(expect_exit(1, "quantcheck explain v.safetensors").out, _i ? "ragged" : NULL);
+}
+END_TEST
+
 START_TEST(two_faults_at_once_are_both_named) {
     test_case *c = case_of("quantize:recipe=mx,element=e2m1,rule=rceil,rounding=nearest-away,shape=64x256");
     operands set = solved(c);
@@ -151,6 +160,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_division_that_became_a_reciprocal_is_replayed);
     add_table_test(tests, flipped_bits_get_no_class_and_are_counted, noisy);
     tcase_add_test(tests, a_gain_on_one_row_is_fitted);
+    tcase_add_loop_test(tests, a_blank_edge_is_ragged_and_a_blank_row_elsewhere_is_not, 0, 2);
     tcase_add_test(tests, two_faults_at_once_are_both_named);
     add_table_test(tests, a_file_with_no_recipe_lists_those_that_reproduce_it, origins);
 }

@@ -1,0 +1,108 @@
+/* Whether got/want is constant over a tensor, a band or a block, to within the output's own rounding. */
+#include <math.h>
+
+#include "explain/inquiry.h"
+#include "ops/product.h"
+
+#define LEAST_GAIN_SAMPLES 8
+
+typedef enum extent {
+    OVER_TENSOR,
+    OVER_ROW,
+    OVER_COLUMN,
+    OVER_BLOCK,
+    OVER_GROUP,
+    EXTENT_COUNT
+} extent;
+
+/* The gains that suit every element so far. */
+typedef struct gain_range {
+    double low, high;
+    float first;
+    int64_t varied; /* elements whose magnitude is not the first's */
+    bool started, has_wrong;
+} gain_range;
+
+static int64_t part_of(const inquiry *q, const operand *item, const block_grid *grid, extent over, int64_t i) {
+    if (over == OVER_GROUP) {
+        int64_t g = 0;
+        for (; g + 1 < q->c->groups && (i -= (int64_t)q->c->group_sizes[g][0] * q->c->group_sizes[g][1]) >= 0; g++)
+            continue;
+        return g;
+    }
+    if (over == OVER_BLOCK && grid->scales && item->is_data)
+        return block_at(grid, i);
+    int64_t row = i / item->tensor.cols;
+    int64_t col = i % item->tensor.cols;
+    return over == OVER_BLOCK ? row * divide_up(item->tensor.cols, 128) + col / 128 : over == OVER_ROW ? row : over == OVER_COLUMN ? col : 0;
+}
+
+/* Both sides were rounded to the output's format, and twice to f32 before that. */
+static bool narrow_range(gain_range *range, const qc_format *format, float want, float got, double slack) {
+    double step = ldexp(1, -format->mantissa_bits - 1) + 0x1p-22;
+    double floor = ldexp(1, -format->bias - format->mantissa_bits);
+    double a = fabs((double)want);
+    double b = (double)got * (want < 0 ? -1 : 1);
+    if (!isfinite(want) || a >= qc_format_largest(format))
+        return true;
+    if (a * (1 - step) <= slack + floor)
+        return want != 0 || slack > 0 || got == 0 || format->mantissa_bits == 10;
+    if (!range->started)
+        *range = (gain_range){0, INFINITY, fabsf(want), 0, true, range->has_wrong};
+    range->low = fmax(range->low, (b * (1 - step) - floor) / (a * (1 + step) + slack + floor));
+    range->high = fmin(range->high, (b * (1 + step) + floor) / (a * (1 - step) - slack - floor));
+    range->varied += fabsf(want) != range->first;
+    return isfinite(got);
+}
+
+static bool fits_gain(const inquiry *q, size_t n, extent over, double *gain) {
+    const operand *want = &q->want.items[n];
+    /* What the epilogue adds is not scaled. */
+    const operand *bias = q->c->op == &gemm_op ? find_operand(&q->want, "in.bias") : NULL;
+    const operand *residual = find_operand(&q->want, "in.residual");
+    block_grid grid = grid_of(q->c, &q->want, false);
+    int64_t parts = part_of(q, want, &grid, over, element_count(want) - 1) + 1;
+    gain_range *ranges = must_allocate((size_t)parts, sizeof *ranges);
+    bool fits = true;
+    for (int64_t i = 0; fits && i < element_count(want); i++) {
+        gain_range *range = &ranges[part_of(q, want, &grid, over, i)];
+        float due = value_of(want, i);
+        float found = value_of(&q->got->items[n], i);
+        float added = (bias ? value_of(bias, i % want->tensor.cols) : 0) + (residual ? value_of(residual, i) : 0);
+        double slack = (q->slack ? q->slack[i] : 0) + ldexp(fabs((double)added), 1 - want->format->mantissa_bits);
+        fits = narrow_range(range, want->format, due - added, found - added, slack);
+        range->has_wrong |= q->wrong[n][i];
+    }
+    /* A gain must stand clear of what a last bit or an accumulator could do. */
+    double clear = fmax(ldexp(1, -want->format->mantissa_bits), 0x1p-9);
+    int64_t spare = 0;
+    for (int64_t p = 0; fits && p < parts; p++)
+        if (ranges[p].has_wrong) {
+            fits = ranges[p].started && ranges[p].low > 0 && ranges[p].low <= ranges[p].high &&
+                   (ranges[p].low > 1 + clear || ranges[p].high < 1 - clear);
+            spare += ranges[p].varied - 1;
+            *gain = (ranges[p].low + ranges[p].high) / 2;
+        }
+    free(ranges);
+    return fits && spare >= LEAST_GAIN_SAMPLES;
+}
+
+const char *fit_gain(const inquiry *q, text *words) {
+    static const char *const parts[] = {"tensor", "row", "column", "block", "group"};
+    size_t n = q->want.count - 1;
+    const operand *item = &q->want.items[n];
+    if (!q->wrong_count[n] || (!same(item->name, "out.x") && !same(item->name, "out.d")))
+        return NULL;
+    for (extent over = OVER_TENSOR; over < EXTENT_COUNT; over++) {
+        double gain = 1;
+        if (!fits_gain(q, n, over, &gain))
+            continue;
+        if (over == OVER_TENSOR)
+            text_printf(words, "%s has a gain of %.4g throughout", item->name, gain);
+        else
+            text_printf(words, "each wrong %s of %s has one gain throughout", parts[over], item->name);
+        return "scale-use";
+    }
+    return NULL;
+}
+
