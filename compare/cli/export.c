@@ -15,8 +15,10 @@ static void take_message(json_t *message, void *context) {
     e->skipped += verdict_of(message) == UNSUPPORTED;
     if (verdict_of(message) == UNSUPPORTED && e->skipped <= DETAILED_FAILURES)
         print_result(message, get_string(message, "case"), false);
-    if (is_failure(verdict_of(message)))
-        e->broken = !FAIL(&e->why, "%s", get_string(message, "reason"));
+    if (is_failure(verdict_of(message))) {
+        set_error(&e->why, "%s", get_string(message, "reason"));
+        e->broken = true;
+    }
 }
 
 static void export_cases(const options *given, supervisor *boss, const strings *ids, exporter *e) {
@@ -34,7 +36,8 @@ static int export(options *given) {
     if (!given->out)
         return complain(&(qc_error){"export needs --out, the folder for the files"});
     if (given->cases.level && (given->arguments.count > 0 || given->cases.sweep_file || given->cases.input_file))
-        return complain(&(qc_error){"--level chooses the cases, so it does not go with case ids, --sweep or --input"});
+        return complain(
+            &(qc_error){"--level chooses the cases, so it does not go with case ids, --sweep or --input"});
     given->cases.lines = given->arguments;
     given->cases.level = given->cases.level ? given->cases.level : "smoke";
     strings ids = {0};

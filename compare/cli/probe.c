@@ -6,10 +6,20 @@
 #include "report/describe.h"
 
 static const char *const default_targets[] = {
-    "cast:element=e4m3", "cast:element=e5m2", "cast:element=e4m3fnuz", "cast:element=e5m2fnuz",
-    "cast:element=e2m3", "cast:element=e3m2", "cast:element=e2m1",     "cast:element=int8",
-    "quantize:recipe=mx,element=e4m3", "quantize:recipe=mx,element=e2m1",
-    "gemm:a=e4m3", "gemm:a=e5m2,b=e4m3", "gemm:a=bf16", "gemm:a=f16",
+    "cast:element=e4m3",
+    "cast:element=e5m2",
+    "cast:element=e4m3fnuz",
+    "cast:element=e5m2fnuz",
+    "cast:element=e2m3",
+    "cast:element=e3m2",
+    "cast:element=e2m1",
+    "cast:element=int8",
+    "quantize:recipe=mx,element=e4m3",
+    "quantize:recipe=mx,element=e2m1",
+    "gemm:a=e4m3",
+    "gemm:a=e5m2,b=e4m3",
+    "gemm:a=bf16",
+    "gemm:a=f16",
 };
 
 /* A backend that takes only its own settings must be asked with them, so each of these is tried in turn. */
@@ -72,7 +82,8 @@ static bool parse_target(const char *id, test_case *c, qc_error *error) {
         return false;
     if (c->op != &cast_op && !(c->op == &gemm_op && c->gemm.scaling <= QC_SCALING_ROW && !c->gemm.epilogue) &&
         !((c->op == &quantize_op || c->op == &scale_op) && c->recipe.method == QC_METHOD_RULE))
-        return FAIL(error, "probe takes a cast, a recipe with E8M0 scales, or a gemm with no block scales or epilogue");
+        return FAIL(error,
+                    "probe takes a cast, a recipe with E8M0 scales, or a gemm with no block scales or epilogue");
     if (case_has(c, "shape") || case_has(c, "pattern"))
         return FAIL(error, "probe chooses the shapes and the patterns itself");
     if (!case_set(c, "shape", c->op == &gemm_op ? "16x32x64" : "256x256", error))

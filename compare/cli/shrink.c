@@ -43,7 +43,8 @@ static bool shrink_axis(shrinker *s, int axis) {
     const int64_t *size = &s->c.shape.dims[axis];
     int64_t before = *size;
     int64_t passing = 0;
-    for (int64_t next = 1; next < *size && !try_size(s, axis, next); next = next > 1 && next % 2 ? 2 * next - 2 : next + 1)
+    for (int64_t next = 1; next < *size && !try_size(s, axis, next);
+         next = next > 1 && next % 2 ? 2 * next - 2 : next + 1)
         passing = next;
     while (*size - passing > 1) {
         int64_t middle = passing + (*size - passing) / 2;

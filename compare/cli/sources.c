@@ -14,7 +14,8 @@ static bool is_loose(const options *given) {
 
 static json_t *add_source(json_t *sources, const options *given, const char *path) {
     const char *id = given->case_id ? given->case_id : "";
-    char *whole = given->shape ? format_string("%s%sshape=%s", id, strchr(id, ':') ? "," : ":", given->shape) : must_copy(id);
+    char *whole =
+        given->shape ? format_string("%s%sshape=%s", id, strchr(id, ':') ? "," : ":", given->shape) : must_copy(id);
     json_t *source = json_object();
     put_path(source, "file", path);
     put_string(source, "case", whole);
@@ -25,12 +26,14 @@ static json_t *add_source(json_t *sources, const options *given, const char *pat
 
 json_t *list_sources(const options *given, const char *command_name, qc_error *error) {
     bool loose = is_loose(given);
-    bool found = (given->arguments.count > 0 || FAIL(error, "%s needs a vector file, or a folder of them", command_name)) &&
-                 (given->case_id || !(loose || given->shape) ||
-                  FAIL(error, "loose files and --shape need --case, such as --case quantize:recipe=mx"));
+    bool found =
+        (given->arguments.count > 0 || FAIL(error, "%s needs a vector file, or a folder of them", command_name)) &&
+        (given->case_id || !(loose || given->shape) ||
+         FAIL(error, "loose files and --shape need --case, such as --case quantize:recipe=mx"));
     strings files = {0};
     for (size_t i = 0; found && !loose && i < given->arguments.count; i++)
-        found = find_files(given->arguments.items[i], (const char *const[]){".safetensors", CASE_FILE, NULL}, &files, error);
+        found = find_files(given->arguments.items[i], (const char *const[]){".safetensors", CASE_FILE, NULL},
+                           &files, error);
     json_t *sources = found ? json_array() : NULL;
     for (size_t i = 0; found && i < files.count; i++)
         add_source(sources, given, files.items[i]);

@@ -7,8 +7,9 @@
 #include "ops/product.h"
 
 /* Within a sweep, larger failures are left to the command `explain`. */
-#define QUICK_BYTES (INT64_C(8) << 20)
+#define QUICK_BYTES (INT64_C(4) << 20)
 #define QUICK_PRODUCTS 3e8
+#define BEYOND_CHANCE 2000 /* a key that mends this many values needs no rival tried */
 #define PAIRED_GUESSES 2
 #define MOST_ALTERNATIVES 3
 
@@ -31,7 +32,8 @@ static void add_note(json_t *found, const char *start, const char *words) {
 
 static bool explain_by_reruns(const observations *seen, json_t *found) {
     if (seen->passes_when_dense)
-        name_cause(found, "index-overflow", "offsets pass 2^31 bytes, and the same rows are right when they lie side by side");
+        name_cause(found, "index-overflow",
+                   "offsets pass 2^31 bytes, and the same rows are right when they lie side by side");
     else if (seen->damaged)
         name_cause(found, "out-of-bounds", "memory outside the outputs was written");
     else if (seen->unsteady)
@@ -41,26 +43,42 @@ static bool explain_by_reruns(const observations *seen, json_t *found) {
 
 /* Outputs that follow the poison come from the wrong memory, which rules out any guess about arithmetic. */
 static bool is_ruled_out(const guess *g, const observations *seen) {
-    return (seen->follows_poison || seen->follows_padding) && !same(g->class_name, "layout") && !same(g->class_name, "ragged");
+    return (seen->follows_poison || seen->follows_padding) && !same(g->class_name, "layout") &&
+           !same(g->class_name, "ragged");
+}
+
+/* Replays the guesses from `first` on, and returns whether one gave every byte. */
+static bool replay_from(const inquiry *q, const observations *seen, search *s, size_t first) {
+    s->misses = must_resize(s->misses, s->list.count + 1, sizeof *s->misses);
+    /* Each replay holds a copy of the operands. */
+    int64_t bytes = total_bytes(q->got, false) + total_bytes(q->got, true);
+    bool shares_threads = bytes > PARALLEL_FROM && 4 * bytes * omp_get_max_threads() < memory_limit();
+    int matched = 0;
+#pragma omp parallel for schedule(dynamic) reduction(| : matched) if (shares_threads)
+    for (size_t i = first; i < s->list.count; i++) {
+        s->misses[i] =
+            is_ruled_out(&s->list.items[i], seen) ? NO_REPLAY : replay_misses(q, &s->list.items[i], NULL);
+        matched |= s->misses[i] == 0;
+    }
+    return matched;
 }
 
 static search try_guesses(const inquiry *q, const observations *seen) {
     search s = {0};
     guess_keys(q, &s.list);
+    if (replay_from(q, seen, &s, 0) && q->mismatches >= BEYOND_CHANCE)
+        return s;
+    size_t spelled = s.list.count;
     guess_storage(q, &s.list);
     guess_quantizer(q, &s.list);
     guess_scale_use(q, &s.list);
     guess_epilogue(q, &s.list);
-    s.misses = must_allocate(s.list.count, sizeof *s.misses);
-    /* Each replay holds a copy of the operands. */
-    bool fits_in_memory = 4 * omp_get_max_threads() * (total_bytes(q->got, false) + total_bytes(q->got, true)) < memory_limit();
-#pragma omp parallel for schedule(dynamic) if (fits_in_memory && total_bytes(q->got, false) > PARALLEL_FROM)
-    for (size_t i = 0; i < s.list.count; i++)
-        s.misses[i] = is_ruled_out(&s.list.items[i], seen) ? NO_REPLAY : replay_misses(q, &s.list.items[i], NULL);
+    replay_from(q, seen, &s, spelled);
     return s;
 }
 
-/* Where guesses of several classes give the same bytes, this input cannot tell them apart, and none is the cause. */
+/* Where guesses of several classes give the same bytes, this input cannot tell them apart, and none is the cause.
+ */
 static bool explain_by_one_guess(const search *s, json_t *found) {
     const guess *first = NULL;
     bool several = false;
@@ -160,8 +178,9 @@ static void investigate(const inquiry *q, const observations *seen, json_t *foun
         return;
     search s = try_guesses(q, seen);
     if (!explain_by_one_guess(&s, found) && !explain_by_poison(q, seen, found) &&
-        !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_blank_edge, found) && !explain_by_fit(q, fit_gain, found) &&
-        !explain_by_two_guesses(q, &s, found) && !explain_by_fit(q, fit_permutation, found))
+        !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_blank_edge, found) &&
+        !explain_by_fit(q, fit_gain, found) && !explain_by_two_guesses(q, &s, found) &&
+        !explain_by_fit(q, fit_permutation, found))
         count_unexplained(q, &s, found);
     free(s.list.items);
     free(s.misses);
@@ -172,7 +191,8 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
     json_t *found = json_object();
     json_object_set_new(result, "explanation", found);
     bool settled = explain_by_reruns(seen, found);
-    if (!thorough && (total_bytes(got, false) > QUICK_BYTES || (c->op->is_product && count_products(c) > QUICK_PRODUCTS))) {
+    if (!thorough &&
+        (total_bytes(got, false) > QUICK_BYTES || (c->op->is_product && count_products(c) > QUICK_PRODUCTS))) {
         if (!settled)
             name_cause(found, NULL, "not examined, as the case is large; `quantcheck explain` takes its file");
         return;
@@ -187,7 +207,8 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
         note_mismatches(&q, member_array(found, "where"));
         json_object_set_new(found, "map", map_mismatches(&q));
     } else if (!settled) {
-        name_cause(found, NULL, "these bytes are the reference's own, so the backend that they were compared with is at fault");
+        name_cause(found, NULL,
+                   "these bytes are the reference's own, so the backend that they were compared with is at fault");
     }
     inquiry_close(&q);
 }

@@ -7,11 +7,11 @@
 
 /* What guards, poison and reruns have shown. A file has none of it. */
 typedef struct observations {
-    bool damaged;           /* a guard or an input changed */
-    bool unsteady;          /* runs on the same bytes differ */
-    bool passes_when_dense; /* offsets pass 2^31 bytes, and the case passes with its rows side by side */
-    bool follows_padding;   /* the outputs move when only the inputs' padding does */
-    bool follows_poison;    /* they move when only their own earlier contents do */
+    bool damaged;               /* a guard or an input changed */
+    bool unsteady;              /* runs on the same bytes differ */
+    bool passes_when_dense;     /* offsets pass 2^31 bytes, and the case passes with its rows side by side */
+    bool follows_padding;       /* the outputs move when only the inputs' padding does */
+    bool follows_poison;        /* they move when only their own earlier contents do */
     const operands *repoisoned; /* the outputs of that run */
     uint8_t poisons[2];         /* under the failing run's outputs, and under those */
 } observations;

@@ -56,7 +56,8 @@ static bool is_blank_from(const inquiry *q, size_t n, bool along_rows, int64_t s
     const operand *got = &q->got->items[n];
     uint32_t blank = code_of(got, element_count(got) - 1);
     for (int64_t i = 0; i < element_count(got); i++)
-        if ((along_rows ? i / got->tensor.cols : i % got->tensor.cols) >= start ? code_of(got, i) != blank : q->wrong[n][i])
+        if ((along_rows ? i / got->tensor.cols : i % got->tensor.cols) >= start ? code_of(got, i) != blank
+                                                                                : q->wrong[n][i])
             return false;
     return true;
 }
@@ -71,7 +72,9 @@ const char *fit_blank_edge(const inquiry *q, text *words) {
                 int64_t extent = along_rows ? item->tensor.rows : item->tensor.cols;
                 if (extent < tile || extent % tile == 0 || !is_blank_from(q, n, along_rows, extent - extent % tile))
                     continue;
-                text_printf(words, "%s is right up to the last multiple of %" PRId64 " %s, and holds one code beyond", item->name, tile, along_rows ? "rows" : "columns");
+                text_printf(words,
+                            "%s is right up to the last multiple of %" PRId64 " %s, and holds one code beyond",
+                            item->name, tile, along_rows ? "rows" : "columns");
                 return "ragged";
             }
     }
@@ -96,7 +99,8 @@ static bool is_permuted(const inquiry *q, size_t n) {
     int64_t distinct = 1;
     for (size_t i = 1; i < count; i++)
         distinct += codes[i] != codes[i - 1];
-    bool permuted = count >= LEAST_MOVED && distinct > 2 && memcmp(codes, codes + count, count * sizeof *codes) == 0;
+    bool permuted =
+        count >= LEAST_MOVED && distinct > 2 && memcmp(codes, codes + count, count * sizeof *codes) == 0;
     free(codes);
     return permuted;
 }
@@ -109,6 +113,7 @@ const char *fit_permutation(const inquiry *q, text *words) {
         moved = q->wrong_count[n] ? q->want.items[n].name : moved;
     }
     if (moved)
-        text_printf(words, "%s holds the right values in the wrong places, in no order that has a name here", moved);
+        text_printf(words, "%s holds the right values in the wrong places, in no order that has a name here",
+                    moved);
     return moved ? "layout" : NULL;
 }

@@ -34,7 +34,10 @@ static int64_t part_of(const inquiry *q, const operand *item, const block_grid *
         return block_at(grid, i);
     int64_t row = i / item->tensor.cols;
     int64_t col = i % item->tensor.cols;
-    return over == OVER_BLOCK ? row * divide_up(item->tensor.cols, 128) + col / 128 : over == OVER_ROW ? row : over == OVER_COLUMN ? col : 0;
+    return over == OVER_BLOCK    ? row * divide_up(item->tensor.cols, 128) + col / 128
+           : over == OVER_ROW    ? row
+           : over == OVER_COLUMN ? col
+                                 : 0;
 }
 
 /* Both sides were rounded to the output's format, and twice to f32 before that. */
@@ -105,4 +108,3 @@ const char *fit_gain(const inquiry *q, text *words) {
     }
     return NULL;
 }
-

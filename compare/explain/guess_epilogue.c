@@ -14,7 +14,7 @@ enum ending {
     ROUNDED_BEFORE_GELU,
     CUT,
     TIES_AWAY,
-    SATURATED
+    OTHER_OVERFLOW
 };
 
 /* The same case into f32, with no epilogue. The caller frees the data. */
@@ -47,19 +47,23 @@ static bool vary_ending(replay *r, const guess *g) {
     const operand *bias = find_operand(&r->set, "in.bias");
     const operand *residual = find_operand(&r->set, "in.residual");
     operand sums = compute_bare(r);
-    qc_rounding mode = g->variant == CUT ? QC_ROUND_TOWARD_ZERO : g->variant == TIES_AWAY ? QC_ROUND_NEAREST_AWAY : QC_ROUND_NEAREST_EVEN;
+    qc_rounding mode = g->variant == CUT         ? QC_ROUND_TOWARD_ZERO
+                       : g->variant == TIES_AWAY ? QC_ROUND_NEAREST_AWAY
+                                                 : QC_ROUND_NEAREST_EVEN;
     for (int64_t i = 0; sums.tensor.data && i < element_count(out); i++) {
         float z = g->variant == ROUNDED_SUM ? rounded_to(out->format, value_of(&sums, i)) : value_of(&sums, i);
         z = bias ? z + value_of(bias, i % out->tensor.cols) : z;
         z = residual ? z + value_of(residual, i) : z;
         z = g->variant == ROUNDED_BEFORE_GELU ? rounded_to(out->format, z) : z;
         float value = has_activation(&r->c) ? activate(g->variant, z) : z;
-        bool saturates = r->c.op == &dequantize_op ? isinf(value) == (g->variant == SATURATED) : g->variant == SATURATED;
+        /* Dequantizing saturates a finite value, and a GEMM does not. */
+        bool flipped = g->variant == OTHER_OVERFLOW;
+        bool saturates = r->c.op == &dequantize_op ? !flipped && !isinf(value) : flipped;
         qc_overflow overflow = saturates ? QC_OVERFLOW_SATURATE : QC_OVERFLOW_NONFINITE;
-        overflow = r->c.op == &dequantize_op && g->variant == SATURATED ? QC_OVERFLOW_NONFINITE : overflow;
         put_code_at(out, i, qc_encode(out->format, value, mode, overflow, 0));
         /* Libraries' erf and exp differ in their last bits, and 1 + erf cancels. */
-        float doubt = (has_activation(&r->c) ? 0x1p-22F * fabsf(z) : 0) + (q->slack && !order_is_known(&r->c) ? q->slack[i] : 0);
+        float doubt = (has_activation(&r->c) ? 0x1p-22F * fabsf(z) : 0) +
+                      (q->slack && !order_is_known(&r->c) ? q->slack[i] : 0);
         if (doubt > 0 && value_of(got, i) >= rounded_to(out->format, value - doubt) &&
             value_of(got, i) <= rounded_to(out->format, value + doubt))
             put_code_at(out, i, code_of(got, i));
@@ -133,16 +137,19 @@ void guess_epilogue(const inquiry *q, guesses *list) {
     }
     if (c->op == &gemm_op)
         guess_gemm(c, list);
-    if ((c->op != &gemm_op && c->op != &dequantize_op) || c->gemm.epilogue == QC_EPILOGUE_SWIGLU || same(c->out, "f32"))
+    if ((c->op != &gemm_op && c->op != &dequantize_op) || c->gemm.epilogue == QC_EPILOGUE_SWIGLU ||
+        same(c->out, "f32"))
         return;
     add_ending(list, "rounding", CUT, "the output was cut toward zero, not rounded to nearest");
     add_ending(list, "rounding", TIES_AWAY, "the output's ties went away from zero");
-    add_ending(list, "overflow", SATURATED,
-               c->op == &gemm_op ? "outputs beyond the range saturate, and Inf was due" : "outputs beyond the range become Inf, and should saturate");
+    add_ending(list, "overflow", OTHER_OVERFLOW,
+               c->op == &gemm_op ? "outputs beyond the range saturate, and Inf was due"
+                                 : "outputs beyond the range become Inf, and should saturate");
 }
 
 bool tighten_for_erf(test_case *c, const operands *got) {
-    if (c->op != &gemm_op || c->gemm.epilogue != QC_EPILOGUE_BIAS_GELU || !order_is_known(c) || !c->arithmetic.approximate)
+    if (c->op != &gemm_op || c->gemm.epilogue != QC_EPILOGUE_BIAS_GELU || !order_is_known(c) ||
+        !c->arithmetic.approximate)
         return false;
     test_case exact = *c;
     exact.arithmetic.approximate = 0;

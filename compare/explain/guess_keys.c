@@ -43,7 +43,8 @@ static const char *twin_format(const char *name) {
 }
 
 static void guess_encoding(const test_case *c, guesses *list) {
-    const char *const formats[][2] = {{"element", c->recipe.element}, {"input", c->input}, {"a", c->a}, {"b", c->b}};
+    const char *const formats[][2] = {
+        {"element", c->recipe.element}, {"input", c->input}, {"a", c->a}, {"b", c->b}};
     for (size_t i = 0; i < COUNT_OF(formats); i++)
         if (twin_format(formats[i][1]) && !c->op->moves_bits)
             vary(c, list, "fnuz", formats[i][0], twin_format(formats[i][1]));
@@ -68,7 +69,8 @@ static void guess_scaling(const test_case *c, guesses *list) {
     vary(c, list, "operation-order", "element_order", NULL);
     if (takes_key(c, "scale_order") && takes_key(c, "element_order"))
         add_setting(list, "operation-order",
-                    format_string("scale_order=%s,element_order=%s", c->recipe.scale_order ? "reciprocal" : "divide",
+                    format_string("scale_order=%s,element_order=%s",
+                                  c->recipe.scale_order ? "reciprocal" : "divide",
                                   c->recipe.element_order ? "reciprocal" : "divide"));
     if (c->recipe.method >= QC_METHOD_NV_TE)
         vary(c, list, "operation-order", "method", "nv-te nv-torchao nv-aiter nv-flashinfer");

@@ -32,13 +32,13 @@ static float global_scale(const operands *set) {
     return scale ? value_of(scale, 0) : divisor ? 1 / value_of(divisor, 0) : 1;
 }
 
-static uint32_t encode_element(const qc_recipe *recipe, const qc_format *element, float x, float divisor, int variant,
-                               int64_t index) {
+static uint32_t encode_element(const qc_recipe *recipe, const qc_format *element, float x, float divisor,
+                               int variant, int64_t index) {
     float value = variant == UNSCALED                        ? x
                   : variant == MULTIPLIED                    ? x * divisor
                   : recipe->element_order == QC_ORDER_DIVIDE ? x / divisor
                                                              : x * (1 / divisor);
-    if ((variant == THROUGH_BF16 || variant == THROUGH_F16))
+    if (variant == THROUGH_BF16 || variant == THROUGH_F16)
         value = rounded_to(qc_format_find(variant == THROUGH_BF16 ? "bf16" : "f16"), value);
     return qc_encode(element, value, recipe->rounding, recipe->overflow, qc_noise(recipe->seed, (uint64_t)index));
 }
@@ -54,12 +54,14 @@ static void encode_elements(const replay *r, int variant) {
     for (int64_t i = 0; i < element_count(codes); i++) {
         int64_t col = i % grid.cols;
         int64_t from = variant == PREVIOUS_SCALE && col >= grid.width ? i - grid.width
-                       : variant == NEXT_SCALE                        ? i - col + smaller(col + grid.width, grid.cols - 1)
-                                                                      : i;
+                       : variant == NEXT_SCALE ? i - col + smaller(col + grid.width, grid.cols - 1)
+                                               : i;
         int64_t at = scale_at(&grid, from);
         float divisor = value_of(grid.scales, at) * global;
-        if (divisor != 0 && (variant != AS_STORED || !same_global || code_of(grid.scales, at) != code_of(right.scales, at)))
-            put_code_at(codes, i, encode_element(&r->c.recipe, &element, value_of(&r->set.items[0], i), divisor, variant, i));
+        if (divisor != 0 &&
+            (variant != AS_STORED || !same_global || code_of(grid.scales, at) != code_of(right.scales, at)))
+            put_code_at(codes, i,
+                        encode_element(&r->c.recipe, &element, value_of(&r->set.items[0], i), divisor, variant, i));
     }
 }
 
@@ -75,7 +77,8 @@ static float by_logarithm(const qc_recipe *recipe, float amax) {
     if (amax == 0 || !isfinite(amax))
         return amax;
     if (recipe->rule == QC_RULE_FLOOR || recipe->rule == QC_RULE_CEIL)
-        return fminf(exp2f(recipe->rule == QC_RULE_FLOOR ? floorf(log2f(amax)) : ceilf(log2f(amax))), 0x1.FFFFFEp127F);
+        return fminf(exp2f(recipe->rule == QC_RULE_FLOOR ? floorf(log2f(amax)) : ceilf(log2f(amax))),
+                     0x1.FFFFFEp127F);
     bool up = recipe->rule == QC_RULE_RCEIL || recipe->rule == QC_RULE_UP;
     return up ? 0.75F * limit * exp2f(ceilf(log2f(amax / limit))) : amax;
 }
@@ -91,7 +94,8 @@ static float alter_amax(const qc_recipe *recipe, float amax, int variant) {
 static bool alter_given_amaxes(replay *r, const guess *g) {
     const operand *amaxes = &r->set.items[0];
     for (int64_t i = 0; i < element_count(amaxes); i++)
-        put_code_at(amaxes, i, nearest_code(amaxes->format, alter_amax(&r->c.recipe, fabsf(value_of(amaxes, i)), g->variant)));
+        put_code_at(amaxes, i,
+                    nearest_code(amaxes->format, alter_amax(&r->c.recipe, fabsf(value_of(amaxes, i)), g->variant)));
     return true;
 }
 
@@ -105,7 +109,8 @@ static void find_amaxes(const replay *r, const block_grid *grid, int variant, fl
             float *amax = &amaxes[row / grid->height * grid->across + col / grid->width];
             if (variant == AMAX_WHOLE_BLOCKS && col >= whole)
                 continue;
-            if (isnan(value) ? r->c.recipe.nan == QC_NAN_PROPAGATE : (variant == AMAX_SIGNED ? value : fabsf(value)) > *amax)
+            if (isnan(value) ? r->c.recipe.nan == QC_NAN_PROPAGATE
+                             : (variant == AMAX_SIGNED ? value : fabsf(value)) > *amax)
                 *amax = fabsf(value);
         }
     for (int64_t i = 0; i < grid->down * grid->across; i++)
@@ -121,10 +126,16 @@ static bool vary_amaxes(replay *r, const guess *g) {
     memset(amaxes, 0, (size_t)count * 8);
     find_amaxes(r, &grid, g->variant, amaxes);
     qc_tensor in = qc_dense_tensor(qc_format_find("f32"), amaxes, 1, count);
-    operand out = {.format = grid.scales->format, .tensor = qc_dense_tensor(grid.scales->format, amaxes + count, 1, count)};
+    operand out = {.format = grid.scales->format,
+                   .tensor = qc_dense_tensor(grid.scales->format, amaxes + count, 1, count)};
     qc_call whole = bind_call(&r->c, &r->set);
-    qc_call call = {sizeof call, "scale", &r->c.recipe, .in_amax = &in, .out_scale = &out.tensor,
-                    .in_global_scale = whole.in_global_scale, .in_global_divisor = whole.in_global_divisor,
+    qc_call call = {sizeof call,
+                    "scale",
+                    &r->c.recipe,
+                    .in_amax = &in,
+                    .out_scale = &out.tensor,
+                    .in_global_scale = whole.in_global_scale,
+                    .in_global_divisor = whole.in_global_divisor,
                     .out_global_scale = whole.out_global_scale};
     bool scaled = qc_scale(&call, NULL) == QC_OK;
     for (int64_t i = 0; scaled && i < grid.rows * grid.cols; i++)
@@ -157,7 +168,8 @@ static bool zero_nans(replay *r, const guess *g) {
 }
 
 static bool has_one_grid(const inquiry *q) {
-    return q->c->op == &quantize_op && q->c->recipe.direction != QC_BOTH_DIRECTIONS && grid_of(q->c, &q->want, false).scales;
+    return q->c->op == &quantize_op && q->c->recipe.direction != QC_BOTH_DIRECTIONS &&
+           grid_of(q->c, &q->want, false).scales;
 }
 
 static bool take_stored_scales(replay *r, const guess *g) {

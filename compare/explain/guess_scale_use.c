@@ -41,7 +41,8 @@ static bool misuse_scales(replay *r, const guess *g) {
     return !parallel_equal(item->tensor.data, right->tensor.data, operand_bytes(item));
 }
 
-/* Shifting the byte into an f32's exponent makes 0 of byte 0, and Inf of byte 255. The variant is a bit for each. */
+/* Shifting the byte into an f32's exponent makes 0 of byte 0, and Inf of byte 255. The variant is a bit for each.
+ */
 static bool decode_by_shift(replay *r, const guess *g) {
     block_grid grid = grid_of(&r->c, &r->set, false);
     const operand *x = find_operand(&r->set, "out.x");
@@ -49,7 +50,9 @@ static bool decode_by_shift(replay *r, const guess *g) {
     for (int64_t i = 0; grid.scales && i < element_count(x); i++) {
         uint32_t byte = code_of(grid.scales, scale_at(&grid, i));
         if ((byte == 0 && g->variant & 1) || (byte == 255 && g->variant & 2))
-            put_code_at(x, i, nearest_code(x->format, qc_decode(&element, code_of(&r->set.items[0], i)) * bits_float(byte << 23)));
+            put_code_at(x, i,
+                        nearest_code(x->format,
+                                     qc_decode(&element, code_of(&r->set.items[0], i)) * bits_float(byte << 23)));
     }
     return grid.scales != NULL;
 }
@@ -74,7 +77,8 @@ void guess_scale_use(const inquiry *q, guesses *list) {
         }
     }
     static const char *const ends[] = {"", "byte 0 as zero", "byte 255 as Inf", "byte 0 as zero, and 255 as Inf"};
-    for (int variant = 3; variant && q->c->op == &dequantize_op && q->c->recipe.method == QC_METHOD_RULE; variant--) {
+    for (int variant = 3; variant && q->c->op == &dequantize_op && q->c->recipe.method == QC_METHOD_RULE;
+         variant--) {
         guess *g = add_guess(list, "subnormal", "E8M0 is decoded by a shift, which reads %s", ends[variant]);
         g->after = decode_by_shift;
         g->variant = variant;

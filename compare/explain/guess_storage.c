@@ -113,7 +113,8 @@ static void guess_layouts(guesses *list, int side) {
     for (size_t i = 0; qc_layout_at(i); i++)
         attach(add_guess(list, "layout", "the scales %s %s", verb, qc_layout_at(i)->name), relay_scales, side,
                qc_layout_at(i)->name);
-    attach(add_guess(list, "layout", "the scales %s tiles that lie their live size apart, not their padded size", verb),
+    attach(add_guess(list, "layout", "the scales %s tiles that lie their live size apart, not their padded size",
+                     verb),
            relay_scales, side | LIVE_STRIDE, NULL);
 }
 
@@ -141,10 +142,12 @@ void guess_storage(const inquiry *q, guesses *list) {
         const operand *item = &q->want.items[n];
         int side = item->is_output ? 0 : READING;
         for (int sign = 0; !q->c->op->moves_bits && sign <= WITHOUT_SIGN; sign += WITHOUT_SIGN)
-            attach(add_guess(list, "subnormal", "subnormals in %s are flushed to %s", item->name, sign ? "+0" : "zero"),
+            attach(add_guess(list, "subnormal", "subnormals in %s are flushed to %s", item->name,
+                             sign ? "+0" : "zero"),
                    flush_subnormals, side | sign, item->name);
         if (!item->is_output && q->c->op->is_product && qc_format_storage_bits(item->format) == 4)
-            attach(add_guess(list, "nibble-order", "%s was read with its first element in the high nibble", item->name),
+            attach(add_guess(list, "nibble-order", "%s was read with its first element in the high nibble",
+                             item->name),
                    swap_nibbles, side, item->name);
         if (item->is_output && item->is_data && item->tensor.rows > 1 && item->tensor.cols > 1)
             attach(add_guess(list, "layout", "%s is right, but transposed", item->name), transpose_outputs, 0,

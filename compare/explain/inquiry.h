@@ -32,11 +32,11 @@ typedef bool (*replay_step)(replay *r, const guess *g);
 struct guess {
     const char *class_name;
     char words[160];
-    char keys[64];      /* "key=value,..." to set first */
-    replay_step before; /* edits the inputs */
+    char keys[64];       /* "key=value,..." to set first */
+    replay_step before;  /* edits the inputs */
     replay_step compute; /* stands in for the reference */
-    replay_step after;  /* edits the outputs */
-    const char *name;   /* of an operand or a layout */
+    replay_step after;   /* edits the outputs */
+    const char *name;    /* of an operand or a layout */
     int variant;
     bool mimics; /* it often gives the bytes of a commoner cause, and then yields to that */
 };

@@ -60,15 +60,18 @@ static void note_output(const inquiry *q, size_t n, json_t *notes) {
     census s = take_census(q, n);
     add_note(notes, format_string("%s: %" PRId64 " of %" PRId64 " %s differ, within rows %" PRId64 "..%" PRId64
                                   " and columns %" PRId64 "..%" PRId64,
-                                  item->name, count, element_count(item), noun, s.first_row, s.last_row, s.first_col, s.last_col));
+                                  item->name, count, element_count(item), noun, s.first_row, s.last_row,
+                                  s.first_col, s.last_col));
     const char *due = s.higher == count ? ", where less was due" : s.lower == count ? ", where more was due" : "";
     bool is_byte = item->format->encoding >= QC_ENCODING_EXPONENT;
     if (s.one_code && count > 1)
-        add_note(notes, format_string("%s: the wrong %s all hold %.9g (0x%02" PRIX32 ")%s", item->name, noun,
-                                      is_byte ? (double)s.code : (double)qc_decode(item->format, s.code), s.code, due));
+        add_note(notes,
+                 format_string("%s: the wrong %s all hold %.9g (0x%02" PRIX32 ")%s", item->name, noun,
+                               is_byte ? (double)s.code : (double)qc_decode(item->format, s.code), s.code, due));
     else if (s.one_step == count)
-        add_note(notes, format_string("%s: each is off by one code; %" PRId64 " are too large and %" PRId64 " too small",
-                                      item->name, s.higher, s.lower));
+        add_note(notes,
+                 format_string("%s: each is off by one code; %" PRId64 " are too large and %" PRId64 " too small",
+                               item->name, s.higher, s.lower));
     else if (s.one_flip && __builtin_popcount(s.flipped) == 1)
         add_note(notes, format_string("%s: each differs in bit %d alone", item->name, __builtin_ctz(s.flipped)));
     else if (*due)

@@ -14,7 +14,8 @@ static int64_t find_tile(const operand *item, const uint8_t *unwritten, bool alo
     for (int64_t tile = 256; tile > 1; tile /= 2) {
         bool fits = extent % tile != 0 && extent > tile;
         for (int64_t i = 0; fits && i < element_count(item); i++)
-            fits = unwritten[i] == ((along_rows ? i / item->tensor.cols : i % item->tensor.cols) >= extent - extent % tile);
+            fits = unwritten[i] ==
+                   ((along_rows ? i / item->tensor.cols : i % item->tensor.cols) >= extent - extent % tile);
         if (fits)
             return tile;
     }
@@ -29,11 +30,13 @@ static const char *place_unwritten(const inquiry *left, text *words) {
             return regions[places[i]].class_name;
         }
     for (size_t n = 0; n < left->want.count; n++)
-        for (int along_rows = 0; along_rows < 2 && left->wrong_count[n] && left->want.items[n].is_data; along_rows++) {
+        for (int along_rows = 0; along_rows < 2 && left->wrong_count[n] && left->want.items[n].is_data;
+             along_rows++) {
             int64_t tile = find_tile(&left->want.items[n], left->wrong[n], along_rows);
             if (tile == 0)
                 continue;
-            text_printf(words, "the poison survives in the %s of %s past the last whole tile, so they are not written",
+            text_printf(words,
+                        "the poison survives in the %s of %s past the last whole tile, so they are not written",
                         along_rows ? "rows" : "columns", left->want.items[n].name);
             return "ragged";
         }

@@ -53,7 +53,8 @@ static bool vary_from(hunt *h, const char *id, size_t depth) {
     char *own = case_value(&c, varied[depth]);
     for (size_t i = 0; i < choices.count && (!matched || same(varied[depth], "rule")); i++) {
         const stored_tensor *codes = tensor_file_find(h->file, c.op == &dequantize_op ? "in.q" : "out.q");
-        bool excluded = depth == 0 && codes && codes->format && codes->dtype[0] == 'F' && !same(codes->format->name, choices.items[i]);
+        bool excluded = depth == 0 && codes && codes->format && codes->dtype[0] == 'F' &&
+                        !same(codes->format->name, choices.items[i]);
         char *next = format_string("%s,%s=%s", id, varied[depth], choices.items[i]);
         if (!excluded && !same(own, choices.items[i]))
             matched |= vary_from(h, next, depth + 1);

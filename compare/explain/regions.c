@@ -20,12 +20,15 @@ const region_row regions[REGION_COUNT] = {
 static bool input_is(const inquiry *q, region which, float x) {
     if (which == REGION_BEYOND_RANGE)
         return q->c->op == &cast_op && fabsf(x) > qc_format_largest(qc_format_find(q->c->recipe.element));
-    return which == REGION_ZERO_BLOCKS ? x == 0 : which == REGION_NAN_INPUTS || which == REGION_NAN_BLOCKS ? isnan(x) : isinf(x);
+    return which == REGION_ZERO_BLOCKS                                ? x == 0
+           : which == REGION_NAN_INPUTS || which == REGION_NAN_BLOCKS ? isnan(x)
+                                                                      : isinf(x);
 }
 
 static void mark_blocks(const inquiry *q, const operand *item, region which, uint8_t *mask) {
     block_grid grid = grid_of(q->c, &q->want, ends_with(item->name, "columnwise"));
-    if (!grid.scales || (item != grid.scales && !item->is_data) || (which != REGION_PARTIAL_BLOCKS && q->c->op != &quantize_op))
+    if (!grid.scales || (item != grid.scales && !item->is_data) ||
+        (which != REGION_PARTIAL_BLOCKS && q->c->op != &quantize_op))
         return;
     uint8_t *found = must_allocate((size_t)(grid.down * grid.across), 1);
     bool wants_all = which == REGION_ZERO_BLOCKS;

@@ -84,6 +84,7 @@ bool hex_read(const char *path, const operand *item, qc_error *error) {
     }
     text_free(&contents);
     int64_t needed = item->tensor.rows * item->tensor.cols;
-    return parsed && (count == needed || FAIL(error, "%s: it holds %" PRId64 " words, and %s has %" PRId64 " elements",
-                                              path, count, item->name, needed));
+    return parsed &&
+           (count == needed || FAIL(error, "%s: it holds %" PRId64 " words, and %s has %" PRId64 " elements", path,
+                                    count, item->name, needed));
 }

@@ -44,7 +44,8 @@ static bool add_npy(tensor_file *file, const char *name, const char *path, qc_er
         void *data = allocate_data(tensor.bytes, error);
         added = data && tensor_file_read(&source, &tensor, data, error);
         if (same(tensor.dtype, "F64"))
-            tensor = (stored_tensor){NULL, "F32", tensor.format, 32, tensor.shape, tensor.elements, 0, tensor.bytes / 2};
+            tensor =
+                (stored_tensor){NULL, "F32", tensor.format, 32, tensor.shape, tensor.elements, 0, tensor.bytes / 2};
         added = added && append(file, name, tensor, data, error);
         free(data);
     }
@@ -57,8 +58,9 @@ static bool read_raw(const char *path, const operand *item, qc_error *error) {
     if (stat(path, &status) != 0)
         return FAIL(error, "%s: %s", path, strerror(errno));
     if (!S_ISREG(status.st_mode) || status.st_size != operand_bytes(item))
-        return FAIL(error, "%s: it is not a file of %" PRId64 " bytes, which %s takes as %s [%" PRId64 ",%" PRId64 "]", path,
-                    operand_bytes(item), item->name, item->format->name, item->tensor.rows, item->tensor.cols);
+        return FAIL(
+            error, "%s: it is not a file of %" PRId64 " bytes, which %s takes as %s [%" PRId64 ",%" PRId64 "]",
+            path, operand_bytes(item), item->name, item->format->name, item->tensor.rows, item->tensor.cols);
     FILE *stream = fopen(path, "rbe");
     bool read = stream && fread(item->tensor.data, 1, (size_t)status.st_size, stream) == (size_t)status.st_size;
     if (!read)
@@ -69,7 +71,8 @@ static bool read_raw(const char *path, const operand *item, qc_error *error) {
 }
 
 /* NumPy keeps FP4 one element a byte. */
-static bool pack_nibbles(const tensor_file *file, const stored_tensor *spread, const operand *item, qc_error *error) {
+static bool pack_nibbles(const tensor_file *file, const stored_tensor *spread, const operand *item,
+                         qc_error *error) {
     uint8_t *codes = allocate_data(spread->bytes, error);
     bool read = codes && tensor_file_read(file, spread, codes, error);
     memset(item->tensor.data, 0, (size_t)operand_bytes(item));
@@ -90,7 +93,7 @@ static bool add_described(tensor_file *file, const test_case *c, operand item, c
         return false;
     named_tensor named = describe_for_file(c, &item);
     stored_tensor tensor = {.bytes = named.bytes};
-    bool added = (npy ? pack_nibbles(file, npy, &item, error)
+    bool added = (npy                                                  ? pack_nibbles(file, npy, &item, error)
                   : ends_with(path, ".hex") || ends_with(path, ".mem") ? hex_read(path, &item, error)
                                                                        : read_raw(path, &item, error)) &&
                  set_dtype(&tensor, named.dtype, error);
@@ -142,8 +145,9 @@ static bool gather(const char *id, const strings *names, const strings *paths, t
 }
 
 static bool open_loose(const char *id, const strings *pairs, tensor_file *file, qc_error *error) {
-    *file = (tensor_file){must_copy("the loose files"), memfd_create("loose", MFD_CLOEXEC),
-                          .tensors = must_allocate(pairs->count + 1, sizeof *file->tensors), .metadata = json_object()};
+    *file =
+        (tensor_file){must_copy("the loose files"), memfd_create("loose", MFD_CLOEXEC),
+                      .tensors = must_allocate(pairs->count + 1, sizeof *file->tensors), .metadata = json_object()};
     strings names = {0};
     strings paths = {0};
     bool opened = file->descriptor >= 0 || FAIL(error, "there is no memory for the files: %s", strerror(errno));
@@ -207,7 +211,8 @@ static bool open_vector_file(const char *path, const char *id, tensor_file *file
         return false;
     if (file->is_npy) {
         tensor_file_close(file);
-        return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on", path);
+        return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on",
+                    path);
     }
     if (*id && !file->metadata)
         file->metadata = json_object();

@@ -39,14 +39,17 @@ static bool refuse_tensor(const stored_tensor *tensor, const operand *item, qc_e
     return false;
 }
 
+static bool check_operand(const tensor_file *file, const operand *item, qc_error *error) {
+    const stored_tensor *tensor = tensor_file_find(file, item->name);
+    if (!tensor)
+        return item->is_output || item->optional || FAIL(error, "the tensor '%s' is missing", item->name);
+    return (type_fits(tensor, item) && shape_fits(tensor, item)) || refuse_tensor(tensor, item, error);
+}
+
 static bool read_operand(const tensor_file *file, operand *item, qc_error *error) {
     const stored_tensor *tensor = tensor_file_find(file, item->name);
     if (!tensor && item->is_output)
         return true;
-    if (!tensor && !item->optional)
-        return FAIL(error, "the tensor '%s' is missing", item->name);
-    if (tensor && !(type_fits(tensor, item) && shape_fits(tensor, item)))
-        return refuse_tensor(tensor, item, error);
     if (!(item->tensor.data = allocate_data(operand_bytes(item), error)))
         return false;
     for (int64_t i = 0; !tensor && i < item->tensor.cols; i++)
@@ -86,6 +89,9 @@ static bool bind_tensors(const tensor_file *file, const char *id, bool needs_out
     if (!c->op->adopt(c, file, error) || !case_finish(c, error) || !describe_operands(c, &v->set, error) ||
         !check_names(file, &v->set, needs_outputs, error))
         return false;
+    for (size_t i = 0; i < v->set.count; i++)
+        if ((needs_outputs || !v->set.items[i].is_output) && !check_operand(file, &v->set.items[i], error))
+            return false;
     for (size_t i = 0; i < v->set.count; i++)
         if ((needs_outputs || !v->set.items[i].is_output) && !read_operand(file, &v->set.items[i], error))
             return false;

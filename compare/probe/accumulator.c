@@ -37,7 +37,8 @@ static candidates list_blocks(void) {
         for (size_t i = 0; i < COUNT_OF(lengths); i++)
             for (int32_t f = LEAST_BITS; f <= MOST_FRACTION_BITS; f++)
                 for (int32_t p = 23; p >= LEAST_BITS; p--)
-                    add_candidate(&list, (qc_arithmetic){sizeof(qc_arithmetic), "hopper", lengths[i], f, p, .promote = promote});
+                    add_candidate(&list, (qc_arithmetic){sizeof(qc_arithmetic), "hopper", lengths[i], f, p,
+                                                         .promote = promote});
     }
     return list;
 }
@@ -48,7 +49,8 @@ static candidates list_intervals(const candidates *blocks) {
     for (size_t i = 0; i < blocks->count; i++) {
         qc_arithmetic order = blocks->items[i];
         add_candidate(&list, order);
-        for (int64_t promote = SHORT_K; blocks->items[i].promote == 0 && promote <= LONGEST_PROMOTION; promote += PROMOTION_STEP) {
+        for (int64_t promote = SHORT_K; blocks->items[i].promote == 0 && promote <= LONGEST_PROMOTION;
+             promote += PROMOTION_STEP) {
             order.promote = promote;
             add_candidate(&list, order);
         }
@@ -75,7 +77,8 @@ static bool fits(const qc_arithmetic *order, const trial *t, int64_t outputs) {
 }
 
 /* Returns how many outputs each candidate that is left has matched. */
-static int64_t eliminate(candidates *list, const worker *by, test_case c, int64_t k, int64_t outputs, uint64_t seed, json_t *finding) {
+static int64_t eliminate(candidates *list, const worker *by, test_case c, int64_t k, int64_t outputs, uint64_t seed,
+                         json_t *finding) {
     c.shape.dims[2] = k;
     int64_t matched = 0;
     for (size_t p = 0; p < COUNT_OF(patterns) && verdict_of(finding) == PASS; p++) {
@@ -148,9 +151,10 @@ void probe_accumulator(const worker *by, const test_case *c, uint64_t fresh_seed
     if (verdict_of(finding) == PASS && hidden) {
         set_verdict(finding, UNSUPPORTED, "the output's type hides the accumulator; it needs out=f32");
     } else if (verdict_of(finding) == PASS && best.count == 0) {
-        set_verdict(finding, WRONG, blocks.count == 0 ? "no L, F and P give its short sums"
-                                    : left.count == 0 ? "no promotion interval gives its long sums; it may split K"
-                                                      : "the model that fitted failed on fresh inputs");
+        set_verdict(finding, WRONG,
+                    blocks.count == 0 ? "no L, F and P give its short sums"
+                    : left.count == 0 ? "no promotion interval gives its long sums; it may split K"
+                                      : "the model that fitted failed on fresh inputs");
         char *keys = blocks.count ? keys_of(spelled_out(blocks.items[0], c)) : NULL;
         if (keys)
             add_finding_note(finding, "sums of 64 products fit ", keys);

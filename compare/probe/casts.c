@@ -40,8 +40,8 @@ static bool cast_fits(const setting *s, const trial *t) {
         float value = value_of(x, i);
         bool flushed = (s->subnormals == INPUTS_FLUSHED && is_subnormal(x->format, value)) ||
                        (s->subnormals == FLUSHED_BEFORE_ROUNDING && is_subnormal(q->format, value));
-        float due = qc_decode(q->format, qc_encode(q->format, flushed ? 0 : value, s->recipe.rounding, s->recipe.overflow,
-                                                   qc_noise(t->c.recipe.seed, (uint64_t)i)));
+        float due = qc_decode(q->format, qc_encode(q->format, flushed ? 0 : value, s->recipe.rounding,
+                                                   s->recipe.overflow, qc_noise(t->c.recipe.seed, (uint64_t)i)));
         due = s->subnormals == RESULTS_FLUSHED && is_subnormal(q->format, due) ? 0 : due;
         if (!isnan(value) && due != value_of(q, i) && !(isnan(due) && isnan(value_of(q, i))))
             return false;
@@ -66,7 +66,8 @@ static setting *first_fit(field *f) {
 }
 
 /* Returns how many outputs it tried, or 0 if the backend did not give them. */
-static int64_t eliminate(field *f, const worker *by, const test_case *c, const char *patterns, uint64_t seed, json_t *finding) {
+static int64_t eliminate(field *f, const worker *by, const test_case *c, const char *patterns, uint64_t seed,
+                         json_t *finding) {
     strings names = split(patterns, ' ');
     int64_t tried = 0;
     for (size_t p = 0; p < names.count && verdict_of(finding) == PASS; p++) {
@@ -82,13 +83,16 @@ static int64_t eliminate(field *f, const worker *by, const test_case *c, const c
 }
 
 /* The setting that the first inputs pick, if it also holds on fresh ones. */
-static const setting *settle(field *f, const worker *by, const test_case *c, const char *patterns, uint64_t fresh_seed, json_t *finding) {
+static const setting *settle(field *f, const worker *by, const test_case *c, const char *patterns,
+                             uint64_t fresh_seed, json_t *finding) {
     if (!eliminate(f, by, c, patterns, 0, finding))
         return NULL;
     const setting *chosen = first_fit(f);
     int64_t confirmed = chosen ? eliminate(f, by, c, patterns, fresh_seed, finding) : 0;
     if (verdict_of(finding) == PASS && !(chosen && chosen->fits))
-        set_verdict(finding, WRONG, chosen ? "the setting that fitted failed on fresh inputs" : "no known setting gives these outputs");
+        set_verdict(finding, WRONG,
+                    chosen ? "the setting that fitted failed on fresh inputs"
+                           : "no known setting gives these outputs");
     put_integer(finding, "confirmed", confirmed);
     return verdict_of(finding) == PASS ? chosen : NULL;
 }

@@ -6,7 +6,8 @@
 
 /* Runs the case with this pattern and seed, and leaves the backend's outputs in `t->got`. If that fails, `finding`
  * gets the verdict. End the trial either way. */
-bool take_sample(trial *t, const worker *by, const test_case *c, const char *pattern, uint64_t seed, json_t *finding);
+bool take_sample(trial *t, const worker *by, const test_case *c, const char *pattern, uint64_t seed,
+                 json_t *finding);
 
 /* Each adds to `finding` the `keys` that fit, `notes`, and how many fresh outputs `confirmed` them. If nothing
  * fits, the verdict is `wrong`. */

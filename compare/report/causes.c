@@ -86,7 +86,8 @@ void render_map(const json_t *result, text *html) {
     }
     char *caption = map_caption(map);
     text_add(html, "</svg>");
-    add_elementf(html, "p class=note", "The %s. Orange cells hold some wrong elements, and red ones mostly those.", caption);
+    add_elementf(html, "p class=note", "The %s. Orange cells hold some wrong elements, and red ones mostly those.",
+                 caption);
     free(caption);
 }
 
@@ -95,26 +96,32 @@ char *cause_of(const json_t *result) {
     text cause = {0};
     add_classes(result, &cause);
     if (cause.length == 0)
-        text_add_printable(&cause, verdict_of(result) != WRONG ? get_string(result, "verdict") : *words ? words : "unexplained");
+        text_add_printable(&cause, verdict_of(result) != WRONG ? get_string(result, "verdict")
+                                   : *words                    ? words
+                                                               : "unexplained");
     return text_release(&cause);
 }
 
-/* The largest groups, each with its `cause`, `count`, `pattern`, the commonest `detail`, and an `example`. */
+/* Its `cause`, `count`, `pattern`, commonest `detail`, and an `example`. */
 static json_t *summarise_group(const char *cause, const json_t *failures, const results *run) {
     json_t *details = json_object();
     const char *commonest = "";
     const char *example = "";
     for (size_t i = 0; i < json_array_size(failures); i++) {
         const json_t *result = json_array_get(failures, i);
-        const char *detail = verdict_of(result) == WRONG ? get_string(json_object_get(result, "explanation"), "cause") : get_string(result, "reason");
+        const char *detail = verdict_of(result) == WRONG
+                                 ? get_string(json_object_get(result, "explanation"), "cause")
+                                 : get_string(result, "reason");
         put_integer(details, detail, get_integer(details, detail) + 1);
         commonest = get_integer(details, detail) > get_integer(details, commonest) ? detail : commonest;
         example = *example ? example : get_string(result, "smallest");
     }
     text pattern = {0};
     describe_pattern(failures, run, &pattern);
-    char *detail = same(commonest, cause) ? must_copy("") : json_object_size(details) == 1 ? must_copy(commonest)
-                   : format_string("%s (%" PRId64 " of them)", commonest, get_integer(details, commonest));
+    char *detail = same(commonest, cause) ? must_copy("")
+                   : json_object_size(details) == 1
+                       ? must_copy(commonest)
+                       : format_string("%s (%" PRId64 " of them)", commonest, get_integer(details, commonest));
     json_t *group = json_object();
     put_string(group, "cause", cause);
     put_integer(group, "count", (int64_t)json_array_size(failures));
@@ -127,6 +134,7 @@ static json_t *summarise_group(const char *cause, const json_t *failures, const 
     return group;
 }
 
+/* The largest groups, in order. */
 static json_t *group_failures(const results *run) {
     json_t *by_cause = json_object();
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
@@ -155,7 +163,8 @@ void describe_causes(const results *run, text *to) {
     json_t *groups = tally_results(run).failed > 1 ? group_failures(run) : NULL;
     for (size_t i = 0; i < json_array_size(groups); i++) {
         const json_t *group = json_array_get(groups, i);
-        text_printf(to, "%s%7" PRId64 "  %s\n", i ? "" : "failures by cause:\n", get_integer(group, "count"), get_string(group, "cause"));
+        text_printf(to, "%s%7" PRId64 "  %s\n", i ? "" : "failures by cause:\n", get_integer(group, "count"),
+                    get_string(group, "cause"));
         for (size_t n = 0; n < COUNT_OF(fields); n++)
             if (*get_string(group, fields[n][0])) {
                 text_printf(to, "%11s%s", "", fields[n][1]);

@@ -51,7 +51,8 @@ static strings common_facts(const json_t *failures) {
                 json_object_iter_set_new(common, entry, json_null());
         json_decref(own);
     }
-    for (void *entry = json_object_iter(common); entry && facts.count < MOST_FACTS; entry = json_object_iter_next(common, entry))
+    for (void *entry = json_object_iter(common); entry && facts.count < MOST_FACTS;
+         entry = json_object_iter_next(common, entry))
         if (!json_is_null(json_object_iter_value(entry)))
             strings_add(&facts, json_object_iter_key(entry));
     json_decref(common);

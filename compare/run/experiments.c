@@ -49,7 +49,8 @@ static bool passes_when_dense(const trial *t, poison with) {
     dense.staged = (stage){0};
     dense.c.stride = dense.c.out_stride = (row_stride){0, true};
     passed = passed && rerun(&dense, with) &&
-             apply_judge(t->judge, &dense.c, &t->want, &dense.got, leniency_for(&t->by->under_test), dense.result, &(qc_error){0}) &&
+             apply_judge(t->judge, &dense.c, &t->want, &dense.got, leniency_for(&t->by->under_test), dense.result,
+                         &(qc_error){0}) &&
              verdict_of(dense.result) == PASS;
     watch_backend(true);
     stage_close(&dense.staged);
@@ -64,13 +65,13 @@ void explain_trial(const trial *t, poison with) {
     trial second;
     bool ready = begin_rerun(t, &first);
     ready &= begin_rerun(t, &second);
-    observations seen = {.damaged = t->damaged,
-                         .repoisoned = &first.got,
-                         .poisons = {with.output, other.output}};
+    observations seen = {.damaged = t->damaged, .repoisoned = &first.got, .poisons = {with.output, other.output}};
     seen.passes_when_dense = has_far_rows(t) && passes_when_dense(t, with);
     if (ready && !seen.damaged && !seen.passes_when_dense) {
-        seen.follows_padding = moves_with(t, &first, &second, (poison){with.output, other.around_input, other.layout_padding}, &seen.unsteady);
-        seen.follows_poison = moves_with(t, &first, &second, (poison){other.output, with.around_input, with.layout_padding}, &seen.unsteady);
+        seen.follows_padding = moves_with(
+            t, &first, &second, (poison){with.output, other.around_input, other.layout_padding}, &seen.unsteady);
+        seen.follows_poison = moves_with(
+            t, &first, &second, (poison){other.output, with.around_input, with.layout_padding}, &seen.unsteady);
         for (int run = 0; run < STEADY_RUNS && !seen.unsteady; run++)
             seen.unsteady = rerun(&second, with) && !same_outputs(&second, t);
     }

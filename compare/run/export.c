@@ -12,7 +12,8 @@ static bool write_hex_folder(const char *folder, const test_case *c, const opera
     bool written = make_folders(folder, error);
     for (size_t i = 0; written && i < set->count; i++) {
         const operand *item = &set->items[i];
-        char *path = format_string("%s/%s%s.hex", folder, item->is_output ? "expected" : "in", strchr(item->name, '.'));
+        char *path =
+            format_string("%s/%s%s.hex", folder, item->is_output ? "expected" : "in", strchr(item->name, '.'));
         written = !item->tensor.data || hex_write(path, item, error);
         free(path);
     }
@@ -34,7 +35,8 @@ static bool write_case(const json_t *request, const test_case *c, const operands
     bool hex = get_integer(request, "hex");
     if (hex)
         *strrchr(path, '.') = '\0';
-    bool written = hex ? write_hex_folder(path, c, set, error) : vector_save(path, c, set, "quantcheck export", error);
+    bool written =
+        hex ? write_hex_folder(path, c, set, error) : vector_save(path, c, set, "quantcheck export", error);
     free(path);
     free(name);
     free(folder);
@@ -50,14 +52,19 @@ void serve_export(worker *w, const json_t *request) {
     qc_error error;
     bool ready = trial_begin(&t, w, &c);
     if (ready && case_chunks(&c) > 1)
-        ready = accept_status(t.result, QC_UNSUPPORTED, &(qc_error){"an exhaustive case is exported by parts; add chunk=N"});
+        ready = accept_status(t.result, QC_UNSUPPORTED,
+                              &(qc_error){"an exhaustive case is exported by parts; add chunk=N"});
     ready = ready && trial_make_inputs(&t);
     if (ready && with_outputs) {
-        bool solved = allocate_operands(&t.want, true, &error) && consult_oracle(choose_oracle(&t.want, false), &t.c, &t.want, &error);
+        bool solved = allocate_operands(&t.want, true, &error) &&
+                      consult_oracle(choose_oracle(&t.want, false), &t.c, &t.want, &error);
         ready = accept_status(t.result, solved ? QC_OK : QC_FAILED, &error);
     }
     /* Only expected outputs tie a GEMM to the reference's own accumulator. */
     if (ready)
-        accept_status(t.result, write_case(request, with_outputs || c.op == &dot_op ? &t.c : &c, &t.want, &error) ? QC_OK : QC_FAILED, &error);
+        accept_status(t.result,
+                      write_case(request, with_outputs || c.op == &dot_op ? &t.c : &c, &t.want, &error) ? QC_OK
+                                                                                                        : QC_FAILED,
+                      &error);
     send_message(trial_end(&t));
 }

@@ -89,8 +89,9 @@ static void serve_request(worker *w, const json_t *request) {
     static const struct {
         const char *name;
         void (*serve)(worker *w, const json_t *request);
-    } jobs[] = {{"run", serve_run},     {"bench", serve_bench}, {"exhaustive", serve_exhaustive},
-                {"check", serve_check}, {"apply", serve_apply}, {"survey", serve_survey}, {"export", serve_export}, {"probe", serve_probe}};
+    } jobs[] = {{"run", serve_run},       {"bench", serve_bench}, {"exhaustive", serve_exhaustive},
+                {"check", serve_check},   {"apply", serve_apply}, {"survey", serve_survey},
+                {"export", serve_export}, {"probe", serve_probe}};
     w->request = request;
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (same(jobs[i].name, get_string(request, "job")))

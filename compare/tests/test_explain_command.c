@@ -4,8 +4,9 @@
 #include "support.h"
 
 static const char *const classes[] = {
-    "scale-use", "padding", "scale-rule",  "index-overflow", "layout",          "ragged",       "special",      "subnormal", "rounding",
-    "fnuz",      "race",    "empty-group", "overflow",       "operation-order", "accumulation", "nibble-order", "epilogue",  "out-of-bounds"};
+    "scale-use", "padding",         "scale-rule",   "index-overflow", "layout",   "ragged",
+    "special",   "subnormal",       "rounding",     "fnuz",           "race",     "empty-group",
+    "overflow",  "operation-order", "accumulation", "nibble-order",   "epilogue", "out-of-bounds"};
 
 /* NULL for no class at all. */
 static void expect_only_class(const char *out, const char *class_name) {
@@ -35,23 +36,75 @@ static const char *write_hex(const char *tensor) {
 static const struct {
     const char *class_name, *id, *tensors[5], *right, *wrong;
 } examples[] = {
-    {"scale-use", "dequantize:recipe=nvfp4,shape=1x1", {"in.q=7", "in.scale=7E", "in.global_divisor=45600000"}, "out.x=3F400000", "out.x=45280000"},
-    {"scale-use", "gemm:scaling=tensor,model=hopper,shape=1x1x16", {"in.a=38*16", "in.b=38*16", "in.scale_a=3F000000"}, "out.d=4100", "out.d=4180"},
-    {"padding", "quantize:recipe=nvfp4,layout=128x4,shape=1x16", {"in.x=3F80*16"}, "out.scale=7E 0*511", "out.scale=7E 7F*511"},
-    {"scale-rule", "quantize:recipe=mx,element=e2m1,rule=rceil,shape=3x1", {"in.x=40A0 40D0 40E0"}, "out.scale=7F 80 80", "out.scale=7F 7F 80"},
-    {"layout", "swizzle:layout=cdna4,shape=33x4", {"in.scale=0*128 1 0 0 0"}, "out.scale=0*256 1 0*255", "out.scale=0*128 1 0*383"},
+    {"scale-use",
+     "dequantize:recipe=nvfp4,shape=1x1",
+     {"in.q=7", "in.scale=7E", "in.global_divisor=45600000"},
+     "out.x=3F400000",
+     "out.x=45280000"},
+    {"scale-use",
+     "gemm:scaling=tensor,model=hopper,shape=1x1x16",
+     {"in.a=38*16", "in.b=38*16", "in.scale_a=3F000000"},
+     "out.d=4100",
+     "out.d=4180"},
+    {"padding",
+     "quantize:recipe=nvfp4,layout=128x4,shape=1x16",
+     {"in.x=3F80*16"},
+     "out.scale=7E 0*511",
+     "out.scale=7E 7F*511"},
+    {"scale-rule",
+     "quantize:recipe=mx,element=e2m1,rule=rceil,shape=3x1",
+     {"in.x=40A0 40D0 40E0"},
+     "out.scale=7F 80 80",
+     "out.scale=7F 7F 80"},
+    {"layout",
+     "swizzle:layout=cdna4,shape=33x4",
+     {"in.scale=0*128 1 0 0 0"},
+     "out.scale=0*256 1 0*255",
+     "out.scale=0*128 1 0*383"},
     {"ragged", "quantize:recipe=block,shape=1x300", {"in.x=3F80*300"}, "out.q=7E*300", "out.q=7E*256 0*44"},
-    {"special", "quantize:recipe=mx,shape=1x64", {"in.x=3F80*5 7FC0 3F80*58"}, "out.scale=FF 77", "out.scale=77 77"},
-    {"subnormal", "dequantize:recipe=mx,shape=2x1", {"in.q=7E 7E", "in.scale=0 FF"}, "out.x=04600000 7FFFFFFF", "out.x=0 7F800000"},
-    {"rounding", "cast:element=e2m1,input=bf16,shape=7", {"in.x=3E80 3F40 3FA0 3FE0 4020 4060 40A0"}, "out.q=0 2 2 4 4 6 6", "out.q=1 2 3 4 5 6 7"},
-    {"fnuz", "dequantize:recipe=static,element=e4m3fnuz,shape=2", {"in.q=80 40", "in.scale=3F800000"}, "out.x=7FFFFFFF 3F800000", "out.x=80000000 40000000"},
+    {"special",
+     "quantize:recipe=mx,shape=1x64",
+     {"in.x=3F80*5 7FC0 3F80*58"},
+     "out.scale=FF 77",
+     "out.scale=77 77"},
+    {"subnormal",
+     "dequantize:recipe=mx,shape=2x1",
+     {"in.q=7E 7E", "in.scale=0 FF"},
+     "out.x=04600000 7FFFFFFF",
+     "out.x=0 7F800000"},
+    {"rounding",
+     "cast:element=e2m1,input=bf16,shape=7",
+     {"in.x=3E80 3F40 3FA0 3FE0 4020 4060 40A0"},
+     "out.q=0 2 2 4 4 6 6",
+     "out.q=1 2 3 4 5 6 7"},
+    {"fnuz",
+     "dequantize:recipe=static,element=e4m3fnuz,shape=2",
+     {"in.q=80 40", "in.scale=3F800000"},
+     "out.x=7FFFFFFF 3F800000",
+     "out.x=80000000 40000000"},
     {"fnuz", "quantize:recipe=tensor,shape=1", {"in.x=43E0"}, "out.scale=3F800000", "out.scale=40000000"},
-    {"empty-group", "grouped-gemm:a=bf16,model=hopper,group_k=1/0,shape=2x1x1", {"in.a=3F80 4000", "in.b=3F80", "in.groups=2 1 1 2 1 0"}, "out.d=3F80 4000 0 0", "out.d=3F80 4000 A5A5 A5A5"},
+    {"empty-group",
+     "grouped-gemm:a=bf16,model=hopper,group_k=1/0,shape=2x1x1",
+     {"in.a=3F80 4000", "in.b=3F80", "in.groups=2 1 1 2 1 0"},
+     "out.d=3F80 4000 0 0",
+     "out.d=3F80 4000 A5A5 A5A5"},
     {"overflow", "cast:element=e4m3,shape=2", {"in.x=43E80000 43E88000"}, "out.q=7E 7E", "out.q=7E 7F"},
-    {"operation-order", "quantize:recipe=token,shape=1x4", {"in.x=3F9C 3FD0 3F00 3E90"}, "out.q=7B 7E 71 6A", "out.q=7A 7E 71 6A"},
-    {"accumulation", "dot:model=hopper,shape=1x32", {"in.a=0*32", "in.b=0*32", "in.c=3F800200"}, "out.d=3F800000", "out.d=3F800200"},
+    {"operation-order",
+     "quantize:recipe=token,shape=1x4",
+     {"in.x=3F9C 3FD0 3F00 3E90"},
+     "out.q=7B 7E 71 6A",
+     "out.q=7A 7E 71 6A"},
+    {"accumulation",
+     "dot:model=hopper,shape=1x32",
+     {"in.a=0*32", "in.b=0*32", "in.c=3F800200"},
+     "out.d=3F800000",
+     "out.d=3F800200"},
     {"nibble-order", "cast:element=e2m1,input=bf16,shape=2", {"in.x=3F00 40C0"}, "out.q=1 7", "out.q=7 1"},
-    {"epilogue", "gemm:model=hopper,epilogue=bias-gelu,shape=1x1x1", {"in.a=0", "in.b=0", "in.bias=C040"}, "out.d=BB6E", "out.d=BB85"},
+    {"epilogue",
+     "gemm:model=hopper,epilogue=bias-gelu,shape=1x1x1",
+     {"in.a=0", "in.b=0", "in.bias=C040"},
+     "out.d=BB6E",
+     "out.d=BB85"},
 };
 
 START_TEST(the_known_example_of_a_class_passes_when_right_and_is_named_when_wrong) {
@@ -59,13 +112,15 @@ START_TEST(the_known_example_of_a_class_passes_when_right_and_is_named_when_wron
     for (const char *const *tensor = examples[_i].tensors; *tensor; tensor++)
         arguments = printed("%s %s", arguments, write_hex(*tensor));
     expect_exit(0, printed("quantcheck check %s %s", arguments, write_hex(examples[_i].right)));
-    const char *out = expect_exit(1, printed("quantcheck explain %s %s", arguments, write_hex(examples[_i].wrong))).out;
+    const char *out =
+        expect_exit(1, printed("quantcheck explain %s %s", arguments, write_hex(examples[_i].wrong))).out;
     expect_text(out, printed(" %s: ", examples[_i].class_name));
 }
 END_TEST
 
 START_TEST(stuck_scales_are_described_and_get_no_class) {
-    const char *out = expect_exit(1, "cd '" FIXTURES "/faulty' && quantcheck explain mxfp4-scale-stuck.safetensors").out;
+    const char *out =
+        expect_exit(1, "cd '" FIXTURES "/faulty' && quantcheck explain mxfp4-scale-stuck.safetensors").out;
     expect_text(out, "the elements match");
     expect_text(out, "the wrong scales all hold 127 (0x7F), where less was due");
     expect_only_class(out, NULL);
@@ -73,7 +128,8 @@ START_TEST(stuck_scales_are_described_and_get_no_class) {
 END_TEST
 
 START_TEST(a_division_that_became_a_reciprocal_is_replayed) {
-    const char *out = expect_exit(1, "cd '" FIXTURES "/faulty' && quantcheck explain token-scale-off.safetensors").out;
+    const char *out =
+        expect_exit(1, "cd '" FIXTURES "/faulty' && quantcheck explain token-scale-off.safetensors").out;
     expect_text(out, "operation-order: these bytes match scale_order=reciprocal, and the case says divide");
     expect_text(out, "14 of 31 scales");
     expect_text(out, "3 of 10323 elements");
@@ -86,9 +142,12 @@ static void save(const test_case *c, const operands *set) {
     EXPECT(vector_save("v.safetensors", c, set, "a test", &error), "%s", error.message);
 }
 
-static const char *const noisy[] = {"cast:element=e4m3,shape=32x64", "quantize:recipe=mx,element=e2m1,shape=33x160",
-                                    "quantize:recipe=token,shape=33x160", "dequantize:recipe=nvfp4,shape=32x64",
-                                    "gemm:model=hopper,scaling=tensor,shape=16x32x256", "swizzle:layout=128x4,shape=128x8"};
+static const char *const noisy[] = {"cast:element=e4m3,shape=32x64",
+                                    "quantize:recipe=mx,element=e2m1,shape=33x160",
+                                    "quantize:recipe=token,shape=33x160",
+                                    "dequantize:recipe=nvfp4,shape=32x64",
+                                    "gemm:model=hopper,scaling=tensor,shape=16x32x256",
+                                    "swizzle:layout=128x4,shape=128x8"};
 
 START_TEST(flipped_bits_get_no_class_and_are_counted) {
     test_case *c = case_of(noisy[_i]);
@@ -139,7 +198,8 @@ START_TEST(two_faults_at_once_are_both_named) {
 }
 END_TEST
 
-static const char *const origins[] = {"recipe=te-nvfp4", "recipe=aiter-mxfp4", "recipe=torchao-mx,element=e5m2,rule=even",
+static const char *const origins[] = {"recipe=te-nvfp4", "recipe=aiter-mxfp4",
+                                      "recipe=torchao-mx,element=e5m2,rule=even",
                                       "recipe=deepgemm-fp8,block=128x128,pow2=1", "recipe=te-mxfp8,layout=128x4"};
 
 START_TEST(a_file_with_no_recipe_lists_those_that_reproduce_it) {

@@ -3,7 +3,7 @@
 
 #define CASES                                                                                                      \
     "'cast:element=e2m1|e3m2,shape=3x5' 'quantize:recipe=nvfp4|delayed|static,shape=2x3x40' "                      \
-    "quantize:recipe=mx,layout=cdna4,shape=33x96 dequantize:recipe=nvfp4,shape=3x17 "                             \
+    "quantize:recipe=mx,layout=cdna4,shape=33x96 dequantize:recipe=nvfp4,shape=3x17 "                              \
     "swizzle:layout=8x4,shape=2x9x5 gemm:scaling=nvfp4,epilogue=bias,shape=3x16x64 dot:shape=4x32 "                \
     "grouped-gemm:group_m=2/0/1,shape=2x16x32 "
 #define FP4 "quantcheck check --case cast:element=e2m1,input=bf16 "
@@ -28,8 +28,14 @@ START_TEST(hex_is_judged_only_once_the_design_has_answered) {
 END_TEST
 
 static const char *const hex_files[][2] = {
-    {"// codes\n@0 1 /* and */ 0_7\r\n", NULL}, {"1\nx\n", "q.hex:2: 'x' has unknown"}, {"1 17", "wider than 4 bits"},
-    {"1", "holds 1 words"}, {"1 7 7", "holds 3 words"}, {"1 @5 7", "skips"}, {"1 7g", "not a hex number"}, {"1 7 @", "address is missing"},
+    {"// codes\n@0 1 /* and */ 0_7\r\n", NULL},
+    {"1\nx\n", "q.hex:2: 'x' has unknown"},
+    {"1 17", "wider than 4 bits"},
+    {"1", "holds 1 words"},
+    {"1 7 7", "holds 3 words"},
+    {"1 @5 7", "skips"},
+    {"1 7g", "not a hex number"},
+    {"1 7 @", "address is missing"},
 };
 
 START_TEST(hex_is_read_as_readmemh_reads_it) {
@@ -46,7 +52,8 @@ START_TEST(raw_and_npy_files_mix) {
     write_file("x.bin", "\x00\x3F\xC0\x40", 4);
     write_file("q.bin", "\x71", 1);
     write_file("swapped.bin", "\x17", 1);
-    write_raw_npy("x.npy", 1, "{'descr': '<f8', 'fortran_order': False, 'shape': (1, 2), }", (double[]){0.5, 6}, 16);
+    write_raw_npy("x.npy", 1, "{'descr': '<f8', 'fortran_order': False, 'shape': (1, 2), }", (double[]){0.5, 6},
+                  16);
     write_raw_npy("q.npy", 1, "{'descr': '|V1', 'fortran_order': False, 'shape': (1, 2), }", "\x01\x07", 2);
     expect_exit(0, FP4 "--shape 1x2 in.x=x.bin out.q=q.bin");
     expect_exit(0, "quantcheck check --case cast:element=e2m1 in.x=x.npy out.q=q.npy");

@@ -57,7 +57,8 @@ END_TEST
 
 START_TEST(erf_is_caught_even_where_gelu_may_be_approximate) {
     plant("gelu-by-erf");
-    outcome ran = expect_exit(1, RUN "gemm:scaling=tensor,epilogue=bias-gelu,activation=approximate,shape=16x32x64");
+    outcome ran =
+        expect_exit(1, RUN "gemm:scaling=tensor,epilogue=bias-gelu,activation=approximate,shape=16x32x64");
     expect_text(ran.out, "epilogue: GELU is the erf form");
     expect_text(expect_exit(1, "quantcheck check out/failures").out, "epilogue: GELU is the erf form");
 }
@@ -68,7 +69,8 @@ START_TEST(an_empty_group_changes_no_other) {
     test_case *plain = case_of("grouped-gemm:model=hopper,group_m=128/128,shape=128x16x32,pattern=ones");
     operands want = solved(plain);
     for (int i = 0; i < LENGTH(lists); i++) {
-        operands got = solved(case_of(printed("grouped-gemm:model=hopper,group_m=%s,shape=128x16x32,pattern=ones", lists[i])));
+        operands got =
+            solved(case_of(printed("grouped-gemm:model=hopper,group_m=%s,shape=128x16x32,pattern=ones", lists[i])));
         ck_assert_int_eq(tensor_of(&got, "out.d")->cols, 4096);
         ck_assert_mem_eq(tensor_of(&got, "out.d")->data, tensor_of(&want, "out.d")->data, 8192);
     }

@@ -38,8 +38,9 @@ START_TEST(a_fault_is_caught_and_named_rightly) {
         failed += is_failure(verdict_of(result));
         named += classes || fits(planted, get_string(result, "verdict"));
         for (size_t n = 0; n < json_array_size(classes); n++)
-            EXPECT(fits(planted, json_string_value(json_array_get(classes, n))), "%s is not %s: %s, in %s", planted->name,
-                   json_string_value(json_array_get(classes, n)), get_string(found, "cause"), get_string(result, "case"));
+            EXPECT(fits(planted, json_string_value(json_array_get(classes, n))), "%s is not %s: %s, in %s",
+                   planted->name, json_string_value(json_array_get(classes, n)), get_string(found, "cause"),
+                   get_string(result, "case"));
     }
     results_free(&run);
     printf("%-28s %4d cases fail, %4d named %s\n", planted->name, failed, named, planted->fits);
@@ -48,8 +49,10 @@ START_TEST(a_fault_is_caught_and_named_rightly) {
 END_TEST
 
 START_TEST(every_class_has_a_fault) {
-    strings classes = split("scale-use padding scale-rule index-overflow layout ragged special subnormal rounding fnuz race "
-                            "empty-group overflow operation-order accumulation nibble-order epilogue out-of-bounds crash timeout", ' ');
+    strings classes =
+        split("scale-use padding scale-rule index-overflow layout ragged special subnormal rounding fnuz race "
+              "empty-group overflow operation-order accumulation nibble-order epilogue out-of-bounds crash timeout",
+              ' ');
     for (size_t i = 0; i < classes.count; i++) {
         size_t n = 0;
         while (fault_at(n) && !same(fault_at(n)->fits, classes.items[i]))
@@ -62,7 +65,8 @@ START_TEST(every_class_has_a_fault) {
 END_TEST
 
 START_TEST(with_no_fault_the_backend_passes) {
-    expect_exit(0, "quantcheck run --backend '" PLANTED_BACKEND "' --out out --threads 1 --filter '*16x128x272*' --filter '*9x131*'");
+    expect_exit(0, "quantcheck run --backend '" PLANTED_BACKEND
+                   "' --out out --threads 1 --filter '*16x128x272*' --filter '*9x131*'");
 }
 END_TEST
 

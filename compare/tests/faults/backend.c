@@ -47,11 +47,13 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
     const fault *planted = chosen();
     const char *accumulator = getenv("ACCUMULATOR");
     if (!planted)
-        return accumulator && call->gemm ? run_hidden_accumulator(call, accumulator, error) : qc_fast_run(call, qc_best_isa(), error);
+        return accumulator && call->gemm ? run_hidden_accumulator(call, accumulator, error)
+                                         : qc_fast_run(call, qc_best_isa(), error);
     planted->run(call, planted->variant);
     return QC_OK;
 }
 
 const qc_backend quantcheck_backend = {
-    QC_BACKEND_SIZES, .name = "planted", .summary = "has one planted fault", .supports = supports, .declare = declare, .run = run,
+    QC_BACKEND_SIZES,     .name = "planted",  .summary = "has one planted fault",
+    .supports = supports, .declare = declare, .run = run,
 };

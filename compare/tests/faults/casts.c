@@ -22,7 +22,8 @@ enum {
 
 static void convert(const qc_call *call, int variant) {
     const qc_recipe *recipe = call->recipe;
-    const qc_format *format = qc_format_find(variant == FNUZ_UNIT && is(recipe->element, "e4m3") ? "e4m3fnuz" : recipe->element);
+    const qc_format *format =
+        qc_format_find(variant == FNUZ_UNIT && is(recipe->element, "e4m3") ? "e4m3fnuz" : recipe->element);
     uint32_t sign = 1U << (qc_format_bits(format) - 1);
     bool is_float = format->encoding <= QC_ENCODING_FINITE;
     run_rightly(call);
@@ -32,7 +33,8 @@ static void convert(const qc_call *call, int variant) {
             x = to_bf16(x);
         if (variant == CLAMPS_NAN && isnan(x))
             x = fmaxf(x, -qc_format_largest(format));
-        uint32_t code = qc_encode(format, x, recipe->rounding, recipe->overflow, qc_noise(recipe->seed, (uint64_t)(row * call->in_x->cols + col)));
+        uint32_t code = qc_encode(format, x, recipe->rounding, recipe->overflow,
+                                  qc_noise(recipe->seed, (uint64_t)(row * call->in_x->cols + col)));
         if (variant == FLUSHES && is_float && (code & ~sign) >> format->mantissa_bits == 0 && code != sign)
             code &= format->encoding == QC_ENCODING_FNUZ ? 0 : sign;
         store(call->out_q, row, col, code);
@@ -76,7 +78,8 @@ static void decode_mx(const qc_call *call, int variant) {
     run_rightly(call);
     if (recipe->method != QC_METHOD_RULE || recipe->layout || recipe->direction != QC_ROWWISE)
         return;
-    qc_format element = variant == READS_FNUZ && is(recipe->element, "e4m3") ? *qc_format_find("e4m3fnuz") : qc_element_format(recipe);
+    qc_format element = variant == READS_FNUZ && is(recipe->element, "e4m3") ? *qc_format_find("e4m3fnuz")
+                                                                             : qc_element_format(recipe);
     EACH_ELEMENT(x) {
         int64_t block = col / 32 + (variant == NEXT_SCALE && col / 32 + 1 < call->in_scale->cols);
         float scale = get(call->in_scale, row, block);
@@ -86,7 +89,8 @@ static void decode_mx(const qc_call *call, int variant) {
         float code = qc_decode(&element, load(call->in_q, row, col));
         bool finite = isfinite(code) && isfinite(scale);
         store(x, row, col,
-              qc_encode(qc_format_find(x->type), code * scale, variant == CUTS_TO_BF16 ? QC_ROUND_TOWARD_ZERO : QC_ROUND_NEAREST_EVEN,
+              qc_encode(qc_format_find(x->type), code * scale,
+                        variant == CUTS_TO_BF16 ? QC_ROUND_TOWARD_ZERO : QC_ROUND_NEAREST_EVEN,
                         finite ? QC_OVERFLOW_SATURATE : QC_OVERFLOW_NONFINITE, 0));
     }
 }

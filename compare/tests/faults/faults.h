@@ -71,7 +71,8 @@ static inline size_t row_bytes(const qc_tensor *t) {
 
 /* A dense copy. Free its data. */
 static inline qc_tensor copy_tensor(const qc_tensor *t) {
-    qc_tensor copy = qc_dense_tensor(qc_format_find(t->type), malloc(row_bytes(t) * (size_t)t->rows + 1), t->rows, t->cols);
+    qc_tensor copy =
+        qc_dense_tensor(qc_format_find(t->type), malloc(row_bytes(t) * (size_t)t->rows + 1), t->rows, t->cols);
     if (!copy.data)
         abort();
     for (int64_t row = 0; row < t->rows; row++)

@@ -62,7 +62,8 @@ static void read_padded_scales(const qc_call *call, int unused) {
     qc_placement p = qc_scale_placement(&recipe, QC_ROWWISE, call->in_a->rows, call->in_a->cols);
     EACH_ELEMENT(call->out_d) {
         for (int64_t c = p.cols; c < p.padded_cols; c++)
-            put(call->out_d, row, col, get(call->out_d, row, col) + 0 * get(call->in_scale_a, 0, qc_offset(&p, row, c)));
+            put(call->out_d, row, col,
+                get(call->out_d, row, col) + 0 * get(call->in_scale_a, 0, qc_offset(&p, row, c)));
     }
 }
 
@@ -74,7 +75,8 @@ static void finish_apart(const qc_call *call, int uses_erf) {
     qc_gemm plain = *call->gemm;
     plain.epilogue = QC_EPILOGUE_NONE;
     const qc_tensor *d = call->out_d;
-    qc_tensor sums = qc_dense_tensor(qc_format_find(uses_erf ? "f32" : d->type), malloc((size_t)(d->rows * d->cols) * 4 + 1), d->rows, d->cols);
+    qc_tensor sums = qc_dense_tensor(qc_format_find(uses_erf ? "f32" : d->type),
+                                     malloc((size_t)(d->rows * d->cols) * 4 + 1), d->rows, d->cols);
     qc_call changed = *call;
     changed.gemm = &plain;
     changed.in_bias = NULL;

@@ -15,7 +15,8 @@ enum {
 static void place_scales(const qc_call *call, int variant) {
     const qc_recipe *recipe = call->recipe;
     const qc_tensor *out = call->out_scale;
-    bool affected = variant == COLUMN_MAJOR ? !recipe->layout : is(recipe->layout, variant == LIVE_STRIDE ? "cdna4" : "128x4");
+    bool affected =
+        variant == COLUMN_MAJOR ? !recipe->layout : is(recipe->layout, variant == LIVE_STRIDE ? "cdna4" : "128x4");
     if (!affected || recipe->method != QC_METHOD_RULE || recipe->direction != QC_ROWWISE) {
         run_rightly(call);
         return;
@@ -85,10 +86,12 @@ static void narrow_offsets(const qc_call *call, int of_outputs) {
     qc_call changed = *call;
     *(of_outputs ? &changed.out_q : &changed.in_x) = &near;
     for (int64_t row = 0; row < far->rows && !of_outputs; row++)
-        memcpy((char *)near.data + row * near.stride, (char *)far->data + (uint32_t)(row * far->stride), row_bytes(far));
+        memcpy((char *)near.data + row * near.stride, (char *)far->data + (uint32_t)(row * far->stride),
+               row_bytes(far));
     run_rightly(&changed);
     for (int64_t row = 0; row < far->rows && of_outputs; row++)
-        memcpy((char *)far->data + (uint32_t)(row * far->stride), (char *)near.data + row * near.stride, row_bytes(far));
+        memcpy((char *)far->data + (uint32_t)(row * far->stride), (char *)near.data + row * near.stride,
+               row_bytes(far));
     free(near.data);
 }
 

@@ -17,7 +17,8 @@ static void hardwired(const qc_call *call, int variant) {
     qc_recipe recipe = *call->recipe;
     if (variant == ALWAYS_FLOOR || variant == ALWAYS_RCEIL)
         recipe.rule = variant == ALWAYS_FLOOR ? QC_RULE_FLOOR : QC_RULE_RCEIL;
-    if ((variant == LIMIT_240 || variant == LIMIT_224) && is(recipe.element, "e4m3") && recipe.method == QC_METHOD_QUOTIENT)
+    if ((variant == LIMIT_240 || variant == LIMIT_224) && is(recipe.element, "e4m3") &&
+        recipe.method == QC_METHOD_QUOTIENT)
         recipe.limit = variant == LIMIT_240 ? 240 : 224;
     recipe.scale_order = variant == RECIPROCAL_LIMIT ? QC_ORDER_RECIPROCAL : recipe.scale_order;
     recipe.element_order = variant == DIVIDES_ELEMENTS ? QC_ORDER_DIVIDE : recipe.element_order;
@@ -61,7 +62,8 @@ static int scale_byte(const qc_call *call, int64_t row, int64_t first, int varia
 static void quantize_mx(const qc_call *call, int variant) {
     const qc_recipe *recipe = call->recipe;
     run_rightly(call);
-    if (!is(recipe->name, "mx") || recipe->rule != QC_RULE_FLOOR || recipe->layout || recipe->direction != QC_ROWWISE)
+    if (!is(recipe->name, "mx") || recipe->rule != QC_RULE_FLOOR || recipe->layout ||
+        recipe->direction != QC_ROWWISE)
         return;
     qc_format element = qc_element_format(recipe);
     EACH_ELEMENT(call->in_x) {
@@ -69,8 +71,8 @@ static void quantize_mx(const qc_call *call, int variant) {
             store(call->out_scale, row, col / 32, (uint32_t)scale_byte(call, row, col, variant));
         float scale = get(call->out_scale, row, col / 32 - (variant == STALE_SCALE && col >= 32));
         store(call->out_q, row, col,
-              qc_encode(&element, load_input(call->in_x, row, col, variant) * (1 / scale), recipe->rounding, recipe->overflow,
-                        qc_noise(recipe->seed, (uint64_t)(row * call->in_x->cols + col))));
+              qc_encode(&element, load_input(call->in_x, row, col, variant) * (1 / scale), recipe->rounding,
+                        recipe->overflow, qc_noise(recipe->seed, (uint64_t)(row * call->in_x->cols + col))));
     }
 }
 
