@@ -90,15 +90,42 @@ static bool fits_gain(const inquiry *q, size_t n, extent over, double *gain) {
     return fits && spare >= LEAST_GAIN_SAMPLES;
 }
 
+/* E8M0 has no rounding to allow for: every byte must be off by the same number. */
+static bool fits_shift(const inquiry *q, size_t n, double *gain) {
+    const operand *want = &q->want.items[n];
+    uint8_t *padding = padding_mask(want);
+    bool fits = q->wrong_count[n] >= LEAST_GAIN_SAMPLES;
+    *gain = 0;
+    for (int64_t i = 0; fits && i < element_count(want); i++) {
+        double ratio = (double)value_of(&q->got->items[n], i) / value_of(want, i);
+        if (padding && padding[i % want->tensor.cols]) {
+            fits = !q->wrong[n][i];
+            continue;
+        }
+        *gain = *gain == 0 ? ratio : *gain;
+        fits = ratio == *gain;
+    }
+    free(padding);
+    return fits;
+}
+
 const char *fit_gain(const inquiry *q, text *words) {
     static const char *const parts[] = {"tensor", "row", "column", "block", "group"};
-    size_t n = q->want.count - 1;
+    size_t n = 0;
+    while (n + 1 < q->want.count && q->wrong_count[n] == 0)
+        n++;
     const operand *item = &q->want.items[n];
-    if (!q->wrong_count[n] || (!same(item->name, "out.x") && !same(item->name, "out.d")))
+    bool is_value = same(item->name, "out.x") || same(item->name, "out.d");
+    /* Stored scales have a gain only where the elements show that the right ones were used. */
+    const operand *codes = find_operand(q->got, "out.q");
+    bool is_scale =
+        same(item->name, "out.scale") && codes && codes->tensor.data && q->wrong_count[n] == q->mismatches;
+    if (q->wrong_count[n] == 0 || (!is_value && !is_scale))
         return NULL;
-    for (extent over = OVER_TENSOR; over < EXTENT_COUNT; over++) {
+    for (extent over = OVER_TENSOR; over < (is_value ? EXTENT_COUNT : OVER_ROW); over++) {
         double gain = 1;
-        if (!fits_gain(q, n, over, &gain))
+        if (!(item->format->encoding == QC_ENCODING_EXPONENT ? fits_shift(q, n, &gain)
+                                                             : fits_gain(q, n, over, &gain)))
             continue;
         if (over == OVER_TENSOR)
             text_printf(words, "%s has a gain of %.4g throughout", item->name, gain);

@@ -8,20 +8,32 @@ enum misuse {
     DROPPED,
     INVERTED,
     ALL_FIRST,
-    FROM_PREVIOUS,
-    FROM_NEXT,
-    FROM_ROW_ABOVE,
-    FROM_FIRST_IN_ROW
+    FROM_FIRST_IN_ROW,
+    FROM_NEIGHBOUR /* and one more for each further row of `neighbours` */
 };
+
+/* At an edge a kernel may stay where it is, or go round to the other side. */
+static const struct {
+    const char *words;
+    int down, across;
+    bool wraps;
+} neighbours[] = {
+    {"the block before", 0, -1, false}, {"the block before", 0, -1, true}, {"the next block", 0, 1, false},
+    {"the next block", 0, 1, true},     {"the row above", -1, 0, false},   {"the row above", -1, 0, true},
+    {"the row below", 1, 0, false},     {"the row below", 1, 0, true},
+};
+
+static int64_t step_along(int64_t at, int step, int64_t extent, bool wraps) {
+    return wraps ? (at + step + extent) % extent : smaller(larger(at + step, 0), extent - 1);
+}
 
 static int64_t source_of(const operand *item, int variant, int64_t r, int64_t c) {
     const qc_placement *p = &item->placement;
-    r = variant == ALL_FIRST ? 0 : variant == FROM_ROW_ABOVE ? larger(r - 1, 0) : r;
-    c = variant == FROM_PREVIOUS    ? larger(c - 1, 0)
-        : variant == FROM_NEXT      ? smaller(c + 1, p->cols - 1)
-        : variant == FROM_ROW_ABOVE ? c
-                                    : 0;
-    return qc_offset(p, r, c);
+    if (variant < FROM_NEIGHBOUR)
+        return qc_offset(p, variant == ALL_FIRST ? 0 : r, 0);
+    int n = variant - FROM_NEIGHBOUR;
+    return qc_offset(p, step_along(r, neighbours[n].down, p->rows, neighbours[n].wraps),
+                     step_along(c, neighbours[n].across, p->cols, neighbours[n].wraps));
 }
 
 static bool misuse_scales(replay *r, const guess *g) {
@@ -58,19 +70,17 @@ static bool decode_by_shift(replay *r, const guess *g) {
 }
 
 void guess_scale_use(const inquiry *q, guesses *list) {
-    static const char *const words[] = {"was taken as 1",
-                                        "is inverted",
-                                        "has its first value used throughout",
-                                        "is that of the block before",
-                                        "is that of the next block",
-                                        "is that of the row above",
+    static const char *const words[] = {"was taken as 1", "is inverted", "has its first value used throughout",
                                         "is that of each row's first block"};
     for (size_t n = 0; n < q->want.count && !q->c->op->moves_bits; n++) {
         const operand *item = &q->want.items[n];
         if (!strstr(item->name, "scale") && !same(item->name, "in.alpha") && !same(item->name, "in.global_divisor"))
             continue;
-        for (int variant = DROPPED; variant <= (item->is_output ? INVERTED : FROM_FIRST_IN_ROW); variant++) {
-            guess *g = add_guess(list, "scale-use", "%s %s", item->name, words[variant]);
+        int last = item->is_output ? INVERTED : FROM_NEIGHBOUR + (int)COUNT_OF(neighbours) - 1;
+        for (int variant = DROPPED; variant <= last; variant++) {
+            guess *g = variant < FROM_NEIGHBOUR ? add_guess(list, "scale-use", "%s %s", item->name, words[variant])
+                                                : add_guess(list, "scale-use", "%s is that of %s", item->name,
+                                                            neighbours[variant - FROM_NEIGHBOUR].words);
             *(item->is_output ? &g->after : &g->before) = misuse_scales;
             g->name = item->name;
             g->variant = variant;

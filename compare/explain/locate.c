@@ -68,7 +68,7 @@ static void note_output(const inquiry *q, size_t n, json_t *notes) {
         add_note(notes,
                  format_string("%s: the wrong %s all hold %.9g (0x%02" PRIX32 ")%s", item->name, noun,
                                is_byte ? (double)s.code : (double)qc_decode(item->format, s.code), s.code, due));
-    else if (s.one_step == count)
+    else if (s.one_step == count && s.higher + s.lower == count)
         add_note(notes,
                  format_string("%s: each is off by one code; %" PRId64 " are too large and %" PRId64 " too small",
                                item->name, s.higher, s.lower));

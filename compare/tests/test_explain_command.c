@@ -187,6 +187,21 @@ START_TEST(a_blank_edge_is_ragged_and_a_blank_row_elsewhere_is_not) {
 }
 END_TEST
 
+static const char *const scaled[] = {"quantize:recipe=mx,layout=128x4,shape=33x96",
+                                     "quantize:recipe=token,shape=33x96"};
+
+START_TEST(stored_scales_with_a_gain_are_fitted) {
+    test_case *c = case_of(scaled[_i]);
+    operands set = solved(c);
+    const operand *scales = find_operand(&set, "out.scale");
+    for (int64_t i = 0; i < element_count(scales); i++)
+        if (code_of(scales, i))
+            put_code_at(scales, i, nearest_code(scales->format, value_of(scales, i) * 4));
+    save(c, &set);
+    expect_text(expect_exit(1, "quantcheck explain v.safetensors").out, "scale-use: out.scale has a gain of 4 ");
+}
+END_TEST
+
 START_TEST(two_faults_at_once_are_both_named) {
     test_case *c = case_of("quantize:recipe=mx,element=e2m1,rule=rceil,rounding=nearest-away,shape=64x256");
     operands set = solved(c);
@@ -221,6 +236,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, flipped_bits_get_no_class_and_are_counted, noisy);
     tcase_add_test(tests, a_gain_on_one_row_is_fitted);
     tcase_add_loop_test(tests, a_blank_edge_is_ragged_and_a_blank_row_elsewhere_is_not, 0, 2);
+    add_table_test(tests, stored_scales_with_a_gain_are_fitted, scaled);
     tcase_add_test(tests, two_faults_at_once_are_both_named);
     add_table_test(tests, a_file_with_no_recipe_lists_those_that_reproduce_it, origins);
 }
