@@ -204,7 +204,7 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
     } else if (q.mismatches > 0) {
         if (!settled)
             investigate(&q, seen, found);
-        note_mismatches(&q, member_array(found, "where"));
+        note_mismatches(&q, member_array(found, "counts"), member_array(found, "where"));
         json_object_set_new(found, "map", map_mismatches(&q));
     } else if (!settled) {
         name_cause(found, NULL,

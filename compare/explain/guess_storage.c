@@ -113,8 +113,7 @@ static void guess_layouts(guesses *list, int side) {
     for (size_t i = 0; qc_layout_at(i); i++)
         attach(add_guess(list, "layout", "the scales %s %s", verb, qc_layout_at(i)->name), relay_scales, side,
                qc_layout_at(i)->name);
-    attach(add_guess(list, "layout", "the scales %s tiles that lie their live size apart, not their padded size",
-                     verb),
+    attach(add_guess(list, "layout", "the scales %s tiled by the live stride, not the padded one", verb),
            relay_scales, side | LIVE_STRIDE, NULL);
 }
 

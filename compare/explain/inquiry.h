@@ -76,7 +76,7 @@ const char *fit_permutation(const inquiry *q, text *words);
 const char *read_poison(const inquiry *q, const observations *seen, text *words);
 
 /* Where the mismatches lie, in words and as a picture. */
-void note_mismatches(const inquiry *q, json_t *notes);
+void note_mismatches(const inquiry *q, json_t *counts, json_t *notes);
 json_t *map_mismatches(const inquiry *q);
 
 #endif

@@ -49,19 +49,19 @@ static const char *noun_for(const operand *item) {
     return strstr(item->name, "scale") ? "scales" : starts_with(item->name, "out.q") ? "elements" : "values";
 }
 
-static void note_output(const inquiry *q, size_t n, json_t *notes) {
+static void note_output(const inquiry *q, size_t n, json_t *counts, json_t *notes) {
     const operand *item = &q->want.items[n];
     const char *noun = noun_for(item);
     int64_t count = q->wrong_count[n];
     if (count == 0) {
-        add_note(notes, format_string("%s: the %s match", item->name, noun));
+        add_note(counts, format_string("%s: the %s match", item->name, noun));
         return;
     }
     census s = take_census(q, n);
-    add_note(notes, format_string("%s: %" PRId64 " of %" PRId64 " %s differ, within rows %" PRId64 "..%" PRId64
-                                  " and columns %" PRId64 "..%" PRId64,
-                                  item->name, count, element_count(item), noun, s.first_row, s.last_row,
-                                  s.first_col, s.last_col));
+    add_note(counts, format_string("%s: %" PRId64 " of %" PRId64 " %s differ, within rows %" PRId64 "..%" PRId64
+                                   " and columns %" PRId64 "..%" PRId64,
+                                   item->name, count, element_count(item), noun, s.first_row, s.last_row,
+                                   s.first_col, s.last_col));
     const char *due = s.higher == count ? ", where less was due" : s.lower == count ? ", where more was due" : "";
     bool is_byte = item->format->encoding >= QC_ENCODING_EXPONENT;
     if (s.one_code && count > 1)
@@ -78,11 +78,11 @@ static void note_output(const inquiry *q, size_t n, json_t *notes) {
         add_note(notes, format_string("%s: each is too %s in magnitude", item->name, s.higher ? "large" : "small"));
 }
 
-void note_mismatches(const inquiry *q, json_t *notes) {
+void note_mismatches(const inquiry *q, json_t *counts, json_t *notes) {
     int wrong_outputs = 0;
     for (size_t n = 0; n < q->want.count; n++)
         if (q->wrong[n]) {
-            note_output(q, n, notes);
+            note_output(q, n, counts, notes);
             wrong_outputs += q->wrong_count[n] > 0;
         }
     if (wrong_outputs > 1 && codes_suit_stored_scales(q))

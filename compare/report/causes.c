@@ -32,7 +32,7 @@ static void add_lines(const json_t *lines, const char *indent, text *to) {
     }
 }
 
-void describe_explanation(const json_t *result, const char *indent, bool where, text *to) {
+void describe_explanation(const json_t *result, const char *indent, bool whole, text *to) {
     const json_t *found = json_object_get(result, "explanation");
     if (!found)
         return;
@@ -47,7 +47,9 @@ void describe_explanation(const json_t *result, const char *indent, bool where, 
     }
     text_add(to, "\n");
     add_lines(json_object_get(found, "notes"), indent, to);
-    if (where || !has_class)
+    if (whole)
+        add_lines(json_object_get(found, "counts"), indent, to);
+    if (whole || !has_class)
         add_lines(json_object_get(found, "where"), indent, to);
 }
 

@@ -4,8 +4,8 @@
 
 #include "files/results.h"
 
-/* Without `where`, the mismatches are described only if no class was found. */
-void describe_explanation(const json_t *result, const char *indent, bool where, text *to);
+/* Unless `whole`, it leaves out the counts, and says where the mismatches lie only if no class was found. */
+void describe_explanation(const json_t *result, const char *indent, bool whole, text *to);
 
 /* The map of wrong elements. */
 void describe_map(const json_t *result, const char *indent, text *to);
