@@ -1,0 +1,96 @@
+/* Guesses about scales that are read or stored wrongly. */
+#include <math.h>
+
+#include "explain/inquiry.h"
+#include "ops/op.h"
+
+enum misuse {
+    DROPPED,
+    INVERTED,
+    ALL_FIRST,
+    FROM_FIRST_IN_ROW,
+    FROM_NEIGHBOUR /* and one more for each further row of `neighbours` */
+};
+
+/* At an edge a kernel may stay where it is, or go round to the other side. */
+static const struct {
+    const char *words;
+    int down, across;
+    bool wraps;
+} neighbours[] = {
+    {"the block before", 0, -1, false}, {"the block before", 0, -1, true}, {"the next block", 0, 1, false},
+    {"the next block", 0, 1, true},     {"the row above", -1, 0, false},   {"the row above", -1, 0, true},
+    {"the row below", 1, 0, false},     {"the row below", 1, 0, true},
+};
+
+static int64_t step_along(int64_t at, int step, int64_t extent, bool wraps) {
+    return wraps ? (at + step + extent) % extent : smaller(larger(at + step, 0), extent - 1);
+}
+
+static int64_t source_of(const operand *item, int variant, int64_t r, int64_t c) {
+    const qc_placement *p = &item->placement;
+    if (variant < FROM_NEIGHBOUR)
+        return qc_offset(p, variant == ALL_FIRST ? 0 : r, 0);
+    int n = variant - FROM_NEIGHBOUR;
+    return qc_offset(p, step_along(r, neighbours[n].down, p->rows, neighbours[n].wraps),
+                     step_along(c, neighbours[n].across, p->cols, neighbours[n].wraps));
+}
+
+static bool misuse_scales(replay *r, const guess *g) {
+    const operand *item = find_operand(&r->set, g->name);
+    const operand *right = find_operand(&r->about->want, g->name);
+    const qc_placement *p = &item->placement;
+    if (g->variant <= INVERTED || !p->layout)
+        for (int64_t i = 0; i < element_count(item) && g->variant <= ALL_FIRST; i++)
+            put_code_at(item, i,
+                        g->variant == ALL_FIRST
+                            ? code_of(right, 0)
+                            : nearest_code(item->format, g->variant == DROPPED ? 1 : 1 / value_of(right, i)));
+    else
+        for (int64_t i = 0; i < p->rows * p->cols; i++)
+            put_code_at(item, qc_offset(p, i / p->cols, i % p->cols),
+                        code_of(right, source_of(item, g->variant, i / p->cols, i % p->cols)));
+    return !parallel_equal(item->tensor.data, right->tensor.data, operand_bytes(item));
+}
+
+/* Shifting the byte into an f32's exponent makes 0 of byte 0, and Inf of byte 255. The variant is a bit for each.
+ */
+static bool decode_by_shift(replay *r, const guess *g) {
+    block_grid grid = grid_of(&r->c, &r->set, false);
+    const operand *x = find_operand(&r->set, "out.x");
+    qc_format element = qc_element_format(&r->c.recipe);
+    for (int64_t i = 0; grid.scales && i < element_count(x); i++) {
+        uint32_t byte = code_of(grid.scales, scale_at(&grid, i));
+        if ((byte == 0 && g->variant & 1) || (byte == 255 && g->variant & 2))
+            put_code_at(x, i,
+                        nearest_code(x->format,
+                                     qc_decode(&element, code_of(&r->set.items[0], i)) * bits_float(byte << 23)));
+    }
+    return grid.scales != NULL;
+}
+
+void guess_scale_use(const inquiry *q, guesses *list) {
+    static const char *const words[] = {"was taken as 1", "is inverted", "has its first value used throughout",
+                                        "is that of each row's first block"};
+    for (size_t n = 0; n < q->want.count && !q->c->op->moves_bits; n++) {
+        const operand *item = &q->want.items[n];
+        if (!strstr(item->name, "scale") && !same(item->name, "in.alpha") && !same(item->name, "in.global_divisor"))
+            continue;
+        int last = item->is_output ? INVERTED : FROM_NEIGHBOUR + (int)COUNT_OF(neighbours) - 1;
+        for (int variant = DROPPED; variant <= last; variant++) {
+            guess *g = variant < FROM_NEIGHBOUR ? add_guess(list, "scale-use", "%s %s", item->name, words[variant])
+                                                : add_guess(list, "scale-use", "%s is that of %s", item->name,
+                                                            neighbours[variant - FROM_NEIGHBOUR].words);
+            *(item->is_output ? &g->after : &g->before) = misuse_scales;
+            g->name = item->name;
+            g->variant = variant;
+        }
+    }
+    static const char *const ends[] = {"", "byte 0 as zero", "byte 255 as Inf", "byte 0 as zero, and 255 as Inf"};
+    for (int variant = 3; variant && q->c->op == &dequantize_op && q->c->recipe.method == QC_METHOD_RULE;
+         variant--) {
+        guess *g = add_guess(list, "subnormal", "E8M0 is decoded by a shift, which reads %s", ends[variant]);
+        g->after = decode_by_shift;
+        g->variant = variant;
+    }
+}
