@@ -17,11 +17,14 @@ gpu_target(gpu_operands)
 add_library(gpu_device OBJECT common/device.cpp common/ceiling.cu)
 gpu_target(gpu_device)
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu gemm/*.cu)
 add_library(quantcheck_cuda SHARED cuda/api.cpp ${kernel_sources} $<TARGET_OBJECTS:gpu_operands>)
 gpu_target(quantcheck_cuda)
 target_include_directories(quantcheck_cuda PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 quantcheck_library(quantcheck_cuda quantcheck-cuda)
+
+add_executable(example_linear example/linear.c)
+target_link_libraries(example_linear PRIVATE quantcheck_cuda CUDA::cudart_static)
 
 add_library(backend_cuda MODULE cuda/backend.cpp $<TARGET_OBJECTS:gpu_device>)
 gpu_target(backend_cuda)

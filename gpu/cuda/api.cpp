@@ -4,6 +4,12 @@
 
 #include "cuda/ops.h"
 
+static qc_status check_header(const qc_call *call, qc_error *error) {
+    if (!call || call->size < sizeof *call || !call->op)
+        return report(QC_INVALID, error, "the call is missing, or its size or op is not set");
+    return QC_OK;
+}
+
 static qc_status dispatch(const qc_call *call, Launch *launch, qc_error *error) {
     static const struct {
         const char *name;
@@ -12,10 +18,9 @@ static qc_status dispatch(const qc_call *call, Launch *launch, qc_error *error) 
         {"cast", op_cast},           {"scale", op_scale},
         {"quantize", op_quantize},   {"dequantize", op_dequantize},
         {"transcode", op_transcode}, {"swizzle", op_swizzle},
-        {"unswizzle", op_unswizzle},
+        {"unswizzle", op_unswizzle}, {"dot", op_gemm}, {"gemm", op_gemm}, {"grouped-gemm", op_gemm},
     };
-    if (!call || call->size < sizeof *call || !call->op)
-        return report(QC_INVALID, error, "the call is missing, or its size or op is not set");
+    RETURN_UNLESS_OK(check_header(call, error));
     for (const auto &op : ops)
         if (strcmp(op.name, call->op) == 0)
             return op.run(call, launch, error);
@@ -38,4 +43,13 @@ qc_status qc_cuda_launch(const qc_call *call, void *workspace, size_t workspace_
                       needed);
     Launch launch = {false, needed, workspace, stream};
     return dispatch(call, &launch, error);
+}
+
+qc_status qc_cuda_describe(const qc_call *call, int capability, qc_declaration *declaration, qc_error *error) {
+    RETURN_UNLESS_OK(check_header(call, error));
+    if (!declaration || declaration->size < sizeof *declaration)
+        return report(QC_INVALID, error, "the declaration is missing, or its size is not set");
+    if (strcmp(call->op, "dot") != 0 && strcmp(call->op, "gemm") != 0 && strcmp(call->op, "grouped-gemm") != 0)
+        return report(QC_UNSUPPORTED, error, "the op '%s' has no kernels to choose from", call->op);
+    return describe_gemm(call, capability, declaration, error);
 }

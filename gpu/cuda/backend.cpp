@@ -1,6 +1,7 @@
 // The `cuda` backend: our kernels, behind the header that any plug-in uses.
 #include <quantcheck/cuda.h>
 
+#include <cstring>
 #include <new>
 
 #include "common/ceiling.h"
@@ -31,6 +32,10 @@ static qc_status supports(void *, const qc_call *call, qc_error *reason) {
     return is_ceiling(call) ? QC_OK : qc_cuda_workspace_bytes(call, &bytes, reason);
 }
 
+static qc_status declare(void *, const qc_call *call, qc_declaration *declaration, qc_error *reason) {
+    return qc_cuda_describe(call, 0, declaration, reason);
+}
+
 static qc_status reserve(Device *device, const qc_call *call, size_t *bytes, qc_error *error) {
     *bytes = 0;
     if (!is_ceiling(call))
@@ -45,6 +50,12 @@ static qc_status enqueue(void *state, const qc_call *call, qc_error *error) {
     return qc_cuda_launch(call, device->workspace, device->workspace_bytes, device->stream, error);
 }
 
+static qc_status check_group_status(Device *device, qc_error *error) {
+    int32_t status = 0;
+    RETURN_UNLESS_OK(device_download(device, &status, device->workspace, sizeof status, error));
+    return status ? report(QC_INVALID, error, "group %d has a size out of range, or overruns a buffer", status - 1) : QC_OK;
+}
+
 static qc_status run(void *state, const qc_call *call, qc_error *error) {
     auto *device = static_cast<Device *>(state);
     size_t bytes;
@@ -53,7 +64,8 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
     if (bytes > 0)
         RETURN_UNLESS_CUDA(cudaMemsetAsync(device->workspace, 0x7B, bytes, device->stream));
     RETURN_UNLESS_OK(enqueue(state, call, error));
-    return cuda_status(cudaStreamSynchronize(device->stream), "running the kernel", error);
+    RETURN_UNLESS_OK(cuda_status(cudaStreamSynchronize(device->stream), "running the kernel", error));
+    return strcmp(call->op, "grouped-gemm") == 0 ? check_group_status(device, error) : QC_OK;
 }
 
 static qc_status time_calls(void *state, const qc_call *const *calls, size_t count, double *seconds, size_t samples,
@@ -72,6 +84,7 @@ const qc_backend quantcheck_backend = {
     .open = open_backend,
     .close = close_backend,
     .supports = supports,
+    .declare = declare,
     .run = run,
     .allocate = device_allocate,
     .release = device_release,

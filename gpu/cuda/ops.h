@@ -1,6 +1,8 @@
 // The ops of the `cuda` backend. Each either sizes its workspace or launches, after the same checks.
 #pragma once
 
+#include <quantcheck/backend.h>
+
 #include "common/status.h"
 
 struct Launch {
@@ -17,3 +19,6 @@ qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error);
 qc_status op_dequantize(const qc_call *call, Launch *launch, qc_error *error);
 qc_status op_swizzle(const qc_call *call, Launch *launch, qc_error *error);
 qc_status op_unswizzle(const qc_call *call, Launch *launch, qc_error *error);
+qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error); // also dot and grouped-gemm
+
+qc_status describe_gemm(const qc_call *call, int capability, qc_declaration *declaration, qc_error *error);

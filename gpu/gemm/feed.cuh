@@ -1,0 +1,99 @@
+// Filling a stage: tiles by the tensor copy engine (TMA), and block128 scales beside them.
+#pragma once
+
+#include <cuda.h>
+
+#include "gemm/plan.cuh"
+#include "gemm/ring.cuh"
+
+// A box is `box_rows` rows of one stage. Whatever lies outside the factor arrives as zeros.
+qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUtensorMap *map, qc_error *error);
+
+__host__ __device__ inline int row_bytes(const Job &job, const Product &p) {
+    return p.k * element_bytes(multiplied_type(job.a));
+}
+
+__host__ __device__ inline int stage_count(const Job &job, const Product &p) {
+    return (row_bytes(job, p) + STAGE_K_BYTES - 1) / STAGE_K_BYTES;
+}
+
+__device__ __forceinline__ void prefetch_map(const CUtensorMap &map) {
+    asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
+}
+
+// L2 is coherent, so this is safe even while the kernel before still writes the factor.
+__device__ __forceinline__ void prefetch_box(const CUtensorMap &map, int stage, int row) {
+    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map),
+                 "r"(stage * STAGE_K_BYTES), "r"(row)
+                 : "memory");
+}
+
+__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier) {
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
+                 : "memory");
+}
+
+// For a box that nobody reads again, which L2 may then drop first.
+__device__ __forceinline__ void load_box_once(const CUtensorMap &map, int stage, int row, uint32_t to,
+                                              uint32_t barrier) {
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
+                 "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
+                 : "memory");
+}
+
+__device__ __forceinline__ void load_box_for_pair(const CUtensorMap &map, int stage, int row, uint32_t to,
+                                                  uint32_t barrier) {
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
+                 " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "h"(uint16_t{3})
+                 : "memory");
+}
+
+// One warp copies a stage's block128 scales: those of ROWS rows of A, and then those of up to two blocks of B.
+template <int ROWS>
+struct ScaleFeed {
+    static constexpr int FLOATS = ROWS + 2;
+    static constexpr int EACH = (ROWS + 31) / 32;
+
+    const float *a[EACH];
+    const float *b;
+
+    __device__ __forceinline__ ScaleFeed(const Job &job, int row, int b_row, int second_b_row) {
+        const Product &p = job.whole;
+        int lane = threadIdx.x % 32;
+        ScaleMap map = job.a.map(p.a.rows, p.k);
+#pragma unroll
+        for (int i = 0; i < EACH; i++)
+            a[i] = reinterpret_cast<const float *>(p.a.scales) + map.row_offset(min(row + 32 * i + lane, p.a.rows - 1));
+        b = reinterpret_cast<const float *>(p.b.scales) +
+            min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols;
+    }
+
+    __device__ __forceinline__ void fill(const Job &job, Ring &ring, int stage, float *slots) const {
+        int lane = threadIdx.x % 32;
+        int64_t offset = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
+        float *to = slots + ring.slot * FLOATS + lane;
+        ring.await_empty();
+#pragma unroll
+        for (int i = 0; i < EACH; i++)
+            if (32 * i + lane < ROWS)
+                copy(to + 32 * i, a[i] + offset);
+        if (lane < 2)
+            copy(to + ROWS, b + stage);
+        ring.arrive_after_copies();
+        ring.advance();
+    }
+
+  private:
+    static __device__ __forceinline__ void copy(float *to, const float *from) {
+        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from) : "memory");
+    }
+};
+
+__device__ __forceinline__ void await_own_copies() {
+    asm volatile("cp.async.wait_all;" ::: "memory");
+}

@@ -1,0 +1,169 @@
+#include "gemm/plan.cuh"
+
+#include <algorithm>
+#include <cstring>
+#include <string>
+
+namespace {
+// Fixed, so that a shape gets the same order, and the same bits, on every Hopper.
+constexpr int NOMINAL_SMS = 132;
+constexpr int LEAST_STAGES_IN_SPLIT = 4;
+
+const Variant variants[] = {
+    {"gemv4", Family::GEMV, 4},     {"gemv8", Family::GEMV, 8},        {"gemv16", Family::GEMV, 16},
+    {"tile16", Family::NARROW, 16}, {"tile32", Family::NARROW, 32},    {"tile64", Family::NARROW, 64},
+    {"wide128", Family::WIDE, 128}, {"wide256", Family::WIDE, 256},    {"grouped", Family::GROUPED, 256},
+    {"plain", Family::PLAIN, 0},
+};
+
+const Variant dot = {"dot", Family::DOT};
+
+const Variant *variant_named(const char *name) {
+    for (const Variant &variant : variants)
+        if (strncmp(variant.name, name, sizeof qc_gemm::variant) == 0)
+            return &variant;
+    return nullptr;
+}
+
+const char *why_no_wgmma(const Job &job, int64_t promote, int capability) {
+    Type a = multiplied_type(job.a);
+    Type b = multiplied_type(job.b);
+    bool fp8 = is_fp8(a) && is_fp8(b);
+    if (capability != HOPPER)
+        return "needs Hopper's wgmma";
+    if (!fp8 && !(a == b && is_wide(a)))
+        return "multiplies e4m3 and e5m2, bf16, f16, or MX and NVFP4 elements as bf16";
+    if (promote != 0 && !(fp8 && promote == STAGE_K_BYTES))
+        return "takes promote=0, or 128 for FP8";
+    return !job.grouped && job.whole.k == 0 ? "needs K above 0" : nullptr;
+}
+
+// NULL if the variant can serve the job.
+const char *why_not(const Variant &variant, const Job &job, const qc_call *call, int capability) {
+    int64_t promote = call->arithmetic->promote;
+    bool swiglu = job.epilogue == QC_EPILOGUE_SWIGLU;
+    if (variant.family == Family::PLAIN)
+        return nullptr;
+    if (job.grouped != (variant.family == Family::GROUPED))
+        return job.grouped ? "takes no groups" : "takes only groups";
+    if (call->gemm->sm_margin && (variant.family == Family::GEMV || variant.family == Family::NARROW))
+        return "cannot leave multiprocessors free";
+    if (variant.family == Family::GEMV) {
+        if (job.whole.a.rows != 1 || job.whole.k % 16 || job.whole.k == 0)
+            return "needs M = 1, and K a positive multiple of 16";
+        if (job.a.type != Type::E4M3 || job.b.type != Type::E4M3 || job.scaling > QC_SCALING_ROW || swiglu)
+            return "takes e4m3, with no block scales and no SwiGLU";
+        return promote == 0 || promote == 128 ? nullptr : "takes promote=0 or 128";
+    }
+    if (variant.family == Family::WIDE && variant.size < 2 * SCALE_BLOCK && swiglu)
+        return "is too narrow for a block of gates and their ups";
+    if (variant.family == Family::NARROW && divide_up(job.whole.a.rows, variant.size) > UINT16_MAX)
+        return "takes at most 65535 tiles along M";
+    return why_no_wgmma(job, promote, capability);
+}
+
+int stage_elements(const Job &job) {
+    return STAGE_K_BYTES / element_bytes(multiplied_type(job.a));
+}
+
+// Cuts K until there are thread blocks enough to keep the memory busy. The runs meet within a cluster.
+int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic &asked) {
+    int most = job.epilogue == QC_EPILOGUE_SWIGLU ? MOST_CLUSTER / 4 : MOST_CLUSTER;
+    int step = stage_elements(job);
+    if (asked.model || asked.split)
+        return asked.split > 0 && asked.split % step == 0 && asked.split <= INT32_MAX &&
+                       divide_up(job.whole.k, asked.split) <= most
+                   ? asked.split
+                   : 0;
+    int64_t tiles = divide_up(job.whole.b.rows, NARROW_ROWS) * divide_up(job.whole.a.rows, variant.size);
+    int64_t stages = divide_up(job.whole.k, step);
+    int runs = 1;
+    while (2 * runs <= most && 2 * runs * tiles <= TUNE("BLOCKS", NOMINAL_SMS) && stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
+        runs *= 2;
+    return runs > 1 ? divide_up(stages, runs) * step : 0;
+}
+
+qc_arithmetic order_of(const Variant &variant, const Job &job, const qc_arithmetic &asked) {
+    qc_arithmetic order = {sizeof order, "hopper"};
+    order.promote = asked.promote;
+    order.scale_at = job.b.has_inner_scales() ? QC_SCALE_INPUTS : asked.scale_at;
+    if (variant.family == Family::NARROW) {
+        order.split = choose_split(variant, job, asked);
+    } else if (variant.family == Family::GEMV) {
+        order.model = "fma";
+        order.split = 16;
+        order.lanes = 32;
+        order.reduce = QC_REDUCE_TREE;
+    } else if (variant.family == Family::PLAIN) {
+        order.model = "fma";
+        if (asked.model && asked.scale_at == QC_SCALE_PRODUCTS)
+            order.scale_at = QC_SCALE_PRODUCTS;
+    }
+    return order;
+}
+
+// A call that names a model fixes the whole order. Without one, only the fields that are not zero bind.
+bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job &job) {
+    auto agree = [&](int64_t ours, int64_t theirs) { return ours == theirs || (!asked.model && theirs == 0); };
+    bool fp8 = is_fp8(multiplied_type(job.a));
+    auto is_own = [&](int given, int for_fp8, int for_wide) {
+        return given == 0 || (strcmp(order.model, "hopper") == 0 && given == (fp8 ? for_fp8 : for_wide));
+    };
+    return (!asked.model || strcmp(asked.model, order.model) == 0) && is_own(asked.block_length, 32, 16) &&
+           is_own(asked.fraction_bits, 13, 25) && is_own(asked.result_bits, 13, 23) &&
+           agree(order.scale_at, asked.scale_at) && agree(order.split, asked.split) &&
+           agree(order.lanes, asked.lanes) && agree(order.reduce, asked.reduce) && !asked.alpha && !asked.addends &&
+           !asked.fused;
+}
+
+const char *fastest_tile(const Job &job) {
+    int64_t m = job.whole.a.rows;
+    int64_t n = job.whole.b.rows;
+    if (m <= 64)
+        return m <= 16 ? "tile16" : m <= 32 ? "tile32" : "tile64";
+    int64_t small_tiles = divide_up(m, 128) * divide_up(n, 128);
+    if (small_tiles <= NOMINAL_SMS / 3)
+        return "tile64";
+    return small_tiles <= NOMINAL_SMS ? "wide128" : "wide256";
+}
+
+qc_status try_variant(const Variant &variant, const qc_call *call, const Job &job, int capability, Plan *plan,
+                      qc_error *error) {
+    if (const char *reason = why_not(variant, job, call, capability))
+        return report(QC_UNSUPPORTED, error, "the variant %s %s", variant.name, reason);
+    *plan = {&variant, order_of(variant, job, *call->arithmetic),
+             static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX))};
+    if (!satisfies(plan->order, *call->arithmetic, job))
+        return report(QC_UNSUPPORTED, error, "the variant %s does not have the arithmetic that the call names",
+                      variant.name);
+    return QC_OK;
+}
+
+qc_status refuse_name(const char *name, qc_error *error) {
+    std::string known;
+    for (const Variant &variant : variants)
+        known += std::string(known.empty() ? "" : ", ") + variant.name;
+    return report(QC_UNSUPPORTED, error, "there is no variant '%.63s'; there are %s", name, known.c_str());
+}
+} // namespace
+
+qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *plan, qc_error *error) {
+    int64_t promote = call->arithmetic->promote;
+    if (promote < 0 || (job.scaling == QC_SCALING_BLOCK128 && (promote == 0 || SCALE_BLOCK % promote)))
+        return report(QC_INVALID, error, "promote cannot be negative, and under block128 it must divide 128");
+    if (promote % 16 || promote > INT32_MAX)
+        return report(QC_UNSUPPORTED, error, "the kernels promote at multiples of 16, below 2^31");
+    if (job.is_dot)
+        return try_variant(dot, call, job, capability, plan, error);
+    if (call->gemm->variant[0]) {
+        const Variant *forced = variant_named(call->gemm->variant);
+        return forced ? try_variant(*forced, call, job, capability, plan, error)
+                      : refuse_name(call->gemm->variant, error);
+    }
+    int n = job.whole.n;
+    const char *gemv = n <= 2048 ? "gemv4" : n <= 8192 ? "gemv8" : "gemv16";
+    for (const char *name : {gemv, fastest_tile(job), "wide256", "tile64", "grouped", "plain"})
+        if (try_variant(*variant_named(name), call, job, capability, plan, nullptr) == QC_OK)
+            return QC_OK;
+    return report(QC_UNSUPPORTED, error, "no kernel has the model and the order that the call names");
+}

@@ -1,0 +1,107 @@
+// A ring of stages in shared memory, with a "full" and an "empty" barrier for each.
+#pragma once
+
+#include <cstdint>
+
+#ifdef __CUDA_ARCH_FEAT_SM90_ALL
+#define HAS_WGMMA true
+#else
+#define HAS_WGMMA false
+#endif
+
+__device__ __forceinline__ uint32_t shared_address(const void *pointer) {
+    return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
+}
+
+__device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t rank) {
+    uint32_t mapped;
+    asm("mapa.shared::cluster.u32 %0, %1, %2;" : "=r"(mapped) : "r"(address), "r"(rank));
+    return mapped;
+}
+
+__device__ __forceinline__ void sync_cluster() {
+    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
+}
+
+// Orders no memory: it only keeps a block's shared memory alive while the others use it.
+__device__ __forceinline__ void leave_cluster_together() {
+    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+}
+
+__device__ __forceinline__ void fence_async_proxy() {
+    asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
+}
+
+// The same in every lane, and the compiler knows it.
+__device__ __forceinline__ int warp_index() {
+    return __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
+}
+
+struct Ring {
+    static constexpr int BARRIER_BYTES = 16; // for each stage
+
+    uint32_t barriers;
+    int stages;
+    int blocks; // that fill each other's stages, so that all must release one
+    int slot = 0;
+    uint32_t phase = 0;
+
+    __device__ __forceinline__ void initialise(int producers, int consumer_warps) const {
+        for (int i = 0; i < 2 * stages; i++)
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barriers + 8 * i),
+                         "r"(i % 2 ? consumer_warps * blocks : producers));
+        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+    }
+
+    __device__ __forceinline__ uint32_t full() const {
+        return barriers + BARRIER_BYTES * slot;
+    }
+
+    __device__ __forceinline__ void advance() {
+        if (++slot == stages) {
+            slot = 0;
+            phase ^= 1;
+        }
+    }
+
+    __device__ __forceinline__ void await_full() const {
+        await(full(), phase);
+    }
+
+    __device__ __forceinline__ void await_empty() const {
+        await(full() + 8, phase ^ 1);
+    }
+
+    __device__ __forceinline__ void arrive() const {
+        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(full()) : "memory");
+    }
+
+    __device__ __forceinline__ void arrive_expecting(uint32_t bytes) const {
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full()), "r"(bytes) : "memory");
+    }
+
+    // Arrives when this thread's cp.async copies have landed.
+    __device__ __forceinline__ void arrive_after_copies() const {
+        asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full()) : "memory");
+    }
+
+    // By a whole warp.
+    __device__ __forceinline__ void release(int used_slot) const {
+        uint32_t empty = barriers + BARRIER_BYTES * used_slot + 8;
+        int lane = threadIdx.x % 32;
+        __syncwarp();
+        if (blocks == 1 && lane == 0)
+            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(empty) : "memory");
+        if (blocks > 1 && lane < blocks)
+            asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(empty, lane))
+                         : "memory");
+    }
+
+  private:
+    static __device__ __forceinline__ void await(uint32_t barrier, uint32_t parity) {
+        asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+                     "@!done bra again; }" ::"r"(barrier),
+                     "r"(parity)
+                     : "memory");
+    }
+};

@@ -1,0 +1,84 @@
+// wgmma on two K-major tiles in shared memory, each with rows of 128 bytes under the 128-byte swizzle.
+#pragma once
+
+#include "gemm/plan.cuh"
+
+// The types of the 64-row operand and of the other.
+enum class Kind { E4M3_E4M3, E4M3_E5M2, E5M2_E4M3, E5M2_E5M2, BF16, F16 };
+
+__host__ __device__ inline Kind kind_of(const Encoding &left, const Encoding &right) {
+    Type type = multiplied_type(left);
+    if (!is_fp8(type))
+        return type == Type::BF16 ? Kind::BF16 : Kind::F16;
+    return static_cast<Kind>(2 * (type == Type::E5M2) + (right.type == Type::E5M2));
+}
+
+__device__ __forceinline__ uint64_t tile_descriptor(uint32_t address) {
+    const uint64_t swizzle_128 = UINT64_C(1) << 62;
+    const uint64_t eight_rows = uint64_t{8 * STAGE_K_BYTES / 16} << 32;
+    return swizzle_128 | eight_rows | 1 << 16 | (address & 0x3FFFF) >> 4;
+}
+
+// clang-format off
+#define NAMES_8 "%0, %1, %2, %3, %4, %5, %6, %7"
+#define NAMES_16 NAMES_8 ", %8, %9, %10, %11, %12, %13, %14, %15"
+#define NAMES_32 NAMES_16 ", %16, %17, %18, %19, %20, %21, %22, %23, %24, %25, %26, %27, %28, %29, %30, %31"
+#define NAMES_64 NAMES_32 ", %32, %33, %34, %35, %36, %37, %38, %39, %40, %41, %42, %43, %44, %45, %46, %47" \
+    ", %48, %49, %50, %51, %52, %53, %54, %55, %56, %57, %58, %59, %60, %61, %62, %63"
+#define NAMES_128 NAMES_64 ", %64, %65, %66, %67, %68, %69, %70, %71, %72, %73, %74, %75, %76, %77, %78, %79" \
+    ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95" \
+    ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
+    ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
+#define SUMS_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
+#define SUMS_8(i) SUMS_4(i), SUMS_4(i + 4)
+#define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
+#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
+#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
+#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+
+#define WGMMA(N, COUNT, INPUTS, FLAG, TYPES, TAIL) \
+    asm volatile("{ .reg .pred p; setp.ne.b32 p, " FLAG ", 0; wgmma.mma_async.sync.aligned.m64n" #N TYPES \
+                 " {" NAMES_##COUNT "}, " INPUTS ", p, 1, 1" TAIL "; }" \
+                 : SUMS_##COUNT(0) : "l"(left), "l"(right), "r"(accumulate))
+
+#define DEFINE_WGMMA(N, COUNT, INPUTS, FLAG) \
+    template <Kind KIND> \
+    __device__ __forceinline__ void wgmma(float (&d)[COUNT], uint64_t left, uint64_t right, int accumulate) { \
+        if constexpr (KIND == Kind::E4M3_E4M3) WGMMA(N, COUNT, INPUTS, FLAG, "k32.f32.e4m3.e4m3", ""); \
+        if constexpr (KIND == Kind::E4M3_E5M2) WGMMA(N, COUNT, INPUTS, FLAG, "k32.f32.e4m3.e5m2", ""); \
+        if constexpr (KIND == Kind::E5M2_E4M3) WGMMA(N, COUNT, INPUTS, FLAG, "k32.f32.e5m2.e4m3", ""); \
+        if constexpr (KIND == Kind::E5M2_E5M2) WGMMA(N, COUNT, INPUTS, FLAG, "k32.f32.e5m2.e5m2", ""); \
+        if constexpr (KIND == Kind::BF16) WGMMA(N, COUNT, INPUTS, FLAG, "k16.f32.bf16.bf16", ", 0, 0"); \
+        if constexpr (KIND == Kind::F16) WGMMA(N, COUNT, INPUTS, FLAG, "k16.f32.f16.f16", ", 0, 0"); \
+    }
+
+DEFINE_WGMMA(16, 8, "%8, %9", "%10")
+DEFINE_WGMMA(32, 16, "%16, %17", "%18")
+DEFINE_WGMMA(64, 32, "%32, %33", "%34")
+DEFINE_WGMMA(128, 64, "%64, %65", "%66")
+DEFINE_WGMMA(256, 128, "%128, %129", "%130")
+// clang-format on
+
+// Keeps the compiler from moving uses of the sums across an asynchronous wgmma.
+template <int COUNT>
+__device__ __forceinline__ void pin(float (&sums)[COUNT]) {
+#pragma unroll
+    for (float &sum : sums)
+        asm volatile("" : "+f"(sum)::"memory");
+}
+
+// Starts the four steps of one stage. Sum i lies in row lane/4 + 8*(i/2%2) of the warp's 16, and in column
+// 8*(i/4) + 2*(lane%4) + i%2.
+template <Kind KIND, int COUNT>
+__device__ __forceinline__ void multiply_stage(float (&sums)[COUNT], uint32_t left, uint32_t right, bool from_zero) {
+    asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
+#pragma unroll
+    for (int step = 0; step < 4; step++)
+        wgmma<KIND>(sums, tile_descriptor(left) + 2 * step, tile_descriptor(right) + 2 * step, step > 0 || !from_zero);
+    asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
+}
+
+template <int PENDING>
+__device__ __forceinline__ void await_stages() {
+    asm volatile("wgmma.wait_group.sync.aligned %0;" ::"n"(PENDING) : "memory");
+}

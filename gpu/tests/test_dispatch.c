@@ -1,0 +1,105 @@
+/* The dispatcher's query, which needs no GPU. */
+#include <check.h>
+#include <quantcheck/cuda.h>
+#include <stdio.h>
+#include <string.h>
+
+typedef struct request {
+    int64_t m, n, k;
+    const char *variant, *model;
+    int capability;
+} request;
+
+static qc_arithmetic order;
+static qc_declaration chosen;
+static qc_error error;
+
+static qc_status describe(request r, const qc_arithmetic *asked) {
+    qc_tensor a = {sizeof a, "e4m3", NULL, r.m, r.k, r.k};
+    qc_tensor b = {sizeof b, "e4m3", NULL, r.n, r.k, r.k};
+    qc_tensor d = {sizeof d, "bf16", NULL, r.m, r.n, 2 * r.n};
+    qc_recipe recipe = {sizeof recipe};
+    qc_gemm gemm = {sizeof gemm};
+    qc_arithmetic arithmetic = asked ? *asked : (qc_arithmetic){sizeof arithmetic, r.model, .promote = 128};
+    snprintf(gemm.variant, sizeof gemm.variant, "%s", r.variant ? r.variant : "");
+    qc_call call = {sizeof call, "gemm", &recipe, .gemm = &gemm, .arithmetic = &arithmetic, .in_a = &a, .in_b = &b, .out_d = &d};
+    chosen = (qc_declaration){sizeof chosen, &order};
+    return qc_cuda_describe(&call, r.capability ? r.capability : 90, &chosen, &error);
+}
+
+static const struct {
+    request asked;
+    const char *kernel;
+} choices[] = {
+    {{1, 2048, 256}, "gemv4"},
+    {{1, 2064, 256}, "gemv8"},
+    {{1, 8192, 256}, "gemv8"},
+    {{1, 8208, 256}, "gemv16"},
+    {{2, 4096, 4096}, "tile16"},
+    {{16, 4096, 4096}, "tile16"},
+    {{17, 4096, 4096}, "tile32"},
+    {{32, 4096, 4096}, "tile32"},
+    {{33, 4096, 4096}, "tile64"},
+    {{128, 5632, 256}, "tile64"},
+    {{128, 5648, 256}, "wide128"},
+    {{128, 16896, 256}, "wide128"},
+    {{128, 16912, 256}, "wide256"},
+    {{4, 16, 0}, "plain"},
+    {{1, 256, 256, .model = "hopper"}, "tile16"},
+    {{64, 256, 256, .model = "fma"}, "plain"},
+    {{1, 256, 256, .variant = "wide256"}, "wide256"},
+    {{1, 256, 256, .capability = 89}, "gemv4"},
+    {{4096, 4096, 4096, .capability = 120}, "plain"},
+};
+
+START_TEST(names_the_kernel_and_keeps_to_its_order) {
+    ck_assert_int_eq(describe(choices[_i].asked, NULL), QC_OK);
+    ck_assert_str_eq(chosen.kernel, choices[_i].kernel);
+    qc_arithmetic declared = order;
+    ck_assert_int_eq(describe(choices[_i].asked, &declared), QC_OK);
+    ck_assert_str_eq(chosen.kernel, choices[_i].kernel);
+    ck_assert_str_eq(order.model, declared.model);
+    ck_assert_int_eq(order.split, declared.split);
+    ck_assert_int_eq(order.promote, 128);
+}
+END_TEST
+
+START_TEST(a_named_model_fixes_the_split) {
+    ck_assert_int_eq(describe((request){16, 128, 8192}, NULL), QC_OK);
+    ck_assert_int_eq(order.split, 1024);
+    ck_assert_int_eq(describe((request){16, 128, 8192, .model = "hopper"}, NULL), QC_OK);
+    ck_assert_int_eq(order.split, 0);
+}
+END_TEST
+
+static const struct {
+    request asked;
+    const char *reason;
+} refusals[] = {
+    {{16, 256, 256, .variant = "fastest"}, "there are gemv4, gemv8"},
+    {{2, 256, 256, .variant = "gemv8"}, "needs M = 1"},
+    {{16, 256, 256, .variant = "grouped"}, "takes only groups"},
+    {{16, 256, 256, .variant = "tile16", .capability = 100}, "needs Hopper"},
+    {{16, 256, 256, .model = "blackwell"}, "no kernel has the model"},
+    {{16, 256, INT64_C(1) << 30}, "up to 2^29"},
+};
+
+START_TEST(refuses_with_a_reason) {
+    ck_assert_int_eq(describe(refusals[_i].asked, NULL), QC_UNSUPPORTED);
+    ck_assert_msg(strstr(error.message, refusals[_i].reason), "%s", error.message);
+}
+END_TEST
+
+int main(void) {
+    Suite *suite = suite_create("dispatch");
+    TCase *tests = tcase_create("query");
+    tcase_add_loop_test(tests, names_the_kernel_and_keeps_to_its_order, 0, sizeof choices / sizeof *choices);
+    tcase_add_test(tests, a_named_model_fixes_the_split);
+    tcase_add_loop_test(tests, refuses_with_a_reason, 0, sizeof refusals / sizeof *refusals);
+    suite_add_tcase(suite, tests);
+    SRunner *runner = srunner_create(suite);
+    srunner_run_all(runner, CK_NORMAL);
+    int failed = srunner_ntests_failed(runner);
+    srunner_free(runner);
+    return failed != 0;
+}
