@@ -13,7 +13,7 @@ typedef struct options {
     const char *program;
     strings arguments;
     selection cases;
-    const char *backend, *out, *tensor;
+    const char *backend, *peer, *out, *tensor;
     int64_t device, threads;
     double timeout;
     bool verbose, help;

@@ -14,7 +14,8 @@
 typedef struct sweep_run {
     const options *given;
     bool is_bench;
-    supervisor boss;
+    supervisor boss, peer;
+    double peer_seconds; /* of the current case; 0 if the peer did not pass it */
     results run;
     results_writer writer;
     tally counts;
@@ -74,16 +75,28 @@ static void take_message(json_t *message, void *context) {
     r->answered++;
     if (is_failure(verdict_of(message)))
         add_rerun(r, message);
+    if (r->peer_seconds > 0) {
+        put_string(message, "peer", get_string(r->peer.hello, "backend"));
+        put_number(message, "peer_seconds", r->peer_seconds);
+    }
     tally_add(&r->counts, message);
     json_array_append(r->run.lines, message);
     show_result(r, message);
     r->broken = r->broken || !results_append(&r->writer, message, &r->why_broken);
 }
 
+static void take_peer_message(json_t *message, void *context) {
+    if (verdict_of(message) == PASS)
+        ((sweep_run *)context)->peer_seconds = get_number(message, "seconds");
+}
+
 static void run_batch(sweep_run *r, const json_t *batch) {
     qc_error reason = {"the worker gave no result"};
     r->batch = batch;
     r->answered = 0;
+    r->peer_seconds = 0;
+    if (r->given->peer)
+        supervisor_request(&r->peer, batch, take_peer_message, r, &(qc_error){0});
     verdict outcome = supervisor_request(&r->boss, batch, take_message, r, &reason);
     const json_t *ids = json_object_get(batch, "cases");
     while (r->answered < json_array_size(ids) && !was_interrupted()) {
@@ -180,6 +193,13 @@ static bool choose_cases(const options *given, strings *ids, qc_error *error) {
     return !sized_by_user || check_sizes(ids, error);
 }
 
+static bool start_peer(sweep_run *r, qc_error *error) {
+    options as_peer = *r->given;
+    as_peer.backend = as_peer.peer;
+    as_peer.out = NULL;
+    return !as_peer.peer || start_backend(&r->peer, &as_peer, NULL, error);
+}
+
 static int sweep(options *given, bool is_bench) {
     qc_error error;
     if (given->cases.level && (given->arguments.count > 0 || given->cases.sweep_file || given->cases.input_file))
@@ -193,13 +213,14 @@ static int sweep(options *given, bool is_bench) {
     sweep_run r = {.given = given, .is_bench = is_bench, .writer.descriptor = -1};
     int status;
     if (choose_cases(given, &ids, &error) && start_backend(&r.boss, given, NULL, &error) &&
-        begin_results(&r, ids.count, &error)) {
+        start_peer(&r, &error) && begin_results(&r, ids.count, &error)) {
         run_batches(&r, &ids);
         status = finish(&r);
     } else {
         status = complain(&error);
         supervisor_stop(&r.boss, &error);
     }
+    supervisor_stop(&r.peer, &error);
     results_end(&r.writer);
     results_free(&r.run);
     strings_free(&ids);
@@ -235,7 +256,7 @@ const command bench_command = {
     "bench",
     "[CASE...] [OPTIONS]",
     "Check each case, then time it beside the ceiling",
-    SELECTION_OPTIONS BACKEND_OPTIONS "out ",
+    SELECTION_OPTIONS BACKEND_OPTIONS "peer out ",
     "Times are medians on operands that rotate past the cache. The spread runs from the 10th to the 90th\n"
     "percentile. A GPU's ceiling is a kernel that only moves the same bytes, and a CPU's is a copy of the "
     "input.\n\n"

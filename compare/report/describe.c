@@ -107,4 +107,6 @@ void describe_timing(const json_t *result, text *to) {
     if (get_number(result, "flops") > 0)
         text_printf(to, "  %.4g TFLOP/s %s", get_number(result, "flops") / seconds * 1e-12,
                     get_string(result, "kernel"));
+    if (get_number(result, "peer_seconds") > 0)
+        text_printf(to, "  %.2fx %s", get_number(result, "peer_seconds") / seconds, get_string(result, "peer"));
 }
