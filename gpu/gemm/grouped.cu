@@ -106,9 +106,10 @@ __device__ __forceinline__ void multiply_groups(const Job &job) {
                 }
                 continue;
             }
+            float scale = first_scale(job, p);
             float total[Tile::SUMS] = {};
             consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
-            store_rows(job, p, walk.row + 16 * warp, walk.col, total, shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
+            store_rows(job, p, walk.row + 16 * warp, walk.col, scale, total, shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
         }
     }
 }

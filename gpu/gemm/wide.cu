@@ -81,11 +81,12 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const CUtensorMap 
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
         uint8_t *scratch = shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES;
+        float scale = first_scale(job, job.whole);
         for (int turn = 0; raster.locate(turn, &row, &col); turn++) {
             float total[Tile::SUMS] = {};
             consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
             if (job.epilogue != QC_EPILOGUE_SWIGLU)
-                store_rows(job, job.whole, row + 16 * warp, col, total, scratch);
+                store_rows(job, job.whole, row + 16 * warp, col, scale, total, scratch);
             else if constexpr (N == 2 * SCALE_BLOCK)
                 store_swiglu(job, row + 16 * warp, col, total, scratch);
         }

@@ -58,10 +58,9 @@ struct WideTile {
 
 // One scale, no addend, and aligned rows of bf16: 128 columns at a time.
 template <int SUMS>
-__device__ __forceinline__ void store_scaled_bf16(const Job &job, const Product &p, int row, int col,
+__device__ __forceinline__ void store_scaled_bf16(const Product &p, int row, int col, float scale,
                                                   const float (&total)[SUMS], uint8_t *scratch) {
     int lane = threadIdx.x % 32;
-    float scale = __fmul_rn(row_scale(job, p, 0), outer_scale(job, p.b, 0));
     auto at = [&](int r, int chunk) { return scratch + 256 * r + 16 * (chunk ^ r % 8); };
 #pragma unroll
     for (int part = 0; part < SUMS / 64; part++) {
@@ -151,15 +150,20 @@ __device__ __forceinline__ void store_swiglu(const Job &job, int row, int col, c
     }
 }
 
+// The scale of the first output. Loaded before the loop over K, it costs no wait after it.
+__device__ __forceinline__ float first_scale(const Job &job, const Product &p) {
+    return __fmul_rn(row_scale(job, p, 0), outer_scale(job, p.b, 0));
+}
+
 // A warp's 16 rows, from `row`.
 template <int SUMS>
-__device__ __forceinline__ void store_rows(const Job &job, const Product &p, int row, int col,
+__device__ __forceinline__ void store_rows(const Job &job, const Product &p, int row, int col, float scale,
                                            const float (&total)[SUMS], uint8_t *scratch) {
     if (row >= p.a.rows)
         return;
     if (job.epilogue == QC_EPILOGUE_NONE && job.out == Type::BF16 && job.scaling != QC_SCALING_ROW && p.n % 8 == 0 &&
         rows_align(p.d, p.d_stride, 16))
-        store_scaled_bf16(job, p, row, col, total, scratch);
+        store_scaled_bf16(p, row, col, scale, total, scratch);
     else
         store_any(job, p, row, col, total, scratch);
 }
