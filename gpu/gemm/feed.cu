@@ -21,6 +21,6 @@ qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUt
     const cuuint32_t steps[] = {1, 1};
     CUresult result = encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 2, const_cast<uint8_t *>(factor.data), extents,
                              &stride, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-                             static_cast<CUtensorMapL2promotion>(TUNE("PROMO", 3)), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+                             static_cast<CUtensorMapL2promotion>(TUNE("PROMO", 2)), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return result == CUDA_SUCCESS ? QC_OK : report(QC_FAILED, error, "cuTensorMapEncodeTiled: error %d", result);
 }
