@@ -18,7 +18,8 @@ static qc_status dispatch(const qc_call *call, Launch *launch, qc_error *error) 
         {"cast", op_cast},           {"scale", op_scale},
         {"quantize", op_quantize},   {"dequantize", op_dequantize},
         {"transcode", op_transcode}, {"swizzle", op_swizzle},
-        {"unswizzle", op_unswizzle}, {"dot", op_gemm}, {"gemm", op_gemm}, {"grouped-gemm", op_gemm},
+        {"unswizzle", op_unswizzle}, {"dot", op_gemm},
+        {"gemm", op_gemm},           {"grouped-gemm", op_gemm},
     };
     RETURN_UNLESS_OK(check_header(call, error));
     for (const auto &op : ops)

@@ -53,7 +53,8 @@ static qc_status enqueue(void *state, const qc_call *call, qc_error *error) {
 static qc_status check_group_status(Device *device, qc_error *error) {
     int32_t status = 0;
     RETURN_UNLESS_OK(device_download(device, &status, device->workspace, sizeof status, error));
-    return status ? report(QC_INVALID, error, "group %d has a size out of range, or overruns a buffer", status - 1) : QC_OK;
+    return status ? report(QC_INVALID, error, "group %d has a size out of range, or overruns a buffer", status - 1)
+                  : QC_OK;
 }
 
 static qc_status run(void *state, const qc_call *call, qc_error *error) {

@@ -4,7 +4,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-enum { M = 16, N = 256, K = 512, WORKSPACE_BYTES = 1 << 20 };
+enum {
+    M = 16,
+    N = 256,
+    K = 512,
+    WORKSPACE_BYTES = 1 << 20
+};
 
 static qc_error error;
 

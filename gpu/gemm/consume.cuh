@@ -5,7 +5,8 @@
 #include "gemm/wgmma.cuh"
 
 template <Kind KIND, class Tile>
-__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages,
+                                              float (&total)[Tile::SUMS]) {
     int previous = -1;
     pin(total);
 #pragma unroll 1
@@ -35,10 +36,11 @@ __device__ __forceinline__ void promote(float (&chain)[COUNT], const Scales &sca
 
 // Two chains take turns, so that the tensor core works on one while the other is promoted.
 template <Kind KIND, class Tile>
-__device__ __forceinline__ void sum_overlapped_chains(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+__device__ __forceinline__ void sum_overlapped_chains(const Tile &tile, Ring &ring, int stages,
+                                                      float (&total)[Tile::SUMS]) {
     float even[Tile::SUMS] = {};
     float odd[Tile::SUMS] = {};
-    auto begin = [&](float (&chain)[Tile::SUMS]) {
+    auto begin = [&](float(&chain)[Tile::SUMS]) {
         int slot = ring.slot;
         tile.await(ring);
         pin(chain);
@@ -46,7 +48,7 @@ __device__ __forceinline__ void sum_overlapped_chains(const Tile &tile, Ring &ri
         ring.advance();
         return slot;
     };
-    auto end = [&](float (&chain)[Tile::SUMS], int slot, bool is_last) {
+    auto end = [&](float(&chain)[Tile::SUMS], int slot, bool is_last) {
         auto scales = tile.scales(slot, 0);
         if (is_last)
             await_stages<0>();
@@ -76,7 +78,8 @@ __device__ __forceinline__ void sum_overlapped_chains(const Tile &tile, Ring &ri
 
 // Beside a wide tile's totals, the registers hold one chain of 128 columns. The other warpgroup fills the gaps.
 template <Kind KIND, class Tile>
-__device__ __forceinline__ void sum_alternating_chains(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+__device__ __forceinline__ void sum_alternating_chains(const Tile &tile, Ring &ring, int stages,
+                                                       float (&total)[Tile::SUMS]) {
     constexpr int CHAIN = 64;
     constexpr int PARTS = Tile::SUMS / CHAIN;
     float chain[CHAIN] = {};
@@ -90,7 +93,8 @@ __device__ __forceinline__ void sum_alternating_chains(const Tile &tile, Ring &r
             auto scales = tile.scales(ring.slot, part);
             pin(chain);
             tile.await_turn();
-            multiply_stage<KIND>(chain, tile.left(ring.slot), tile.right(ring.slot) + part * 2 * CHAIN * STAGE_K_BYTES, true);
+            multiply_stage<KIND>(chain, tile.left(ring.slot),
+                                 tile.right(ring.slot) + part * 2 * CHAIN * STAGE_K_BYTES, true);
             if (part < PARTS - 1 || stage + 1 < stages || !tile.goes_second())
                 tile.pass_turn();
             await_stages<0>();

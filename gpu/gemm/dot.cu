@@ -57,8 +57,9 @@ __global__ void __launch_bounds__(THREADS) dot_kernel(const __grid_constant__ Jo
 } // namespace
 
 qc_status launch_dot(const Job &job, const Target &target, qc_error *error) {
-    void (*const by_kind[])(Job) = {dot_kernel<Kind::E4M3_E4M3>, dot_kernel<Kind::E4M3_E5M2>, dot_kernel<Kind::E5M2_E4M3>,
-                                    dot_kernel<Kind::E5M2_E5M2>, dot_kernel<Kind::BF16>, dot_kernel<Kind::F16>};
+    void (*const by_kind[])(Job) = {dot_kernel<Kind::E4M3_E4M3>, dot_kernel<Kind::E4M3_E5M2>,
+                                    dot_kernel<Kind::E5M2_E4M3>, dot_kernel<Kind::E5M2_E5M2>,
+                                    dot_kernel<Kind::BF16>,      dot_kernel<Kind::F16>};
     return start(by_kind[static_cast<int>(kind_of(job.a, job.b))], {dim3(divide_up(job.whole.n, PAIRS)), THREADS},
                  target, error, job);
 }

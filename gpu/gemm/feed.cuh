@@ -38,7 +38,8 @@ __device__ __forceinline__ uint64_t cache_policy(bool read_once) {
     return policy;
 }
 
-__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier, uint64_t policy = cache_policy(false)) {
+__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier,
+                                         uint64_t policy = cache_policy(false)) {
     asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
                  " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
                  "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "l"(policy)
@@ -68,7 +69,8 @@ struct ScaleFeed {
         ScaleMap map = job.a.map(p.a.rows, p.k);
 #pragma unroll
         for (int i = 0; i < EACH; i++)
-            a[i] = reinterpret_cast<const float *>(p.a.scales) + map.row_offset(min(row + 32 * i + lane, p.a.rows - 1));
+            a[i] = reinterpret_cast<const float *>(p.a.scales) +
+                   map.row_offset(min(row + 32 * i + lane, p.a.rows - 1));
         b = reinterpret_cast<const float *>(p.b.scales) +
             min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols;
     }

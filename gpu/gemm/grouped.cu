@@ -27,7 +27,8 @@ struct Share {
         : row(threadIdx.x % 128 / 8), chunk(threadIdx.x % 8), offset(row * STAGE_K_BYTES + 16 * (chunk ^ row % 8)) {
     }
 
-    __device__ __forceinline__ void copy(const Factor &factor, int first_row, int rows, int stage, uint32_t to, uint64_t policy) const {
+    __device__ __forceinline__ void copy(const Factor &factor, int first_row, int rows, int stage, uint32_t to,
+                                         uint64_t policy) const {
         int64_t stride = factor.stride;
         int at = stage * STAGE_K_BYTES + 16 * chunk;
         int live = at < stride ? 16 : 0;
@@ -36,7 +37,9 @@ struct Share {
         to += offset;
 #pragma unroll 4
         for (int r = row; r < rows; r += 16, from += 16 * stride, to += 16 * STAGE_K_BYTES)
-            asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2, %3;" ::"r"(to), "l"(from), "r"(live), "l"(policy) : "memory");
+            asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2, %3;" ::"r"(to),
+                         "l"(from), "r"(live), "l"(policy)
+                         : "memory");
     }
 
     __device__ __forceinline__ void convert(const Factor &factor, const Encoding &encoding, int k, int first_row,
@@ -60,7 +63,8 @@ __device__ __forceinline__ void produce(const Job &job, const GroupWalk &walk, R
         uint8_t *to = shared + ring.slot * Tile::STAGE_BYTES;
         ring.await_empty();
         if (direct) {
-            share.copy(p.b, walk.col, TILE_N, stage, shared_address(to + b_at), cache_policy(job.b_is_read_once && p.a.rows <= WIDE_ROWS));
+            share.copy(p.b, walk.col, TILE_N, stage, shared_address(to + b_at),
+                       cache_policy(job.b_is_read_once && p.a.rows <= WIDE_ROWS));
             share.copy(p.a, walk.row, WIDE_ROWS, stage, shared_address(to), cache_policy(false));
             ring.arrive_after_copies();
         } else {
@@ -109,12 +113,14 @@ __device__ __forceinline__ void multiply_groups(const Job &job, bool alternates)
             float total[Tile::SUMS] = {};
             tile.alternates = alternates && __any_sync(~0U, walk.row + 64 < p.a.rows);
             consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
-            store_rows(job, p, walk.row + 16 * warp, walk.col, scale, total, shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
+            store_rows(job, p, walk.row + 16 * warp, walk.col, scale, total,
+                       shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
         }
     }
 }
 
-__global__ void __launch_bounds__(WIDE_THREADS, 1) grouped_kernel(const __grid_constant__ Job job, bool alternates) {
+__global__ void __launch_bounds__(WIDE_THREADS, 1)
+    grouped_kernel(const __grid_constant__ Job job, bool alternates) {
     if (HAS_WGMMA)
         multiply_groups(job, alternates);
 }

@@ -88,7 +88,8 @@ qc_status read_swiglu(const qc_call *call, Job *job, qc_error *error) {
 
 qc_status read_dot(const qc_call *call, Job *job, qc_error *error) {
     int count = job->whole.a.rows;
-    if (job->epilogue || call->arithmetic->promote || call->arithmetic->split || (job->scaling && !job->b.has_inner_scales()))
+    if (job->epilogue || call->arithmetic->promote || call->arithmetic->split ||
+        (job->scaling && !job->b.has_inner_scales()))
         return report(QC_INVALID, error, "a dot is one chain, with no epilogue and no scales but MX or NVFP4");
     RETURN_UNLESS_OK(require_shape(call->in_b, "in.b", job->b.type, count, job->whole.k, error));
     RETURN_UNLESS_OK(require_dense(call->in_c, "in.c", Type::F32, 1, count, error));

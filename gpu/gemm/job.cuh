@@ -3,7 +3,7 @@
 
 #include "common/scale_map.cuh"
 
-constexpr int SCALE_BLOCK = 128; // of block128 scaling, and of SwiGLU's output
+constexpr int SCALE_BLOCK = 128;     // of block128 scaling, and of SwiGLU's output
 constexpr int MOST_EXTENT = 1 << 29; // so that a row's bytes, and padded sizes, fit an int
 
 struct Factor {

@@ -16,7 +16,7 @@ struct Schedule {
     int quarters; // 4 under SwiGLU, else 1
     int prefetched_stages;
     bool yields_late; // the next kernel may start only as this block ends
-    bool direct; // the sums leave from the registers, by store_directly
+    bool direct;      // the sums leave from the registers, by store_directly
 };
 
 template <int M>
@@ -89,8 +89,9 @@ __device__ __forceinline__ void gather(const float *own, int first_rank, int run
 
 // For is_scaled_bf16 and at most two runs. The second run's sums go to the first's inbox.
 template <int SUMS>
-__device__ __forceinline__ void store_directly(const Product &p, int row, int col, float scale, float (&total)[SUMS],
-                                               int runs, const float4 *inbox, uint32_t barrier) {
+__device__ __forceinline__ void store_directly(const Product &p, int row, int col, float scale,
+                                               float (&total)[SUMS], int runs, const float4 *inbox,
+                                               uint32_t barrier) {
     inbox += threadIdx.x;
     if (runs > 1 && blockIdx.x % 2) {
 #pragma unroll
@@ -132,7 +133,8 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
     uint8_t *barriers = inbox + (has_inbox ? Tile::INBOX_BYTES : 0);
     uint32_t inbox_barrier = shared_address(barriers);
     Ring ring = {inbox_barrier + Ring::BARRIER_BYTES, schedule.slots, 1};
-    Tile tile = {shared_address(shared), reinterpret_cast<float *>(barriers + (schedule.slots + 1) * Ring::BARRIER_BYTES),
+    Tile tile = {shared_address(shared),
+                 reinterpret_cast<float *>(barriers + (schedule.slots + 1) * Ring::BARRIER_BYTES),
                  job.scaling == QC_SCALING_BLOCK128};
 
     int warp = warp_index();
@@ -171,7 +173,8 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
         float total[Tile::SUMS] = {};
         consume(tile, ring, stages, kind_of(job.b, job.a), job.promote, total);
         if (schedule.direct)
-            return store_directly(p, row, col, scale, total, schedule.runs, reinterpret_cast<float4 *>(inbox), inbox_barrier);
+            return store_directly(p, row, col, scale, total, schedule.runs, reinterpret_cast<float4 *>(inbox),
+                                  inbox_barrier);
         asm volatile("bar.sync 1, 128;" ::: "memory"); // the sums overwrite stages that other warps were reading
 #pragma unroll
         for (int i = 0; i < Tile::SUMS; i++)
@@ -248,10 +251,11 @@ qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, q
     schedule.runs = static_cast<int>(divide_up(stages, schedule.stages_in_run));
     schedule.quarters = job.epilogue == QC_EPILOGUE_SWIGLU ? 4 : 1;
     dim3 blocks(divide_up(p.b.rows, NARROW_ROWS) * schedule.runs, divide_up(p.a.rows, M));
-    // Two blocks fit a multiprocessor, so that the next kernel can start beside this one.
     schedule.direct = schedule.runs <= 2 && is_scaled_bf16(job, p);
     int fixed_bytes = Ring::BARRIER_BYTES + (schedule.direct && schedule.runs > 1 ? NarrowTile<M>::INBOX_BYTES : 0);
-    schedule.slots = std::max(2, (TUNE("SMEM", 113) * 1024 - fixed_bytes) / NarrowTile<M>::SLOT_BYTES);
+    // Two or four blocks fit a multiprocessor, so that the next kernel can start beside this one.
+    int kibibytes = M == 16 && int64_t{blocks.x} * blocks.y > target.sms ? 55 : 113;
+    schedule.slots = std::max(2, (TUNE("SMEM", kibibytes) * 1024 - fixed_bytes) / NarrowTile<M>::SLOT_BYTES);
     schedule.prefetched_stages = TUNE("AHEAD", 0);
     schedule.yields_late = TUNE("LATE", 0);
     Grid grid = {blocks, THREADS, size_t{NarrowTile<M>::SLOT_BYTES} * schedule.slots + fixed_bytes,
@@ -262,5 +266,7 @@ qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, q
 
 qc_status launch_narrow(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
     int rows = plan.variant->size;
-    return (rows == 16 ? launch_tiles<16> : rows == 32 ? launch_tiles<32> : launch_tiles<64>)(job, plan, target, error);
+    return (rows == 16   ? launch_tiles<16>
+            : rows == 32 ? launch_tiles<32>
+                         : launch_tiles<64>)(job, plan, target, error);
 }

@@ -38,7 +38,8 @@ __device__ __forceinline__ float chain_scale(const Job &job, const Product &p, i
         return 1;
     int64_t a = job.a.map(p.a.rows, p.k).offset(row, at / SCALE_BLOCK);
     int64_t b = b_row / SCALE_BLOCK * divide_up(p.k, SCALE_BLOCK) + at / SCALE_BLOCK;
-    return __fmul_rn(reinterpret_cast<const float *>(p.a.scales)[a], reinterpret_cast<const float *>(p.b.scales)[b]);
+    return __fmul_rn(reinterpret_cast<const float *>(p.a.scales)[a],
+                     reinterpret_cast<const float *>(p.b.scales)[b]);
 }
 
 // A warp has four rows, and a lane four columns of them.

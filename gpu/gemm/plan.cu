@@ -11,9 +11,9 @@ constexpr int64_t MOST_GEMV_WEIGHTS = 1 << 23; // with more, decoding them in so
 constexpr int LEAST_STAGES_IN_SPLIT = 4;
 
 const Variant variants[] = {
-    {"gemv4", Family::GEMV, 4},     {"gemv8", Family::GEMV, 8},        {"gemv16", Family::GEMV, 16},
-    {"tile16", Family::NARROW, 16}, {"tile32", Family::NARROW, 32},    {"tile64", Family::NARROW, 64},
-    {"wide128", Family::WIDE, 128}, {"wide256", Family::WIDE, 256},    {"grouped", Family::GROUPED, 256},
+    {"gemv4", Family::GEMV, 4},     {"gemv8", Family::GEMV, 8},     {"gemv16", Family::GEMV, 16},
+    {"tile16", Family::NARROW, 16}, {"tile32", Family::NARROW, 32}, {"tile64", Family::NARROW, 64},
+    {"wide128", Family::WIDE, 128}, {"wide256", Family::WIDE, 256}, {"grouped", Family::GROUPED, 256},
     {"plain", Family::PLAIN, 0},
 };
 
@@ -77,7 +77,8 @@ int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic
     int64_t tiles = divide_up(job.whole.b.rows, NARROW_ROWS) * divide_up(job.whole.a.rows, variant.size);
     int64_t stages = divide_up(job.whole.k, step);
     int runs = 1;
-    while (2 * runs <= most && 2 * runs * tiles <= TUNE("BLOCKS", NOMINAL_SMS) && stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
+    while (2 * runs <= most && 2 * runs * tiles <= TUNE("BLOCKS", NOMINAL_SMS) &&
+           stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
         runs *= 2;
     return runs > 1 ? divide_up(stages, runs) * step : 0;
 }

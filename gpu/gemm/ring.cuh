@@ -47,13 +47,18 @@ __device__ __forceinline__ void expect_bytes(uint32_t barrier, uint32_t bytes) {
 
 __device__ __forceinline__ void await_barrier(uint32_t barrier, uint32_t parity) {
     asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
-                 "@!done bra again; }" ::"r"(barrier), "r"(parity) : "memory");
+                 "@!done bra again; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
 }
 
 // Stores 16 bytes in another block of the cluster, and counts them at its barrier. This needs no fence.
 __device__ __forceinline__ void send(uint32_t rank, uint32_t to, uint32_t barrier, float4 v) {
-    asm volatile("st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];"
-                 ::"r"(address_in_block(to, rank)), "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(address_in_block(barrier, rank)) : "memory");
+    asm volatile(
+        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
+            address_in_block(to, rank)),
+        "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(address_in_block(barrier, rank))
+        : "memory");
 }
 
 struct Ring {

@@ -4,7 +4,14 @@
 #include "gemm/plan.cuh"
 
 // The types of the 64-row operand and of the other.
-enum class Kind { E4M3_E4M3, E4M3_E5M2, E5M2_E4M3, E5M2_E5M2, BF16, F16 };
+enum class Kind {
+    E4M3_E4M3,
+    E4M3_E5M2,
+    E5M2_E4M3,
+    E5M2_E5M2,
+    BF16,
+    F16
+};
 
 __host__ __device__ inline Kind kind_of(const Encoding &left, const Encoding &right) {
     Type type = multiplied_type(left);
@@ -70,11 +77,13 @@ __device__ __forceinline__ void pin(float (&sums)[COUNT]) {
 // Starts the four steps of one stage. Sum i lies in row lane/4 + 8*(i/2%2) of the warp's 16, and in column
 // 8*(i/4) + 2*(lane%4) + i%2.
 template <Kind KIND, int COUNT>
-__device__ __forceinline__ void multiply_stage(float (&sums)[COUNT], uint32_t left, uint32_t right, bool from_zero) {
+__device__ __forceinline__ void multiply_stage(float (&sums)[COUNT], uint32_t left, uint32_t right,
+                                               bool from_zero) {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int step = 0; step < 4; step++)
-        wgmma<KIND>(sums, tile_descriptor(left) + 2 * step, tile_descriptor(right) + 2 * step, step > 0 || !from_zero);
+        wgmma<KIND>(sums, tile_descriptor(left) + 2 * step, tile_descriptor(right) + 2 * step,
+                    step > 0 || !from_zero);
     asm volatile("wgmma.commit_group.sync.aligned;" ::: "memory");
 }
 

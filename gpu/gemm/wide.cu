@@ -126,7 +126,8 @@ qc_status launch_tiles(const Job &job, const Target &target, qc_error *error) {
     raster.side_by_side = swiglu && N == SCALE_BLOCK;
     raster.alternates = TUNE("ALT", 1);
     // With an odd count, one block of the last pair idles.
-    bool stacked = !raster.side_by_side && target.sms > 1 && (row_tiles % 2 == 0 || row_tiles > 16) && TUNE("PAIR", 1);
+    bool stacked =
+        !raster.side_by_side && target.sms > 1 && (row_tiles % 2 == 0 || row_tiles > 16) && TUNE("PAIR", 1);
     raster.cluster = stacked || raster.side_by_side ? 2 : 1;
     raster.tile_cols = swiglu ? N / 2 : N;
     raster.second_half = swiglu ? p.n : N / 2;
@@ -141,8 +142,8 @@ qc_status launch_tiles(const Job &job, const Target &target, qc_error *error) {
     int64_t tiles = int64_t{raster.down} * raster.across;
     if (tiles > INT32_MAX)
         return report(QC_UNSUPPORTED, error, "the output has more than 2^31 tiles");
-    Grid grid = {dim3(std::min<int64_t>(tiles, std::max(target.sms / raster.cluster, 1)) * raster.cluster), WIDE_THREADS,
-                 Tile::EXTRAS_AT + Tile::SLOTS * ScaleFeed<WIDE_ROWS>::FLOATS * sizeof(float),
+    Grid grid = {dim3(std::min<int64_t>(tiles, std::max(target.sms / raster.cluster, 1)) * raster.cluster),
+                 WIDE_THREADS, Tile::EXTRAS_AT + Tile::SLOTS * ScaleFeed<WIDE_ROWS>::FLOATS * sizeof(float),
                  static_cast<unsigned>(raster.cluster)};
     return start(wide_kernel<N>, grid, target, error, job, a, b, raster);
 }

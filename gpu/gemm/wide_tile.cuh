@@ -71,7 +71,8 @@ struct WideTile {
         Scales made;
 #pragma unroll
         for (int i = 0; i < 4; i++)
-            made.by_half_and_row[i / 2][i % 2] = __fmul_rn(from[row + i % 2 * 8], from[WIDE_ROWS + (N == 256 ? part : i / 2)]);
+            made.by_half_and_row[i / 2][i % 2] =
+                __fmul_rn(from[row + i % 2 * 8], from[WIDE_ROWS + (N == 256 ? part : i / 2)]);
         return made;
     }
 };
@@ -125,7 +126,8 @@ __device__ __forceinline__ void store_any(const Job &job, const Product &p, int 
 #pragma unroll
         for (int i = 0; i < SUMS; i += 2)
             if (i / 32 == part)
-                *reinterpret_cast<float2 *>(at(lane / 4 + i / 2 % 2 * 8, i % 32 / 4 * 8 + lane % 4 * 2)) = {total[i], total[i + 1]};
+                *reinterpret_cast<float2 *>(at(lane / 4 + i / 2 % 2 * 8, i % 32 / 4 * 8 + lane % 4 * 2)) = {
+                    total[i], total[i + 1]};
         __syncwarp();
         Columns<4> columns(job, p, col + 64 * part + lane % 16 * 4);
 #pragma unroll 1
@@ -153,14 +155,16 @@ struct Mailbox {
 // The first half of the sums are gates and the rest their ups. With 64 of each, the other block of the cluster has
 // the other half of the output's block.
 template <int SUMS>
-__device__ __forceinline__ void store_swiglu(const Job &job, int row, int col, float (&total)[SUMS], Mailbox *boxes, int turn) {
+__device__ __forceinline__ void store_swiglu(const Job &job, int row, int col, float (&total)[SUMS], Mailbox *boxes,
+                                             int turn) {
     constexpr int GATES = SUMS / 2;
     const Product &p = job.whole;
     int lane = threadIdx.x % 32;
     row += lane / 4;
     col += lane % 4 * 2;
     if (job.scaling != QC_SCALING_BLOCK128) {
-        float scale_a[] = {row_scale(job, p, min(row, p.a.rows - 1)), row_scale(job, p, min(row + 8, p.a.rows - 1))};
+        float scale_a[] = {row_scale(job, p, min(row, p.a.rows - 1)),
+                           row_scale(job, p, min(row + 8, p.a.rows - 1))};
 #pragma unroll
         for (int i = 0; i < SUMS; i++) {
             float scale_b = outer_scale(job, p.b, i / GATES * p.n + col + i % GATES / 4 * 8 + i % 2);

@@ -5,22 +5,26 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#define REQUIRE(condition) ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
+#define REQUIRE(condition)                                                                                         \
+    ((condition) ? (void)0 : (fprintf(stderr, "line %d: %s\n", __LINE__, #condition), exit(1)))
 #define CUDA(call) REQUIRE((call) == cudaSuccess)
 
-enum { GROUPS = 3, M = 8, N = 16, K = 32, E4M3_ONE = 0x38 };
+enum {
+    GROUPS = 3,
+    M = 8,
+    N = 16,
+    K = 32,
+    E4M3_ONE = 0x38
+};
 
 static const struct {
     int32_t sizes[GROUPS][3];
     int32_t status;
     int written; /* outputs, from the first */
 } lists[] = {
-    {{{M, N, K}, {M, N, K}, {M, N, K}}, 0, 3 * M * N},
-    {{{M, N, K}, {0, N, K}, {M, N, K}}, 0, 2 * M * N},
-    {{{M, N, K}, {M, N, K}, {M + 1, N, K}}, 3, 2 * M * N},
-    {{{M, N, K}, {0, 2 * N + 1, K}, {M, N, K}}, 2, M * N},
-    {{{-1, N, K}, {M, N, K}, {M, N, K}}, 1, 0},
-    {{{INT32_MAX, INT32_MAX, INT32_MAX}}, 1, 0},
+    {{{M, N, K}, {M, N, K}, {M, N, K}}, 0, 3 * M *N},     {{{M, N, K}, {0, N, K}, {M, N, K}}, 0, 2 * M *N},
+    {{{M, N, K}, {M, N, K}, {M + 1, N, K}}, 3, 2 * M *N}, {{{M, N, K}, {0, 2 * N + 1, K}, {M, N, K}}, 2, M *N},
+    {{{-1, N, K}, {M, N, K}, {M, N, K}}, 1, 0},           {{{INT32_MAX, INT32_MAX, INT32_MAX}}, 1, 0},
 };
 
 static qc_tensor on_device(const char *type, int64_t rows, int64_t cols, int64_t element_bytes) {
@@ -36,8 +40,8 @@ static void try_lists(qc_gemm gemm) {
     qc_tensor workspace = on_device("i32", 1, 1, 4);
     qc_recipe recipe = {sizeof recipe};
     qc_arithmetic order = {sizeof order};
-    qc_call call = {sizeof call, "grouped-gemm", &recipe, .gemm = &gemm, .arithmetic = &order, .in_a = &a, .in_b = &b,
-                    .in_groups = &groups, .out_d = &d};
+    qc_call call = {sizeof call, "grouped-gemm",       &recipe,    .gemm = &gemm, .arithmetic = &order, .in_a = &a,
+                    .in_b = &b,  .in_groups = &groups, .out_d = &d};
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t replay;

@@ -22,7 +22,8 @@ static qc_status describe(request r, const qc_arithmetic *asked) {
     qc_gemm gemm = {sizeof gemm};
     qc_arithmetic arithmetic = asked ? *asked : (qc_arithmetic){sizeof arithmetic, r.model, .promote = 128};
     snprintf(gemm.variant, sizeof gemm.variant, "%s", r.variant ? r.variant : "");
-    qc_call call = {sizeof call, "gemm", &recipe, .gemm = &gemm, .arithmetic = &arithmetic, .in_a = &a, .in_b = &b, .out_d = &d};
+    qc_call call = {sizeof call, "gemm",     &recipe,    .gemm = &gemm, .arithmetic = &arithmetic,
+                    .in_a = &a,  .in_b = &b, .out_d = &d};
     chosen = (qc_declaration){sizeof chosen, &order};
     return qc_cuda_describe(&call, r.capability ? r.capability : 90, &chosen, &error);
 }

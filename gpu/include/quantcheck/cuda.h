@@ -20,9 +20,9 @@ QC_EXTERN qc_status qc_cuda_workspace_bytes(const qc_call *call, size_t *bytes, 
 QC_EXTERN qc_status qc_cuda_launch(const qc_call *call, void *workspace, size_t workspace_bytes,
                                    struct CUstream_st *stream, qc_error *error);
 
-/* Names the kernel that a dot, gemm or grouped-gemm gets on a GPU of this compute capability (90 for Hopper, 0 for the
- * current device), and writes its order of operations to `declaration->arithmetic` unless that is NULL.
- * Needs no GPU. A call whose arithmetic names a model gets exactly that order, or QC_UNSUPPORTED. */
+/* Names the kernel that a dot, gemm or grouped-gemm gets on a GPU of this compute capability (90 for Hopper, 0 for
+ * the current device), and writes its order of operations to `declaration->arithmetic` unless that is NULL. Needs
+ * no GPU. A call whose arithmetic names a model gets exactly that order, or QC_UNSUPPORTED. */
 QC_EXTERN qc_status qc_cuda_describe(const qc_call *call, int capability, qc_declaration *declaration,
                                      qc_error *error);
 
