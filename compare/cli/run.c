@@ -219,7 +219,7 @@ const command bench_command = {
     "bench",
     "[CASE...] [OPTIONS]",
     "Check each case, then time it beside the ceiling",
-    SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS,
+    SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "peer ",
     "Times are medians on operands that rotate past the cache. The spread runs from the 10th to the 90th\n"
     "percentile. A GPU's ceiling is a kernel that only moves the same bytes, and a CPU's is a copy of the "
     "input.\n\n"
