@@ -20,9 +20,8 @@ qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUt
     const cuuint64_t stride = factor.stride;
     const cuuint32_t box[] = {STAGE_K_BYTES, static_cast<cuuint32_t>(box_rows)};
     const cuuint32_t steps[] = {1, 1};
-    CUresult result =
-        encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 2, const_cast<uint8_t *>(factor.data), extents, &stride, box,
-               steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
-               static_cast<CUtensorMapL2promotion>(TUNE("PROMO", 2)), CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
+    CUresult result = encode(map, CU_TENSOR_MAP_DATA_TYPE_UINT8, 2, const_cast<uint8_t *>(factor.data), extents,
+                             &stride, box, steps, CU_TENSOR_MAP_INTERLEAVE_NONE, CU_TENSOR_MAP_SWIZZLE_128B,
+                             CU_TENSOR_MAP_L2_PROMOTION_L2_256B, CU_TENSOR_MAP_FLOAT_OOB_FILL_NONE);
     return result == CUDA_SUCCESS ? QC_OK : report(QC_FAILED, error, "cuTensorMapEncodeTiled: error %d", result);
 }

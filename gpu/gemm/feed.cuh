@@ -28,21 +28,21 @@ __device__ __forceinline__ void prefetch_box(const CUtensorMap &map, int stage, 
                  : "memory");
 }
 
-// L2 drops first what nobody reads again.
-__device__ __forceinline__ uint64_t cache_policy(bool read_once) {
-    uint64_t policy;
-    if (read_once)
-        asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(policy));
-    else
-        asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(policy));
-    return policy;
+__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to,
+                                         uint32_t barrier) {
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
+                 " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
+                 : "memory");
 }
 
-__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier,
-                                         uint64_t policy = cache_policy(false)) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-                 " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
-                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "l"(policy)
+// For a box that nobody reads again, which L2 may then drop first.
+__device__ __forceinline__ void load_box_once(const CUtensorMap &map, int stage, int row, uint32_t to,
+                                              uint32_t barrier) {
+    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
+                 "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
                  : "memory");
 }
 

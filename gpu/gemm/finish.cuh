@@ -56,17 +56,6 @@ __device__ __forceinline__ float row_scale(const Job &job, const Product &p, int
     return job.alpha ? *job.alpha : outer_scale(job, p.a, row);
 }
 
-// The common epilogue, which has paths of its own: one scale, no addend, and aligned rows of bf16.
-__host__ __device__ inline bool is_scaled_bf16(const Job &job, const Product &p) {
-    return job.epilogue == QC_EPILOGUE_NONE && job.out == Type::BF16 && job.scaling != QC_SCALING_ROW &&
-           p.n % 8 == 0 && rows_align(p.d, p.d_stride, 16);
-}
-
-// Its scale. Loaded before the loop over K, it costs no wait after it.
-__device__ __forceinline__ float first_scale(const Job &job, const Product &p) {
-    return __fmul_rn(row_scale(job, p, 0), outer_scale(job, p.b, 0));
-}
-
 // COUNT neighbouring columns, with what all their rows share. Those past the edge repeat the last.
 template <int COUNT>
 struct Columns {

@@ -21,14 +21,18 @@ __device__ __forceinline__ void decode_run(uint4 run, float *values) {
 }
 
 template <int WARPS>
-__global__ void __launch_bounds__(32 * WARPS) gemv_kernel(const __grid_constant__ Job job) {
+__global__ void __launch_bounds__(32 * WARPS) gemv_kernel(const __grid_constant__ Job job, int ahead) {
     const Product &p = job.whole;
     int lane = threadIdx.x % 32;
     int col = (blockIdx.x * WARPS + threadIdx.x / 32) * ROWS;
     const uint8_t *rows[ROWS];
 #pragma unroll
-    for (int r = 0; r < ROWS; r++)
+    for (int r = 0; r < ROWS; r++) {
         rows[r] = p.b.data + min(col + r, p.n - 1) * p.b.stride;
+        // L2 is coherent, so this is safe even while the kernel before still writes B.
+        if (128 * lane < min(p.k, ahead))
+            asm volatile("prefetch.global.L2 [%0];" ::"l"(rows[r] + 128 * lane));
+    }
     await_previous_kernel();
     let_next_kernel_start();
     Columns<1> columns(job, p, col + lane % ROWS);
@@ -79,5 +83,5 @@ __global__ void __launch_bounds__(32 * WARPS) gemv_kernel(const __grid_constant_
 qc_status launch_gemv(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
     unsigned warps = plan.variant->size;
     auto kernel = warps == 4 ? gemv_kernel<4> : warps == 8 ? gemv_kernel<8> : gemv_kernel<16>;
-    return start(kernel, {dim3(divide_up(job.whole.n, ROWS * warps)), 32 * warps}, target, error, job);
+    return start(kernel, {dim3(divide_up(job.whole.n, ROWS * warps)), 32 * warps}, target, error, job, 4096);
 }

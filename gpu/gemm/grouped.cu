@@ -27,8 +27,8 @@ struct Share {
         : row(threadIdx.x % 128 / 8), chunk(threadIdx.x % 8), offset(row * STAGE_K_BYTES + 16 * (chunk ^ row % 8)) {
     }
 
-    __device__ __forceinline__ void copy(const Factor &factor, int first_row, int rows, int stage, uint32_t to,
-                                         uint64_t policy) const {
+    __device__ __forceinline__ void copy(const Factor &factor, int first_row, int rows, int stage,
+                                         uint32_t to) const {
         int64_t stride = factor.stride;
         int at = stage * STAGE_K_BYTES + 16 * chunk;
         int live = at < stride ? 16 : 0;
@@ -37,8 +37,7 @@ struct Share {
         to += offset;
 #pragma unroll 4
         for (int r = row; r < rows; r += 16, from += 16 * stride, to += 16 * STAGE_K_BYTES)
-            asm volatile("cp.async.cg.shared.global.L2::cache_hint.L2::256B [%0], [%1], 16, %2, %3;" ::"r"(to),
-                         "l"(from), "r"(live), "l"(policy)
+            asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(live)
                          : "memory");
     }
 
@@ -63,9 +62,8 @@ __device__ __forceinline__ void produce(const Job &job, const GroupWalk &walk, R
         uint8_t *to = shared + ring.slot * Tile::STAGE_BYTES;
         ring.await_empty();
         if (direct) {
-            share.copy(p.b, walk.col, TILE_N, stage, shared_address(to + b_at),
-                       cache_policy(job.b_is_read_once && p.a.rows <= WIDE_ROWS));
-            share.copy(p.a, walk.row, WIDE_ROWS, stage, shared_address(to), cache_policy(false));
+            share.copy(p.b, walk.col, TILE_N, stage, shared_address(to + b_at));
+            share.copy(p.a, walk.row, WIDE_ROWS, stage, shared_address(to));
             ring.arrive_after_copies();
         } else {
             share.convert(p.b, job.b, p.k, walk.col, TILE_N, stage, to + b_at);
@@ -76,7 +74,7 @@ __device__ __forceinline__ void produce(const Job &job, const GroupWalk &walk, R
     }
 }
 
-__device__ __forceinline__ void multiply_groups(const Job &job, bool alternates) {
+__device__ __forceinline__ void multiply_groups(const Job &job) {
     extern __shared__ __align__(1024) uint8_t shared[];
     int warp = warp_index();
     Tile tile = {shared_address(shared), warp, nullptr, false};
@@ -111,7 +109,6 @@ __device__ __forceinline__ void multiply_groups(const Job &job, bool alternates)
             }
             float scale = first_scale(job, p);
             float total[Tile::SUMS] = {};
-            tile.alternates = alternates && __any_sync(~0U, walk.row + 64 < p.a.rows);
             consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
             store_rows(job, p, walk.row + 16 * warp, walk.col, scale, total,
                        shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
@@ -119,14 +116,13 @@ __device__ __forceinline__ void multiply_groups(const Job &job, bool alternates)
     }
 }
 
-__global__ void __launch_bounds__(WIDE_THREADS, 1)
-    grouped_kernel(const __grid_constant__ Job job, bool alternates) {
+__global__ void __launch_bounds__(WIDE_THREADS, 1) grouped_kernel(const __grid_constant__ Job job) {
     if (HAS_WGMMA)
-        multiply_groups(job, alternates);
+        multiply_groups(job);
 }
 } // namespace
 
 qc_status launch_grouped(const Job &job, const Target &target, qc_error *error) {
     Grid grid = {dim3(target.sms), WIDE_THREADS, Tile::EXTRAS_AT + WIDE_THREADS / 32 * sizeof(GroupWalk)};
-    return start(grouped_kernel, grid, target, error, job, TUNE("ALT", 1) != 0);
+    return start(grouped_kernel, grid, target, error, job);
 }

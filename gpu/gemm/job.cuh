@@ -67,7 +67,6 @@ struct Job {
     Extents capacity;
     int32_t *status;
 
-    bool b_is_read_once;
     int promote;
     bool round_inputs; // scaled elements are rounded to bf16
 };
@@ -95,5 +94,3 @@ __host__ __device__ inline bool rows_align(const void *data, int64_t stride, int
 
 // Checks a call of dot, gemm or grouped-gemm, and reads no data.
 qc_status make_job(const qc_call *call, Job *job, qc_error *error);
-#include <cstdlib>
-#define TUNE(name, fallback) (getenv("T_" name) ? atoi(getenv("T_" name)) : (fallback))

@@ -37,7 +37,7 @@ qc_status start(void (*kernel)(Parameters...), const Grid &grid, const Target &t
                                                 static_cast<int>(grid.shared_bytes)));
     cudaLaunchAttribute attributes[2] = {{cudaLaunchAttributeProgrammaticStreamSerialization},
                                          {cudaLaunchAttributeClusterDimension}};
-    attributes[0].val.programmaticStreamSerializationAllowed = TUNE("PDL", 1);
+    attributes[0].val.programmaticStreamSerializationAllowed = 1;
     attributes[1].val.clusterDim = {grid.cluster, 1, 1};
     unsigned count = target.capability < HOPPER ? 0 : grid.cluster > 1 ? 2 : 1;
     cudaLaunchConfig_t config = {grid.blocks, grid.threads, grid.shared_bytes, target.stream, attributes, count};

@@ -15,8 +15,7 @@ struct Schedule {
     int runs, stages_in_run;
     int quarters; // 4 under SwiGLU, else 1
     int prefetched_stages;
-    bool yields_late; // the next kernel may start only as this block ends
-    bool direct;      // the sums leave from the registers, by store_directly
+    int once;
 };
 
 template <int M>
@@ -24,8 +23,6 @@ struct NarrowTile {
     static constexpr int SUMS = M / 2;
     static constexpr int STAGE_BYTES = (NARROW_ROWS + M) * STAGE_K_BYTES;
     static constexpr int SLOT_BYTES = STAGE_BYTES + Ring::BARRIER_BYTES + 4 * ScaleFeed<M>::FLOATS;
-    static constexpr int BATCH = 4; // of overlapped chains
-    static constexpr int INBOX_BYTES = 4 * NARROW_ROWS * M;
     static constexpr int PITCH = NARROW_ROWS + 4; // of the sums in shared memory, off the same banks
 
     uint32_t base;
@@ -87,54 +84,15 @@ __device__ __forceinline__ void gather(const float *own, int first_rank, int run
     }
 }
 
-// For is_scaled_bf16 and at most two runs. The second run's sums go to the first's inbox.
-template <int SUMS>
-__device__ __forceinline__ void store_directly(const Product &p, int row, int col, float scale,
-                                               float (&total)[SUMS], int runs, const float4 *inbox,
-                                               uint32_t barrier) {
-    inbox += threadIdx.x;
-    if (runs > 1 && blockIdx.x % 2) {
-#pragma unroll
-        for (int i = 0; i < SUMS; i += 4)
-            send(0, shared_address(inbox + 32 * i), barrier, {total[i], total[i + 1], total[i + 2], total[i + 3]});
-        return;
-    }
-    if (runs > 1) {
-        await_barrier(barrier, 0);
-#pragma unroll
-        for (int i = 0; i < SUMS; i += 4) {
-            float4 four = inbox[32 * i];
-            const float second[] = {four.x, four.y, four.z, four.w};
-#pragma unroll
-            for (int j = 0; j < 4; j++)
-                total[i + j] = __fadd_rn(total[i + j], second[j]);
-        }
-    }
-    row += threadIdx.x % 32 / 4;
-    col += threadIdx.x / 32 * 16 + threadIdx.x % 4 * 2;
-    uint8_t *to = p.d + row * p.d_stride + 2 * col;
-#pragma unroll
-    for (int i = 0; i < SUMS; i += 2) {
-        uint32_t pair = pack_bf16(__fmul_rn(total[i], scale), __fmul_rn(total[i + 1], scale));
-        asm volatile("movmatrix.sync.aligned.m8n8.trans.b16 %0, %0;" : "+r"(pair));
-        if (row + i / 4 * 8 < p.a.rows && col + i % 4 * 4 < p.n)
-            *reinterpret_cast<uint32_t *>(to + i / 4 * 8 * p.d_stride + i % 4 * 8) = pair;
-    }
-}
-
 template <int M>
 __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMap &a, const CUtensorMap &b,
                                                 const Schedule &schedule) {
     using Tile = NarrowTile<M>;
     extern __shared__ __align__(1024) uint8_t shared[];
     const Product &p = job.whole;
-    uint8_t *inbox = shared + schedule.slots * Tile::STAGE_BYTES;
-    bool has_inbox = schedule.direct && schedule.runs > 1;
-    uint8_t *barriers = inbox + (has_inbox ? Tile::INBOX_BYTES : 0);
-    uint32_t inbox_barrier = shared_address(barriers);
-    Ring ring = {inbox_barrier + Ring::BARRIER_BYTES, schedule.slots, 1};
-    Tile tile = {shared_address(shared),
-                 reinterpret_cast<float *>(barriers + (schedule.slots + 1) * Ring::BARRIER_BYTES),
+    uint8_t *barriers = shared + schedule.slots * Tile::STAGE_BYTES;
+    Ring ring = {shared_address(barriers), schedule.slots, 1};
+    Tile tile = {shared_address(shared), reinterpret_cast<float *>(barriers + schedule.slots * Ring::BARRIER_BYTES),
                  job.scaling == QC_SCALING_BLOCK128};
 
     int warp = warp_index();
@@ -149,11 +107,8 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
     int first = rank % schedule.runs * schedule.stages_in_run;
     int stages = min(schedule.stages_in_run, stage_count(job, p) - first);
 
-    if (threadIdx.x == 0) {
-        initialise_barrier(inbox_barrier, 1);
-        expect_bytes(inbox_barrier, Tile::INBOX_BYTES);
+    if (threadIdx.x == 0)
         ring.initialise(tile.scaled ? 33 : 1, 4);
-    }
     if (warp == 4 && lane == 0) {
         prefetch_map(a);
         prefetch_map(b);
@@ -161,30 +116,32 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
             prefetch_box(b, first + stage, b_row);
     }
     __syncthreads();
-    if (has_inbox)
-        meet_cluster();
     await_previous_kernel();
-    if (!schedule.yields_late)
-        let_next_kernel_start();
+    let_next_kernel_start();
+
+    // Loaded now, so that the end does not wait for memory.
+    int own_col = threadIdx.x % 16 * 4;
+    Columns<4> columns(job, p, col + own_col);
+    int own_row = rank * (THREADS / 16) + threadIdx.x / 16;
+    RowTerms<4> terms;
+    terms.load(job, p, own_row < M ? row + own_row : p.a.rows, columns.first);
 
     auto sums = reinterpret_cast<float(*)[Tile::PITCH]>(shared);
     if (warp < 4) {
-        float scale = first_scale(job, p);
         float total[Tile::SUMS] = {};
         consume(tile, ring, stages, kind_of(job.b, job.a), job.promote, total);
-        if (schedule.direct)
-            return store_directly(p, row, col, scale, total, schedule.runs, reinterpret_cast<float4 *>(inbox),
-                                  inbox_barrier);
         asm volatile("bar.sync 1, 128;" ::: "memory"); // the sums overwrite stages that other warps were reading
 #pragma unroll
         for (int i = 0; i < Tile::SUMS; i++)
             sums[i / 4 * 8 + lane % 4 * 2 + i % 2][16 * warp + lane / 4 + i / 2 % 2 * 8] = total[i];
     } else if (warp == 4 && lane == 0) {
-        uint64_t policy = cache_policy(job.b_is_read_once && gridDim.y == 1);
         for (int stage = first; stage < first + stages; stage++, ring.advance()) {
             ring.await_empty();
             ring.arrive_expecting(Tile::STAGE_BYTES);
-            load_box(b, stage, b_row, tile.left(ring.slot), ring.full(), policy);
+            if (schedule.once)
+                load_box_once(b, stage, b_row, tile.left(ring.slot), ring.full());
+            else
+                load_box(b, stage, b_row, tile.left(ring.slot), ring.full());
             load_box(a, stage, row, tile.right(ring.slot), ring.full());
         }
     } else if (warp == 5 && tile.scaled) {
@@ -194,14 +151,11 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
         await_own_copies();
     }
     __syncwarp();
-    if (schedule.direct)
-        return;
     if (cluster > 1)
         sync_cluster();
     else
         __syncthreads();
 
-    int own_col = threadIdx.x % 16 * 4;
     int rows = min(M, p.a.rows - row);
     if (swiglu) {
         for (int r = warp * cluster + rank; r < rows; r += cluster * (THREADS / 32)) {
@@ -212,24 +166,23 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMa
             finish_swiglu(job, row + r, col + 4 * lane, gates, ups);
         }
     } else {
-        Columns<4> columns(job, p, col + own_col);
-        for (int r = rank * (THREADS / 16) + threadIdx.x / 16; r < rows; r += cluster * (THREADS / 16)) {
-            RowTerms<4> terms;
-            terms.load(job, p, row + r, columns.first);
+        for (int r = own_row; r < rows; r += cluster * (THREADS / 16)) {
             float total[4];
             if (cluster > 1)
                 gather(&sums[r][own_col], 0, schedule.runs, total);
             else
                 memcpy(total, __builtin_assume_aligned(&sums[r][own_col], 16), sizeof total);
+            if (r != own_row && (job.residual || job.scaling == QC_SCALING_ROW))
+                terms.load(job, p, row + r, columns.first);
             finish(job, p, row + r, columns, terms, total);
         }
     }
     if (cluster > 1)
-        meet_cluster();
+        leave_cluster_together();
 }
 
 template <int M>
-__global__ void __launch_bounds__(THREADS, M == 16 ? 4 : 2)
+__global__ void __launch_bounds__(THREADS, 3)
     narrow_kernel(const __grid_constant__ Job job, const __grid_constant__ CUtensorMap a,
                   const __grid_constant__ CUtensorMap b, const Schedule schedule) {
     if (HAS_WGMMA)
@@ -251,14 +204,11 @@ qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, q
     schedule.runs = static_cast<int>(divide_up(stages, schedule.stages_in_run));
     schedule.quarters = job.epilogue == QC_EPILOGUE_SWIGLU ? 4 : 1;
     dim3 blocks(divide_up(p.b.rows, NARROW_ROWS) * schedule.runs, divide_up(p.a.rows, M));
-    schedule.direct = schedule.runs <= 2 && is_scaled_bf16(job, p);
-    int fixed_bytes = Ring::BARRIER_BYTES + (schedule.direct && schedule.runs > 1 ? NarrowTile<M>::INBOX_BYTES : 0);
-    // Two or four blocks fit a multiprocessor, so that the next kernel can start beside this one.
-    int kibibytes = M == 16 && int64_t{blocks.x} * blocks.y > target.sms ? 55 : 113;
-    schedule.slots = std::max(2, (TUNE("SMEM", kibibytes) * 1024 - fixed_bytes) / NarrowTile<M>::SLOT_BYTES);
-    schedule.prefetched_stages = TUNE("AHEAD", 0);
-    schedule.yields_late = TUNE("LATE", 0);
-    Grid grid = {blocks, THREADS, size_t{NarrowTile<M>::SLOT_BYTES} * schedule.slots + fixed_bytes,
+    // Two blocks fit a multiprocessor, so that the next kernel can start beside this one.
+    schedule.slots = 112 * 1024 / NarrowTile<M>::SLOT_BYTES;
+    schedule.prefetched_stages = 8;
+    schedule.once = blocks.y == 1;
+    Grid grid = {blocks, THREADS, size_t{NarrowTile<M>::SLOT_BYTES} * schedule.slots,
                  static_cast<unsigned>(schedule.runs * schedule.quarters)};
     return start(narrow_kernel<M>, grid, target, error, job, a, b, schedule);
 }

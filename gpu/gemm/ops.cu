@@ -73,7 +73,6 @@ qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error) {
         RETURN_UNLESS_OK(find_target(&target, error));
     RETURN_UNLESS_OK(make_plan(call, job, target.capability, &plan, error));
     target.sms = std::max(target.sms - plan.sm_margin, 1);
-    job.b_is_read_once = TUNE("ONCE", 1);
     job.promote = static_cast<int>(plan.order.promote);
     job.round_inputs = plan.order.scale_at == QC_SCALE_INPUTS;
 

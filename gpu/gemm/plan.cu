@@ -7,7 +7,6 @@
 namespace {
 // Fixed, so that a shape gets the same order, and the same bits, on every Hopper.
 constexpr int NOMINAL_SMS = 132;
-constexpr int64_t MOST_GEMV_WEIGHTS = 1 << 23; // with more, decoding them in software costs more than the loads
 constexpr int LEAST_STAGES_IN_SPLIT = 4;
 
 const Variant variants[] = {
@@ -56,6 +55,8 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
             return "takes e4m3, with no block scales and no SwiGLU";
         return promote == 0 || promote == 128 ? nullptr : "takes promote=0 or 128";
     }
+    if (variant.family == Family::WIDE && variant.size < 2 * SCALE_BLOCK && swiglu)
+        return "is too narrow for a block of gates and their ups";
     if (variant.family == Family::NARROW && divide_up(job.whole.a.rows, variant.size) > UINT16_MAX)
         return "takes at most 65535 tiles along M";
     return why_no_wgmma(job, promote, capability);
@@ -77,8 +78,7 @@ int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic
     int64_t tiles = divide_up(job.whole.b.rows, NARROW_ROWS) * divide_up(job.whole.a.rows, variant.size);
     int64_t stages = divide_up(job.whole.k, step);
     int runs = 1;
-    while (2 * runs <= most && 2 * runs * tiles <= TUNE("BLOCKS", NOMINAL_SMS) &&
-           stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
+    while (2 * runs <= most && 2 * runs * tiles <= NOMINAL_SMS && stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
         runs *= 2;
     return runs > 1 ? divide_up(stages, runs) * step : 0;
 }
@@ -162,8 +162,7 @@ qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *p
     }
     int n = job.whole.n;
     const char *gemv = n <= 2048 ? "gemv4" : n <= 8192 ? "gemv8" : "gemv16";
-    const char *first = int64_t{n} * job.whole.k <= MOST_GEMV_WEIGHTS ? gemv : fastest_tile(job);
-    for (const char *name : {first, fastest_tile(job), "wide256", "tile64", gemv, "grouped", "plain"})
+    for (const char *name : {gemv, fastest_tile(job), "wide256", "tile64", "grouped", "plain"})
         if (try_variant(*variant_named(name), call, job, capability, plan, nullptr) == QC_OK)
             return QC_OK;
     return report(QC_UNSUPPORTED, error, "no kernel has the model and the order that the call names");

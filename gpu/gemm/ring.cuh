@@ -23,8 +23,8 @@ __device__ __forceinline__ void sync_cluster() {
     asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
 }
 
-// Orders no memory: it only shows that the other blocks have started, or no longer use this one's shared memory.
-__device__ __forceinline__ void meet_cluster() {
+// Orders no memory: it only keeps a block's shared memory alive while the others use it.
+__device__ __forceinline__ void leave_cluster_together() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
@@ -35,30 +35,6 @@ __device__ __forceinline__ void fence_async_proxy() {
 // The same in every lane, and the compiler knows it.
 __device__ __forceinline__ int warp_index() {
     return __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
-}
-
-__device__ __forceinline__ void initialise_barrier(uint32_t barrier, int arrivals) {
-    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
-}
-
-__device__ __forceinline__ void expect_bytes(uint32_t barrier, uint32_t bytes) {
-    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
-}
-
-__device__ __forceinline__ void await_barrier(uint32_t barrier, uint32_t parity) {
-    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
-                 "@!done bra again; }" ::"r"(barrier),
-                 "r"(parity)
-                 : "memory");
-}
-
-// Stores 16 bytes in another block of the cluster, and counts them at its barrier. This needs no fence.
-__device__ __forceinline__ void send(uint32_t rank, uint32_t to, uint32_t barrier, float4 v) {
-    asm volatile(
-        "st.async.weak.shared::cluster.mbarrier::complete_tx::bytes.v4.f32 [%0], {%1, %2, %3, %4}, [%5];" ::"r"(
-            address_in_block(to, rank)),
-        "f"(v.x), "f"(v.y), "f"(v.z), "f"(v.w), "r"(address_in_block(barrier, rank))
-        : "memory");
 }
 
 struct Ring {
@@ -72,7 +48,8 @@ struct Ring {
 
     __device__ __forceinline__ void initialise(int producers, int consumer_warps) const {
         for (int i = 0; i < 2 * stages; i++)
-            initialise_barrier(barriers + 8 * i, i % 2 ? consumer_warps * blocks : producers);
+            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barriers + 8 * i),
+                         "r"(i % 2 ? consumer_warps * blocks : producers));
         asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
     }
 
@@ -88,11 +65,11 @@ struct Ring {
     }
 
     __device__ __forceinline__ void await_full() const {
-        await_barrier(full(), phase);
+        await(full(), phase);
     }
 
     __device__ __forceinline__ void await_empty() const {
-        await_barrier(full() + 8, phase ^ 1);
+        await(full() + 8, phase ^ 1);
     }
 
     __device__ __forceinline__ void arrive() const {
@@ -100,7 +77,7 @@ struct Ring {
     }
 
     __device__ __forceinline__ void arrive_expecting(uint32_t bytes) const {
-        expect_bytes(full(), bytes);
+        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full()), "r"(bytes) : "memory");
     }
 
     // Arrives when this thread's cp.async copies have landed.
@@ -118,5 +95,13 @@ struct Ring {
         if (blocks > 1 && lane < blocks)
             asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(empty, lane))
                          : "memory");
+    }
+
+  private:
+    static __device__ __forceinline__ void await(uint32_t barrier, uint32_t parity) {
+        asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+                     "@!done bra again; }" ::"r"(barrier),
+                     "r"(parity)
+                     : "memory");
     }
 };

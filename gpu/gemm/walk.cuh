@@ -28,9 +28,8 @@ struct Walk {
             return;
         int64_t within = tile - (end_tile - tiles());
         int64_t down = divide_up(product.a.rows, TILE_M);
-        int64_t across = down == 1 ? within : within / down;
-        row = static_cast<int>(within - across * down) * TILE_M;
-        col = static_cast<int>(across) * TILE_N;
+        row = static_cast<int>(within % down) * TILE_M;
+        col = static_cast<int>(within / down) * TILE_N;
     }
 
     // Once a seek has failed: 0, or 1 + the index of the group that does not fit.

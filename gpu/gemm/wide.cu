@@ -1,18 +1,16 @@
 // Many rows of A: persistent blocks, each with two warpgroups that multiply and one that feeds them by TMA.
-// The two blocks of a cluster share one operand, and each loads half of it for both.
+// Two blocks of a cluster take neighbouring rows of A, and each loads half of their B for both.
 #include <algorithm>
 
 #include "gemm/kernels.cuh"
 #include "gemm/wide_tile.cuh"
 
 namespace {
-constexpr int BAND_TILES = 16;
+constexpr int BOX_ROWS = 128;
 
 // Clusters go down a band of rows before they move right, so that those at work share their operands in L2.
 struct Raster {
     int cluster;
-    bool side_by_side; // the cluster shares A, and not B
-    bool alternates;
     int down, across; // in tiles of a cluster
     int band;
     int tile_cols;   // of the output
@@ -25,11 +23,8 @@ struct Raster {
         uint32_t top = tile / (band * across) * band;
         uint32_t height = min(band, down - top);
         uint32_t within = tile - top * across;
-        int rank = blockIdx.x % cluster;
-        int y = top + within % height;
-        int x = within / height;
-        *row = (side_by_side ? y : y * cluster + rank) * WIDE_ROWS;
-        *col = (side_by_side ? x * cluster + rank : x) * tile_cols;
+        *row = ((top + within % height) * cluster + blockIdx.x % cluster) * WIDE_ROWS;
+        *col = within / height * tile_cols;
         return true;
     }
 };
@@ -41,13 +36,10 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const CUtensorMap 
     extern __shared__ __align__(1024) uint8_t shared[];
     auto *block_scales = reinterpret_cast<float *>(shared + Tile::EXTRAS_AT);
     int warp = warp_index();
-    Tile tile = {shared_address(shared), warp, block_scales, job.scaling == QC_SCALING_BLOCK128, raster.alternates};
+    Tile tile = {shared_address(shared), warp, block_scales, job.scaling == QC_SCALING_BLOCK128};
     Ring ring = {tile.base + Tile::BARRIERS_AT, Tile::SLOTS, raster.cluster};
     int stages = stage_count(job, job.whole);
-    auto scratch_of = [&](int index) { return shared + Tile::SCRATCH_AT + index * SCRATCH_BYTES; };
     if (threadIdx.x == 0) {
-        for (int i = 0; raster.side_by_side && i < 2 * WIDE_CONSUMER_WARPS; i++)
-            initialise_barrier(shared_address(&reinterpret_cast<Mailbox *>(scratch_of(i / 2))[i % 2].barrier), 1);
         prefetch_map(a);
         prefetch_map(b);
         ring.initialise(tile.scaled ? 33 : 1, WIDE_CONSUMER_WARPS);
@@ -66,18 +58,13 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const CUtensorMap 
                 for (int stage = 0; stage < stages; stage++, ring.advance()) {
                     ring.await_empty();
                     ring.arrive_expecting(Tile::STAGE_BYTES);
-                    uint32_t to = tile.base + ring.slot * Tile::STAGE_BYTES;
-                    int rank = blockIdx.x % 2;
-                    if (raster.side_by_side)
-                        load_box_for_pair(a, stage, row + 64 * rank, to + 64 * rank * STAGE_K_BYTES, ring.full());
-                    else
-                        load_box(a, stage, row, to, ring.full());
+                    load_box(a, stage, row, tile.base + ring.slot * Tile::STAGE_BYTES, ring.full());
 #pragma unroll
-                    for (int half = 0; half < 2; half++) {
-                        to = tile.right(ring.slot) + half * N / 2 * STAGE_K_BYTES;
-                        if (raster.cluster == 1 || raster.side_by_side)
+                    for (int half = 0; half < N / BOX_ROWS; half++) {
+                        uint32_t to = tile.right(ring.slot) + half * BOX_ROWS * STAGE_K_BYTES;
+                        if (raster.cluster == 1)
                             load_box(b, stage, col + half * raster.second_half, to, ring.full());
-                        else if (half == rank)
+                        else if (half == blockIdx.x % 2)
                             load_box_for_pair(b, stage, col + half * raster.second_half, to, ring.full());
                     }
                 }
@@ -90,21 +77,21 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const CUtensorMap 
             await_own_copies();
         }
         __syncwarp();
-        meet_cluster();
+        leave_cluster_together();
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
-        uint8_t *scratch = scratch_of(warp);
+        uint8_t *scratch = shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES;
         float scale = first_scale(job, job.whole);
         for (int turn = 0; raster.locate(turn, &row, &col); turn++) {
             float total[Tile::SUMS] = {};
             consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
             if (job.epilogue != QC_EPILOGUE_SWIGLU)
                 store_rows(job, job.whole, row + 16 * warp, col, scale, total, scratch);
-            else
-                store_swiglu(job, row + 16 * warp, col, total, reinterpret_cast<Mailbox *>(scratch), turn);
+            else if constexpr (N == 2 * SCALE_BLOCK)
+                store_swiglu(job, row + 16 * warp, col, total, scratch);
         }
         __syncwarp();
-        meet_cluster();
+        leave_cluster_together();
     }
 }
 
@@ -120,30 +107,26 @@ template <int N>
 qc_status launch_tiles(const Job &job, const Target &target, qc_error *error) {
     using Tile = WideTile<N, false>;
     const Product &p = job.whole;
+    CUtensorMap a;
+    CUtensorMap b;
+    RETURN_UNLESS_OK(make_tensor_map(p.a, row_bytes(job, p), WIDE_ROWS, &a, error));
+    RETURN_UNLESS_OK(make_tensor_map(p.b, row_bytes(job, p), BOX_ROWS, &b, error));
+
     bool swiglu = job.epilogue == QC_EPILOGUE_SWIGLU;
     int64_t row_tiles = divide_up(p.a.rows, WIDE_ROWS);
     Raster raster = {};
-    raster.side_by_side = swiglu && N == SCALE_BLOCK;
-    raster.alternates = TUNE("ALT", 1);
     // With an odd count, one block of the last pair idles.
-    bool stacked =
-        !raster.side_by_side && target.sms > 1 && (row_tiles % 2 == 0 || row_tiles > 16) && TUNE("PAIR", 1);
-    raster.cluster = stacked || raster.side_by_side ? 2 : 1;
-    raster.tile_cols = swiglu ? N / 2 : N;
-    raster.second_half = swiglu ? p.n : N / 2;
-    raster.down = static_cast<int>(divide_up(row_tiles, 1 + stacked));
-    raster.across = static_cast<int>(divide_up(p.n, raster.tile_cols << raster.side_by_side));
-    raster.band = BAND_TILES / (1 + stacked);
-
-    CUtensorMap a;
-    CUtensorMap b;
-    RETURN_UNLESS_OK(make_tensor_map(p.a, row_bytes(job, p), WIDE_ROWS >> raster.side_by_side, &a, error));
-    RETURN_UNLESS_OK(make_tensor_map(p.b, row_bytes(job, p), N / 2, &b, error));
+    raster.cluster = N == 256 && target.sms > 1 && (row_tiles % 2 == 0 || row_tiles > 16) ? 2 : 1;
+    raster.tile_cols = swiglu ? SCALE_BLOCK : N;
+    raster.second_half = swiglu ? p.n : BOX_ROWS;
+    raster.down = static_cast<int>(divide_up(row_tiles, raster.cluster));
+    raster.across = static_cast<int>(divide_up(p.n, raster.tile_cols));
+    raster.band = 16 / raster.cluster;
     int64_t tiles = int64_t{raster.down} * raster.across;
     if (tiles > INT32_MAX)
         return report(QC_UNSUPPORTED, error, "the output has more than 2^31 tiles");
-    Grid grid = {dim3(std::min<int64_t>(tiles, std::max(target.sms / raster.cluster, 1)) * raster.cluster),
-                 WIDE_THREADS, Tile::EXTRAS_AT + Tile::SLOTS * ScaleFeed<WIDE_ROWS>::FLOATS * sizeof(float),
+    Grid grid = {dim3(std::min<int64_t>(tiles, target.sms / raster.cluster) * raster.cluster), WIDE_THREADS,
+                 Tile::EXTRAS_AT + Tile::SLOTS * ScaleFeed<WIDE_ROWS>::FLOATS * sizeof(float),
                  static_cast<unsigned>(raster.cluster)};
     return start(wide_kernel<N>, grid, target, error, job, a, b, raster);
 }

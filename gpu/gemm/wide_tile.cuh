@@ -14,7 +14,7 @@ constexpr int SCRATCH_BYTES = 4096; // for each consumer warp, to turn its sums 
 template <int N, bool BY_THREADS>
 struct WideTile {
     static constexpr int SUMS = N / 2;
-    static constexpr int SLOTS = N == 256 ? 4 : 6;
+    static constexpr int SLOTS = N == 256 ? 4 : 5;
     static constexpr int STAGE_BYTES = (WIDE_ROWS + N) * STAGE_K_BYTES;
     static constexpr int SCRATCH_AT = SLOTS * STAGE_BYTES;
     static constexpr int BARRIERS_AT = SCRATCH_AT + WIDE_CONSUMER_WARPS * SCRATCH_BYTES;
@@ -24,30 +24,14 @@ struct WideTile {
     int warp;
     const float *block_scales;
     bool scaled;
-    bool alternates; // left alone, the warpgroups fall into step, and the tensor core idles while both promote
 
-    // Under SwiGLU, the halves of a tile lie in different blocks of B.
     struct Scales {
-        float by_half_and_row[2][2];
+        float upper, lower;
 
         __device__ __forceinline__ float of(int sum) const {
-            return by_half_and_row[sum / 32][sum / 2 % 2];
+            return sum / 2 % 2 ? lower : upper;
         }
     };
-
-    __device__ __forceinline__ bool goes_second() const {
-        return warp >= 4;
-    }
-
-    __device__ __forceinline__ void await_turn() const {
-        if (alternates)
-            asm volatile("bar.sync %0, 256;" ::"r"(1 + warp / 4) : "memory");
-    }
-
-    __device__ __forceinline__ void pass_turn() const {
-        if (alternates)
-            asm volatile("bar.arrive %0, 256;" ::"r"(2 - warp / 4) : "memory");
-    }
 
     __device__ __forceinline__ void await(const Ring &ring) const {
         ring.await_full();
@@ -65,19 +49,14 @@ struct WideTile {
 
     __device__ __forceinline__ Scales scales(int slot, int part) const {
         if (!scaled)
-            return {{{1, 1}, {1, 1}}};
+            return {1, 1};
         const float *from = block_scales + slot * ScaleFeed<WIDE_ROWS>::FLOATS;
         int row = 16 * warp + threadIdx.x % 32 / 4;
-        Scales made;
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            made.by_half_and_row[i / 2][i % 2] =
-                __fmul_rn(from[row + i % 2 * 8], from[WIDE_ROWS + (N == 256 ? part : i / 2)]);
-        return made;
+        return {__fmul_rn(from[row], from[WIDE_ROWS + part]), __fmul_rn(from[row + 8], from[WIDE_ROWS + part])};
     }
 };
 
-// For is_scaled_bf16: 128 columns at a time.
+// One scale, no addend, and aligned rows of bf16: 128 columns at a time.
 template <int SUMS>
 __device__ __forceinline__ void store_scaled_bf16(const Product &p, int row, int col, float scale,
                                                   const float (&total)[SUMS], uint8_t *scratch) {
@@ -146,65 +125,35 @@ __device__ __forceinline__ void store_any(const Job &job, const Product &p, int 
     }
 }
 
-// Where a warp of a narrower tile gets the amaxes of the other half of its block. Tiles use the two in turn.
-struct Mailbox {
-    float4 amaxes[8];
-    uint64_t barrier;
-};
-
-// The first half of the sums are gates and the rest their ups. With 64 of each, the other block of the cluster has
-// the other half of the output's block.
-template <int SUMS>
-__device__ __forceinline__ void store_swiglu(const Job &job, int row, int col, float (&total)[SUMS], Mailbox *boxes,
-                                             int turn) {
-    constexpr int GATES = SUMS / 2;
-    const Product &p = job.whole;
+// The first 128 columns are gates and the rest their ups: four rows at a time, each by the whole warp.
+__device__ __forceinline__ void store_swiglu(const Job &job, int row, int col, const float (&total)[128],
+                                             uint8_t *scratch) {
     int lane = threadIdx.x % 32;
-    row += lane / 4;
-    col += lane % 4 * 2;
-    if (job.scaling != QC_SCALING_BLOCK128) {
-        float scale_a[] = {row_scale(job, p, min(row, p.a.rows - 1)),
-                           row_scale(job, p, min(row + 8, p.a.rows - 1))};
+    auto at = [&](int r, int c) { return reinterpret_cast<float *>(scratch) + 256 * r + (c ^ r * 8); };
+#pragma unroll 1
+    for (int first = 0; first < 16 && row + first < job.whole.a.rows; first += 4) {
+        __syncwarp();
+        if (lane / 16 == first / 4 % 2) {
 #pragma unroll
-        for (int i = 0; i < SUMS; i++) {
-            float scale_b = outer_scale(job, p.b, i / GATES * p.n + col + i % GATES / 4 * 8 + i % 2);
-            total[i] = __fmul_rn(total[i], __fmul_rn(scale_a[i / 2 % 2], scale_b));
+            for (int i = 0; i < 128; i += 4)
+                *reinterpret_cast<float2 *>(at(lane / 4 % 4, 2 * i + lane % 4 * 2)) =
+                    first < 8 ? float2{total[i], total[i + 1]} : float2{total[i + 2], total[i + 3]};
+        }
+        __syncwarp();
+#pragma unroll 1
+        for (int r = 0; r < 4 && row + first + r < job.whole.a.rows; r++) {
+            float4 g = *reinterpret_cast<const float4 *>(at(r, 4 * lane));
+            float4 u = *reinterpret_cast<const float4 *>(at(r, SCALE_BLOCK + 4 * lane));
+            const float gates[] = {g.x, g.y, g.z, g.w};
+            const float ups[] = {u.x, u.y, u.z, u.w};
+            finish_swiglu(job, row + first + r, col + 4 * lane, gates, ups);
         }
     }
-    uint32_t amax[2] = {};
-#pragma unroll
-    for (int i = 0; i < GATES; i++) {
-        total[i] = swiglu(total[i], total[GATES + i]);
-        amax[i / 2 % 2] = max(amax[i / 2 % 2], magnitude_bits(total[i]));
-    }
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        amax[i % 2] = max(amax[i % 2], __shfl_xor_sync(~0U, amax[i % 2], 1 + i / 2));
-    if constexpr (2 * GATES < SCALE_BLOCK) {
-        Mailbox &box = boxes[turn % 2];
-        uint32_t barrier = shared_address(&box.barrier);
-        if (lane % 4 == 0)
-            send(blockIdx.x % 2 ^ 1, shared_address(&box.amaxes[lane / 4]), barrier,
-                 {__uint_as_float(amax[0]), __uint_as_float(amax[1]), 0, 0});
-        if (lane == 0)
-            expect_bytes(barrier, sizeof box.amaxes);
-        await_barrier(barrier, turn / 2 % 2);
-        amax[0] = max(amax[0], __float_as_uint(box.amaxes[lane / 4].x));
-        amax[1] = max(amax[1], __float_as_uint(box.amaxes[lane / 4].y));
-    }
-#pragma unroll
-    for (int half = 0; half < 2; half++, row += 8) {
-        if (row >= p.a.rows)
-            continue;
-        float scale = swiglu_scale(amax[half]);
-        float gain = __fdiv_rn(1, scale);
-#pragma unroll
-        for (int i = 2 * half; i < GATES; i += 4)
-            store_e4m3_pair(p.d + row * p.d_stride + col + i / 4 * 8, total[i], total[i + 1], gain);
-        if (col % SCALE_BLOCK == 0)
-            out_scale_at(job, row, col) = scale;
-    }
-    __syncwarp();
+}
+
+// The scale of the first output. Loaded before the loop over K, it costs no wait after it.
+__device__ __forceinline__ float first_scale(const Job &job, const Product &p) {
+    return __fmul_rn(row_scale(job, p, 0), outer_scale(job, p.b, 0));
 }
 
 // A warp's 16 rows, from `row`.
@@ -213,7 +162,8 @@ __device__ __forceinline__ void store_rows(const Job &job, const Product &p, int
                                            const float (&total)[SUMS], uint8_t *scratch) {
     if (row >= p.a.rows)
         return;
-    if (is_scaled_bf16(job, p))
+    if (job.epilogue == QC_EPILOGUE_NONE && job.out == Type::BF16 && job.scaling != QC_SCALING_ROW &&
+        p.n % 8 == 0 && rows_align(p.d, p.d_stride, 16))
         store_scaled_bf16(p, row, col, scale, total, scratch);
     else
         store_any(job, p, row, col, total, scratch);
