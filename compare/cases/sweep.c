@@ -61,8 +61,7 @@ static bool collect_built_in(collector *to, const char *name, qc_error *error);
 
 static bool collect_line(collector *to, const char *line, bool built_in, qc_error *error) {
     if (starts_with(line, "include "))
-        return check_level(line + strlen("include "), error) &&
-               collect_built_in(to, line + strlen("include "), error);
+        return collect_built_in(to, line + strlen("include "), error);
     if (*line == '@') {
         strings sides = split(line + 1, '=');
         bool defined = sides.count == 2 || FAIL(error, "'%.100s' must read @name = a|b|c", line);
@@ -102,7 +101,9 @@ static bool collect_text(collector *to, const char *name, const char *contents, 
 
 static bool collect_built_in(collector *to, const char *name, qc_error *error) {
     char *path = format_string("fixtures/sweeps/%s.sweep", name);
-    bool collected = collect_text(to, path, embedded_file(path), true, error);
+    const char *contents = embedded_file(path);
+    bool collected = contents ? collect_text(to, path, contents, true, error)
+                              : FAIL(error, "there is no built-in sweep '%.100s'", name);
     free(path);
     return collected;
 }
