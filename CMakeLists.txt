@@ -25,15 +25,19 @@ if(QUANTCHECK_SANITIZE)
   add_link_options(-fsanitize=address,undefined)
 endif()
 
+set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/..;$ORIGIN/../lib")
+
 function(quantcheck_library target name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+  install(TARGETS ${target} LIBRARY DESTINATION lib)
 endfunction()
 
 # The program finds a backend by name in ../lib/quantcheck, beside its own folder.
 function(quantcheck_backend target name)
   set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
     LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantcheck)
+  install(TARGETS ${target} LIBRARY DESTINATION lib/quantcheck)
 endfunction()
 
 find_package(OpenMP REQUIRED COMPONENTS C)
@@ -66,3 +70,9 @@ else()
   message(STATUS "quantcheck: building without the GPU backends")
 endif()
 add_subdirectory(compare)
+
+install(TARGETS quantcheck_program RUNTIME DESTINATION bin)
+install(DIRECTORY ref/interface/ ref/include/ DESTINATION include)
+if(with_cuda)
+  install(DIRECTORY gpu/include/ DESTINATION include)
+endif()

@@ -203,6 +203,15 @@ static bool start_peer(sweep_run *r, qc_error *error) {
     return !as_peer.peer || start_backend(&r->peer, &as_peer, NULL, error);
 }
 
+/* The default benchmark's tensors are sized for a GPU, and a CPU gets smaller ones. */
+static bool suit_backend(const sweep_run *r, options *given, strings *ids, qc_error *error) {
+    if (!r->is_bench || !json_is_true(json_object_get(r->boss.hello, "cpu_only")))
+        return true;
+    given->cases.level = "bench-cpu";
+    strings_free(ids);
+    return choose_cases(given, ids, error);
+}
+
 static int sweep(options *given, bool is_bench) {
     qc_error error;
     if (given->cases.level && (given->arguments.count > 0 || given->cases.sweep_file || given->cases.input_file))
@@ -216,7 +225,7 @@ static int sweep(options *given, bool is_bench) {
     sweep_run r = {.given = given, .is_bench = is_bench};
     int status;
     if (choose_cases(given, &ids, &error) && start_backend(&r.boss, given, NULL, &error) &&
-        start_peer(&r, &error) && begin_results(&r, &ids, &error)) {
+        suit_backend(&r, given, &ids, &error) && start_peer(&r, &error) && begin_results(&r, &ids, &error)) {
         run_batches(&r, &ids);
         status = finish(&r);
     } else {
