@@ -96,13 +96,29 @@ static void render_cell(const tally *counts, text *html) {
 
 #define MOST_OPS 32
 
-/* A row for each recipe, layout or element, and a column for each op. */
+/* Adds the op that starts a case id, and returns whether it was there already. */
+static bool note_op(json_t *ops, const json_t *result, bool add) {
+    const char *id = get_string(result, "case");
+    char *name = format_string("%.*s", (int)strcspn(id, ":"), id);
+    bool present = json_object_get(ops, name) != NULL;
+    if (add)
+        json_object_set_new(ops, name, json_true());
+    free(name);
+    return present;
+}
+
+/* A row for each recipe, layout or element, and a column for each op. An op that never ran shows under Skipped. */
 static void render_matrix(const results *run, text *html) {
+    json_t *ran = json_object();
+    for (size_t i = 0; i < json_array_size(run->lines); i++)
+        note_op(ran, json_array_get(run->lines, i), verdict_of(json_array_get(run->lines, i)) != UNSUPPORTED);
     strings ops = {0};
     strings families = {0};
     tally(*cells)[MOST_OPS] = NULL;
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
+        if (!note_op(ran, result, false))
+            continue;
         test_case c;
         bool known = case_parse(get_string(result, "case"), &c, &(qc_error){0});
         size_t before = families.count;
@@ -127,6 +143,7 @@ static void render_matrix(const results *run, text *html) {
     }
     end_table(html);
     text_free(&headings);
+    json_decref(ran);
     free(cells);
     strings_free(&ops);
     strings_free(&families);
