@@ -88,7 +88,9 @@ def time_run(folder: Path) -> list[dict[str, object]]:
         if quantize is None or "seconds" not in result:
             continue
         seconds = (time_on_cpu if on_cpu else time_on_gpu)(quantize, shape)
-        print(f"{seconds * 1e6:12.1f} us, {seconds / result['seconds']:6.2f} times ours  {result['case']}", flush=True)
+        print(
+            f"{seconds * 1e6:12.1f} us, {seconds / result['seconds']:6.2f} times ours  {result['case']}", flush=True
+        )
         timings.append({"generator": MARK, "case": result["case"], "peer": peer, "seconds": seconds})
     return timings
 

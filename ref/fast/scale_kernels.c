@@ -49,6 +49,7 @@ static void fold_columns(const float *restrict values, int count, int32_t nan_ab
 
 static void halve(const int32_t *restrict from, ptrdiff_t pairs, int32_t *restrict to) {
     for (ptrdiff_t i = 0; i < pairs; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.CallAndMessage): the level before has filled 2 * pairs
         to[i] = larger(from[2 * i], from[2 * i + 1]);
 }
 

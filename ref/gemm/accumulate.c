@@ -64,7 +64,7 @@ static float step_mma_sync(const qc_fused_block *block, const qc_factor *product
 float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c) {
     qc_factor a[MAX_FUSED_LENGTH];
     qc_factor b[MAX_FUSED_LENGTH];
-    qc_factor products[MAX_FUSED_LENGTH];
+    qc_factor products[MAX_FUSED_LENGTH] = {{0}};
     bool is_exact = p->kind == QC_MODEL_EXACT;
     int step = is_exact || p->kind == QC_MODEL_FMA ? MAX_FUSED_LENGTH : p->step;
     qc_exact_sum sum = {{0}, 0};
