@@ -35,8 +35,9 @@ static qc_tensor on_device(const char *type, int64_t rows, int64_t cols, int64_t
 }
 
 static void try_lists(qc_gemm gemm) {
-    qc_tensor a = on_device("e4m3", 1, GROUPS * M * K, 1), b = on_device("e4m3", 1, GROUPS * N * K, 1);
-    qc_tensor d = on_device("f32", 1, GROUPS * M * N, 4), groups = on_device("i32", GROUPS, 3, 4);
+    qc_tensor a = on_device("e4m3", 1, (int64_t)GROUPS * M * K, 1),
+              b = on_device("e4m3", 1, (int64_t)GROUPS * N * K, 1);
+    qc_tensor d = on_device("f32", 1, (int64_t)GROUPS * M * N, 4), groups = on_device("i32", GROUPS, 3, 4);
     qc_tensor workspace = on_device("i32", 1, 1, 4);
     qc_recipe recipe = {sizeof recipe};
     qc_arithmetic order = {sizeof order};
