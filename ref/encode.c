@@ -16,7 +16,7 @@ static uint32_t with_sign(const qc_format *format, bool negative, uint32_t magni
     return sign_bit(format) | magnitude;
 }
 
-uint32_t qc_nan_code(const qc_format *format) {
+static uint32_t nan_code(const qc_format *format) {
     switch (format->encoding) {
     case QC_ENCODING_FNUZ:
         return sign_bit(format);
@@ -27,9 +27,9 @@ uint32_t qc_nan_code(const qc_format *format) {
     }
 }
 
-uint32_t qc_nonfinite_code(const qc_format *format, bool negative) {
+static uint32_t nonfinite_code(const qc_format *format, bool negative) {
     if (format->encoding == QC_ENCODING_FNUZ)
-        return qc_nan_code(format);
+        return nan_code(format);
     return with_sign(format, negative, qc_format_largest_code(format) + 1);
 }
 
@@ -81,7 +81,7 @@ uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, q
     if (format->encoding == QC_ENCODING_EXPONENT && bits == 0)
         return 0;
     if (bits > F32_INF || (format->encoding == QC_ENCODING_EXPONENT && negative))
-        return qc_nan_code(format);
+        return nan_code(format);
     if (bits == 0)
         return with_sign(format, negative, 0);
 
@@ -97,7 +97,7 @@ uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, q
     bool rounds_inward = rounding == QC_ROUND_TOWARD_ZERO || rounding == (negative ? QC_ROUND_UP : QC_ROUND_DOWN);
     if (overflow == QC_OVERFLOW_SATURATE || !qc_format_has_nan(format) || (rounds_inward && bits != F32_INF))
         return with_sign(format, negative, largest);
-    return qc_nonfinite_code(format, negative);
+    return nonfinite_code(format, negative);
 }
 
 bool qc_c_cast_is_undefined(const qc_format *format, float value) {

@@ -91,6 +91,14 @@ bool parallel_equal(const void *a, const void *b, int64_t bytes) {
     return !differs;
 }
 
+static int compare_doubles(const void *a, const void *b) {
+    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
+}
+
+void sort_doubles(double *values, size_t count) {
+    qsort(values, count, sizeof *values, compare_doubles);
+}
+
 double seconds_now(void) {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);

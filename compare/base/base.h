@@ -50,6 +50,8 @@ void parallel_copy(void *to, const void *from, int64_t bytes);
 void parallel_fill(void *to, uint8_t byte, int64_t bytes);
 bool parallel_equal(const void *a, const void *b, int64_t bytes);
 
+void sort_doubles(double *values, size_t count);
+
 double seconds_now(void);
 
 static inline bool same(const char *a, const char *b) {

@@ -84,10 +84,6 @@ void render_format_error(const results *run, text *html) {
     strings_free(&names);
 }
 
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 typedef struct samples {
     double *values;
     size_t count;
@@ -98,7 +94,7 @@ static void add_series(const char *name, samples *bins, text *data) {
         samples *rates = &bins[bin];
         if (rates->count == 0)
             continue;
-        qsort(rates->values, rates->count, sizeof *rates->values, compare_doubles);
+        sort_doubles(rates->values, rates->count);
         add_plot_label(data, name);
         text_printf(data, "\t%g\t%g\n", ldexp(1.5, bin), rates->values[rates->count / 2]);
         free(rates->values);

@@ -8,10 +8,6 @@
 #define BRIEF_FROM_BYTES 16384
 #define BRIEF_REPEATS 4
 
-static int compare_doubles(const void *a, const void *b) {
-    return (*(const double *)a > *(const double *)b) - (*(const double *)a < *(const double *)b);
-}
-
 static qc_status time_repeated(const backend *b, const qc_call *const *calls, size_t count, size_t repeats,
                                double *seconds, size_t samples, qc_error *error) {
     const qc_call **repeated = must_allocate(count * repeats, sizeof(const qc_call *));
@@ -22,7 +18,7 @@ static qc_status time_repeated(const backend *b, const qc_call *const *calls, si
     watch_backend(false);
     free(repeated);
     if (status == QC_OK)
-        qsort(seconds, samples, sizeof *seconds, compare_doubles);
+        sort_doubles(seconds, samples);
     return status;
 }
 
