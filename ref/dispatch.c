@@ -1,6 +1,7 @@
 /* Choosing an op by name. */
 #include "bits.h"
 #include "error.h"
+#include "expect.h"
 #include "gemm/problem.h"
 #include "operands.h"
 
@@ -31,7 +32,8 @@ static const struct {
 };
 
 static qc_status dispatch(const qc_call *call, bool only_check, qc_error *error) {
-    if (!call || !call->op)
+    TRY(CHECK_STRUCT(call, "the call", error));
+    if (!call->op)
         return REFUSE(error, "the call names no op");
     for (size_t i = 0; i < COUNT_OF(ops); i++)
         if (strcmp(ops[i].name, call->op) == 0)

@@ -5,18 +5,29 @@
 #include "bits.h"
 #include "error.h"
 
-qc_status qc_check_header(const qc_call *call, qc_error *error) {
-    if (!call || call->size < sizeof *call)
-        return REFUSE(error, "the call is missing, or its size field is not set");
-    if (!call->recipe || call->recipe->size < sizeof *call->recipe)
-        return REFUSE(error, "the recipe is missing, or its size field is not set");
+qc_status qc_check_struct(const void *object, size_t size, size_t reserved_bytes, const char *name,
+                          qc_error *error) {
+    if (!object || *(const size_t *)object < size)
+        return REFUSE(error, "%s is missing, or its size field is not set", name);
+    for (size_t at = size - reserved_bytes; at < size; at += sizeof(uint64_t)) {
+        uint64_t word;
+        memcpy(&word, (const char *)object + at, sizeof word);
+        if (word) {
+            qc_describe(error, "%s sets a field that is newer than this library, or was not zeroed", name);
+            return QC_UNSUPPORTED;
+        }
+    }
     return QC_OK;
+}
+
+qc_status qc_check_header(const qc_call *call, qc_error *error) {
+    TRY(CHECK_STRUCT(call, "the call", error));
+    return CHECK_STRUCT(call->recipe, "the recipe", error);
 }
 
 qc_status qc_check_tensor(const qc_tensor *tensor, const char *name, unsigned uses, enum density density,
                           qc_error *error) {
-    if (!tensor || tensor->size < sizeof *tensor)
-        return REFUSE(error, "%s is missing, or its size field is not set", name);
+    TRY(CHECK_STRUCT(tensor, name, error));
     const qc_format *format = qc_format_find(tensor->type);
     if (!format || (uses && !(format->uses & uses)))
         return REFUSE(error, "%s cannot have the type '%s'", name, tensor->type ? tensor->type : "");

@@ -1,4 +1,4 @@
-/* Checks of one operand. */
+/* Checks of one struct or operand. */
 #ifndef QC_EXPECT_H
 #define QC_EXPECT_H
 
@@ -9,7 +9,13 @@ enum density {
     STRIDED
 };
 
-/* The call and its recipe exist, and have their sizes. */
+/* One of call.h's structs exists, has its size, and sets no field that is newer than this library. */
+#define CHECK_STRUCT(object, name, error)                                                                          \
+    qc_check_struct(object, sizeof *(object), sizeof((object)->reserved), name, error)
+qc_status qc_check_struct(const void *object, size_t size, size_t reserved_bytes, const char *name,
+                          qc_error *error);
+
+/* The same for the call and its recipe. */
 qc_status qc_check_header(const qc_call *call, qc_error *error);
 
 /* `uses` is what the tensor's type must be good for; 0 takes any. */

@@ -2,6 +2,7 @@
 
 #include "bits.h"
 #include "error.h"
+#include "expect.h"
 
 #define REST 0
 #define WARPS(factor) (-(factor))
@@ -50,6 +51,7 @@ static int64_t with_warps(int number, int warps) {
 }
 
 qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error) {
+    TRY(CHECK_STRUCT(recipe, "the recipe", error));
     if (recipe->layout && !qc_layout_find(recipe->layout))
         return REFUSE(error, "unknown layout '%s'", recipe->layout);
     if ((unsigned)recipe->direction > QC_BOTH_DIRECTIONS)

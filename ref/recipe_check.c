@@ -4,13 +4,13 @@
 
 #include "bits.h"
 #include "error.h"
+#include "expect.h"
 
 #define MAX_HISTORY (1 << 20)
 #define MAX_MARGIN 100
 
 static qc_status check_element(const qc_recipe *recipe, unsigned use, qc_error *error) {
-    if (!recipe || recipe->size < sizeof *recipe)
-        return REFUSE(error, "the recipe is missing, or its size field is not set");
+    TRY(CHECK_STRUCT(recipe, "the recipe", error));
     const qc_format *element = qc_format_find(recipe->element);
     if (!element || !(element->uses & use))
         return REFUSE(error, "'%s' cannot be the element here", recipe->element ? recipe->element : "");

@@ -91,19 +91,33 @@ void backend_close(backend *open) {
 }
 
 static bool is_zero_beyond(const void *object, size_t known, size_t size) {
-    for (size_t i = known; i < size; i++)
+    for (size_t i = known; object && i < size; i++)
         if (((const uint8_t *)object)[i])
             return false;
     return true;
 }
 
+static bool knows_every_field(const qc_backend *api, const qc_call *call) {
+    // clang-format off
+    const qc_tensor *tensors[] = {
+        call->in_x, call->in_amax, call->in_q, call->in_scale, call->in_global_scale, call->in_global_divisor,
+        call->in_history, call->in_multiplier, call->out_x, call->out_q, call->out_scale, call->out_q_columnwise,
+        call->out_scale_columnwise, call->out_global_scale, call->out_history, call->out_multiplier, call->in_a,
+        call->in_b, call->in_c, call->in_scale_a, call->in_scale_b, call->in_alpha, call->in_bias, call->in_residual,
+        call->in_groups, call->out_d};
+    // clang-format on
+    for (size_t i = 0; i < COUNT_OF(tensors); i++)
+        if (!is_zero_beyond(tensors[i], api->tensor_size, sizeof(qc_tensor)))
+            return false;
+    return is_zero_beyond(call, api->call_size, sizeof *call) &&
+           is_zero_beyond(call->recipe, api->recipe_size, sizeof *call->recipe) &&
+           is_zero_beyond(call->gemm, api->gemm_size, sizeof *call->gemm) &&
+           is_zero_beyond(call->arithmetic, api->arithmetic_size, sizeof *call->arithmetic);
+}
+
 qc_status backend_supports(const backend *open, const qc_call *call, qc_error *reason) {
     const qc_backend *api = &open->api;
-    if (!is_zero_beyond(call, api->call_size, sizeof *call) ||
-        !is_zero_beyond(call->recipe, api->recipe_size, sizeof *call->recipe) ||
-        api->tensor_size < sizeof(qc_tensor) ||
-        (call->gemm && (!is_zero_beyond(call->gemm, api->gemm_size, sizeof *call->gemm) ||
-                        !is_zero_beyond(call->arithmetic, api->arithmetic_size, sizeof *call->arithmetic)))) {
+    if (!knows_every_field(api, call)) {
         set_error(reason, "this case needs a field that is newer than the header that the backend was built with");
         return QC_UNSUPPORTED;
     }

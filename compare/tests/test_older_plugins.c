@@ -33,7 +33,19 @@ START_TEST(a_newer_field_of_the_arithmetic_is_unsupported) {
 }
 END_TEST
 
+START_TEST(a_field_that_tensors_gain_later_is_unsupported_only_when_set) {
+    const test_case *c = case_of("quantize:recipe=mx,shape=3x3");
+    operands set = solved(c);
+    qc_call call = bind_call(c, &set);
+    const backend todays = {.api = {QC_BACKEND_SIZES}};
+    ck_assert_int_eq(backend_supports(&todays, &call, &(qc_error){0}), QC_OK);
+    set.items[set.count - 1].tensor.reserved[0] = 1;
+    ck_assert_int_eq(backend_supports(&todays, &call, &(qc_error){0}), QC_UNSUPPORTED);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_field_that_tensors_gain_later_is_unsupported_only_when_set);
     tcase_add_test(tests, a_newer_field_of_the_recipe_is_unsupported);
     tcase_add_test(tests, a_newer_operand_is_unsupported);
     tcase_add_test(tests, a_newer_field_of_the_arithmetic_is_unsupported);

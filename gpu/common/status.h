@@ -21,6 +21,17 @@ inline qc_status cuda_status(cudaError_t result, const char *what, qc_error *err
     return result == cudaSuccess ? QC_OK : report(QC_FAILED, error, "%s: %s", what, cudaGetErrorString(result));
 }
 
+// A struct that is missing or has no size is left to the op that needs it.
+template <class Struct>
+qc_status refuse_newer_fields(const Struct *object, const char *name, qc_error *error) {
+    if (object && object->size >= sizeof *object)
+        for (uint64_t word : object->reserved)
+            if (word)
+                return report(QC_UNSUPPORTED, error,
+                              "%s sets a field that is newer than this library, or was not zeroed", name);
+    return QC_OK;
+}
+
 #define RETURN_UNLESS_OK(expression)                                                                               \
     do {                                                                                                           \
         qc_status returned_status = (expression);                                                                  \

@@ -15,6 +15,7 @@ Type type_named(const char *name) {
 qc_status require_tensor(const qc_tensor *tensor, const char *name, qc_error *error) {
     if (!tensor || tensor->size < sizeof *tensor)
         return report(QC_INVALID, error, "%s is missing, or its size field is not set", name);
+    RETURN_UNLESS_OK(refuse_newer_fields(tensor, name, error));
     Type type = type_named(tensor->type);
     if (type == Type::UNKNOWN)
         return report(QC_UNSUPPORTED, error, "%s has a type with no GPU code", name);

@@ -7,7 +7,10 @@
 static qc_status check_header(const qc_call *call, qc_error *error) {
     if (!call || call->size < sizeof *call || !call->op)
         return report(QC_INVALID, error, "the call is missing, or its size or op is not set");
-    return QC_OK;
+    RETURN_UNLESS_OK(refuse_newer_fields(call, "the call", error));
+    RETURN_UNLESS_OK(refuse_newer_fields(call->recipe, "the recipe", error));
+    RETURN_UNLESS_OK(refuse_newer_fields(call->gemm, "the gemm", error));
+    return refuse_newer_fields(call->arithmetic, "the arithmetic", error);
 }
 
 static qc_status dispatch(const qc_call *call, Launch *launch, qc_error *error) {

@@ -91,12 +91,21 @@ START_TEST(refuses_with_a_reason) {
 }
 END_TEST
 
+START_TEST(a_field_from_a_later_header_is_unsupported) {
+    qc_arithmetic later = {sizeof later, .promote = 128};
+    ck_assert_int_eq(describe((request){16, 256, 256}, &later), QC_OK);
+    later.reserved[0] = 1;
+    ck_assert_int_eq(describe((request){16, 256, 256}, &later), QC_UNSUPPORTED);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("dispatch");
     TCase *tests = tcase_create("query");
     tcase_add_loop_test(tests, names_the_kernel_and_keeps_to_its_order, 0, sizeof choices / sizeof *choices);
     tcase_add_test(tests, a_named_model_fixes_the_split);
     tcase_add_loop_test(tests, refuses_with_a_reason, 0, sizeof refusals / sizeof *refusals);
+    tcase_add_test(tests, a_field_from_a_later_header_is_unsupported);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);

@@ -9,9 +9,8 @@
 static qc_status check_inputs(const qc_call *call, qc_error *error) {
     TRY(qc_check_header(call, error));
     const qc_gemm *gemm = call->gemm;
-    if (!gemm || gemm->size < sizeof *gemm || !call->arithmetic ||
-        call->arithmetic->size < sizeof *call->arithmetic)
-        return REFUSE(error, "the gemm or its arithmetic is missing, or a size field is not set");
+    TRY(CHECK_STRUCT(gemm, "the gemm", error));
+    TRY(CHECK_STRUCT(call->arithmetic, "the arithmetic", error));
     if ((unsigned)gemm->scaling > QC_SCALING_MX_WEIGHTS || (unsigned)gemm->epilogue > QC_EPILOGUE_SWIGLU)
         return REFUSE(error, "unknown scaling or epilogue");
     TRY(qc_check_layout(call->recipe, error));

@@ -3,7 +3,7 @@
 #define OUTPUTS(call)                                                                                              \
     {                                                                                                              \
         &(call).out_x, &(call).out_q, &(call).out_scale, &(call).out_q_columnwise, &(call).out_scale_columnwise,   \
-            &(call).out_global_scale, &(call).out_history, &(call).out_multiplier                                  \
+            &(call).out_global_scale, &(call).out_history, &(call).out_multiplier, &(call).out_d                   \
     }
 
 uint32_t to_bits(float value) {
@@ -210,6 +210,18 @@ qc_call unswizzle_call(qc_call swizzled) {
     call.op = "unswizzle";
     call.in_scale = swizzled.out_scale;
     call.out_scale = shaped_like(*swizzled.in_scale);
+    return call;
+}
+
+qc_call gemm_call(const qc_tensor *a, const qc_tensor *b, const char *out) {
+    static const qc_gemm plain = {sizeof plain};
+    static const qc_arithmetic hopper = {sizeof hopper, "hopper"};
+    qc_call call = begin_call("gemm", recipe_named("tensor"));
+    call.gemm = &plain;
+    call.arithmetic = &hopper;
+    call.in_a = a;
+    call.in_b = b;
+    call.out_d = new_tensor(out, a->rows, b->rows);
     return call;
 }
 

@@ -51,6 +51,9 @@ qc_call dequantize_call(qc_call quantized, const char *type);
 qc_call swizzle_call(const qc_recipe *recipe, const qc_tensor *scale, int64_t batches);
 qc_call unswizzle_call(qc_call swizzled);
 
+/* Unscaled, under the model hopper in one chain. */
+qc_call gemm_call(const qc_tensor *a, const qc_tensor *b, const char *out);
+
 /* The same call with fresh outputs. */
 qc_call with_new_outputs(qc_call call);
 

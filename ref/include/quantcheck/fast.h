@@ -17,8 +17,7 @@ QC_EXTERN const char *qc_isa_name(qc_isa isa);
 /* As qc_run. It may allocate a little memory, and gives QC_FAILED without it. */
 QC_EXTERN qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error);
 
-/* What one sum of a GEMM should come to, before any rounding, bias or activation, and how far it may be from that.
- */
+/* What one sum of a GEMM should come to before any rounding, bias or activation, and how far off it may be. */
 typedef struct qc_enclosure {
     double value;  /* with every scale applied. It is exact but for double's own rounding, which `radius` covers */
     double radius; /* for the call's accumulator in any order, or with no model, for the coarsest that is known */

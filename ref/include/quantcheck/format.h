@@ -29,6 +29,7 @@ typedef struct qc_format {
     int exponent_bits, mantissa_bits, bias;
     qc_encoding encoding;
     unsigned uses;
+    uint64_t reserved[2];
 } qc_format;
 
 /* NULL past the last format, or for an unknown name. */
@@ -43,7 +44,7 @@ QC_EXTERN bool qc_format_has_nan(const qc_format *format);
 QC_EXTERN uint32_t qc_format_largest_code(const qc_format *format);
 QC_EXTERN float qc_format_largest(const qc_format *format);
 
-/* Exact. Every NaN decodes to 0x7FFFFFFF. */
+/* Exact. Every NaN decodes to 0x7FFFFFFF. Neither this nor qc_encode has a meaning for QC_ENCODING_BITS. */
 QC_EXTERN float qc_decode(const qc_format *format, uint32_t code);
 
 /* `noise` is read by stochastic rounding alone. A format with no NaN always saturates. */

@@ -18,6 +18,7 @@ typedef struct qc_fused_block {
     int result_bits;     /* P: the fraction bits that the sum keeps */
     int lowest_exponent; /* Z */
     int group;           /* this many products are summed exactly, and count as one term */
+    int reserved[3];
 } qc_fused_block;
 
 typedef struct qc_model {
@@ -28,6 +29,7 @@ typedef struct qc_model {
     const char *evidence;
 } qc_model;
 
+/* NULL past the last model, or for an unknown name. A qc_model may grow at its end, so keep the pointer. */
 QC_EXTERN const qc_model *qc_model_at(size_t index);
 QC_EXTERN const qc_model *qc_model_find(const char *name);
 
@@ -47,14 +49,16 @@ QC_EXTERN qc_status qc_multiply_groups(const qc_call *call, qc_error *error);
 typedef struct qc_group {
     qc_call call;
     qc_tensor a, b, scale_a, scale_b, bias, d;
-    int64_t next;
+    int64_t next;    /* the index of the group after this one */
     int64_t used[6]; /* elements of each of those buffers, up to the end of this group */
+    uint64_t reserved[64];
 } qc_group;
 
 /* Moves on to the next group of a call that has passed qc_check_call. `group` starts as {0}. */
 QC_EXTERN bool qc_next_group(const qc_call *grouped, qc_group *group);
 
-/* The scales of A (side 0) or B (side 1), with no data. The type is NULL where that side has none. */
+/* The scales of A (side 0) or B (side 1), with no data. The type is NULL where that side has none. Here and below,
+ * `scaling` must be valid and the recipe must have passed qc_check_layout. */
 QC_EXTERN qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows,
                                          int64_t k);
 

@@ -22,6 +22,7 @@ typedef struct qc_layout {
     qc_digit digits[QC_MAX_DIGITS]; /* fastest first */
 } qc_layout;
 
+/* NULL past the last layout, or for an unknown name. A qc_layout may grow at its end, so keep the pointer. */
 QC_EXTERN const qc_layout *qc_layout_at(size_t index);
 QC_EXTERN const qc_layout *qc_layout_find(const char *name);
 QC_EXTERN bool qc_layout_has_warps(const qc_layout *layout);
@@ -32,6 +33,7 @@ typedef struct qc_placement {
     int warps;
     int64_t rows, cols;
     int64_t padded_rows, padded_cols;
+    uint64_t reserved[2];
 } qc_placement;
 
 /* Fits the recipe's layout to `rows` values of r and `cols` of c. A recipe with no layout places them as the

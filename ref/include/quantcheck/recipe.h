@@ -11,12 +11,13 @@ typedef struct qc_recipe_entry {
     const char *evidence; /* what shows that it matches its library; NULL for the project's own */
 } qc_recipe_entry;
 
+/* NULL past the last recipe. An entry may grow at its end, so keep the pointer. */
 QC_EXTERN const qc_recipe_entry *qc_recipe_at(size_t index);
 
 /* NULL for an unknown name. Copy the recipe to override its fields. */
 QC_EXTERN const qc_recipe *qc_recipe_find(const char *name);
 
-/* The fields that a cast reads, and all fields. */
+/* The fields that a cast reads, and all fields. The functions below that return no status need a checked recipe. */
 QC_EXTERN qc_status qc_check_cast(const qc_recipe *recipe, qc_error *error);
 QC_EXTERN qc_status qc_check_recipe(const qc_recipe *recipe, qc_error *error);
 

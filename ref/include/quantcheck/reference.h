@@ -1,7 +1,8 @@
 /* The scalar reference. It has the last word on every bit.
  *
- * Each op checks its operands before it writes anything, allocates nothing, and gives the same
- * answer whatever rounding or flush-to-zero mode the caller has set. `error` may be NULL. */
+ * Each op checks its operands before it writes anything, allocates nothing, and may run on many threads at once.
+ * It gives the same answer whatever rounding or flush-to-zero mode the caller has set, and leaves that mode as it
+ * was. `error` may be NULL. */
 #ifndef QUANTCHECK_REFERENCE_H
 #define QUANTCHECK_REFERENCE_H
 
@@ -33,7 +34,7 @@ QC_EXTERN qc_status qc_unswizzle(const qc_call *call, qc_error *error);
  * Codes are left alone; the global scale and the state of delayed scaling are written as the op writes them. */
 QC_EXTERN qc_status qc_mark_undefined(const qc_call *call, bool second_direction, uint8_t *mask, qc_error *error);
 
-/* The ops above, chosen by `call->op`. */
+/* The ops above and those of gemm.h, chosen by `call->op`. */
 QC_EXTERN qc_status qc_run(const qc_call *call, qc_error *error);
 
 /* The checks that qc_run makes first. It reads no operand's data. */

@@ -10,7 +10,7 @@
 QC_EXTERN int64_t qc_row_bytes(const qc_format *format, int64_t cols);
 QC_EXTERN qc_tensor qc_dense_tensor(const qc_format *format, void *data, int64_t rows, int64_t cols);
 
-/* `format` is the tensor's type, which the caller has already looked up. */
+/* `format` is the tensor's type, which the caller has already looked up. Nothing is checked. */
 QC_EXTERN uint32_t qc_load(const qc_tensor *tensor, const qc_format *format, int64_t row, int64_t col);
 QC_EXTERN void qc_store(const qc_tensor *tensor, const qc_format *format, int64_t row, int64_t col, uint32_t code);
 

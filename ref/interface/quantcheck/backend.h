@@ -11,6 +11,7 @@ typedef struct qc_device {
     char driver[128];
     char libraries[256];
     int64_t cache_bytes; /* the last-level cache, which benchmarks must rotate past */
+    uint64_t reserved[32];
 } qc_device;
 
 /* What a backend says of a GEMM before it runs. */
@@ -19,10 +20,14 @@ typedef struct qc_declaration {
     qc_arithmetic *arithmetic; /* arrives as the case asks for it, and is overwritten with what the kernel does */
     char kernel[128];
     int64_t emulated; /* nonzero if the hardware has no such scaling of its own */
+    uint64_t reserved[16];
 } qc_declaration;
 
+/* The one struct that grows at its end. The harness reads `size` bytes of it, and takes the rest as zero. */
 typedef struct qc_backend {
-    /* Filled in by QC_BACKEND_SIZES. A call that sets a field past these sizes is never sent. */
+    /* Filled in by QC_BACKEND_SIZES: how much of each struct this header names. A call that sets a later field is
+     * never sent. New ops, formats, layouts and values of enums are sent, so `supports` must refuse what it does
+     * not know. */
     size_t size, call_size, recipe_size, tensor_size, gemm_size, arithmetic_size;
 
     const char *name;
@@ -65,8 +70,9 @@ typedef struct qc_backend {
 } qc_backend;
 
 #define QC_BACKEND_SIZES                                                                                           \
-    .size = sizeof(qc_backend), .call_size = sizeof(qc_call), .recipe_size = sizeof(qc_recipe),                    \
-    .tensor_size = sizeof(qc_tensor), .gemm_size = sizeof(qc_gemm), .arithmetic_size = sizeof(qc_arithmetic)
+    .size = sizeof(qc_backend), .call_size = offsetof(qc_call, reserved),                                          \
+    .recipe_size = offsetof(qc_recipe, reserved), .tensor_size = offsetof(qc_tensor, reserved),                    \
+    .gemm_size = offsetof(qc_gemm, reserved), .arithmetic_size = offsetof(qc_arithmetic, reserved)
 
 QC_EXTERN const qc_backend quantcheck_backend;
 

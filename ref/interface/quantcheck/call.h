@@ -1,7 +1,10 @@
 /* The description of one operation, as the reference, the harness and every backend see it.
  *
  * This header holds names and no arithmetic, so backends that include it stay independent of the reference.
- * Every struct starts with its own size and only grows. Zero in a later field means the earlier behaviour. */
+ *
+ * Start every struct as `{.size = sizeof ...}`, so that the rest is zero. No struct changes its size: a new field
+ * takes whole words from `reserved`, and zero there means the earlier behaviour. A library that finds `reserved`
+ * set is older than its caller, and answers QC_UNSUPPORTED. Enums keep their values, and may gain more. */
 #ifndef QUANTCHECK_CALL_H
 #define QUANTCHECK_CALL_H
 
@@ -37,6 +40,7 @@ typedef struct qc_tensor {
     void *data;
     int64_t rows, cols;
     int64_t stride; /* bytes from one row to the next */
+    uint64_t reserved[4];
 } qc_tensor;
 
 typedef enum qc_rounding {
@@ -139,6 +143,7 @@ typedef struct qc_recipe {
     int32_t warps;      /* of the hopper layout */
     const char *layout; /* NULL for logical, unpadded scales */
     int64_t pad_rows;   /* also pad the layout's rows to a multiple of this; 0 for none */
+    uint64_t reserved[16];
 } qc_recipe;
 
 /* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */
@@ -201,6 +206,7 @@ typedef struct qc_arithmetic {
     int32_t fused;       /* the last scale and the first addend go in one fma */
     int32_t approximate; /* GELU or SiLU is the kernel's own approximation */
     int32_t unexplained; /* the model is known, and the order of the sums is not */
+    uint64_t reserved[12];
 } qc_arithmetic;
 
 /* D = A * B^T. The layout of the scales is in the call's recipe. */
@@ -211,6 +217,7 @@ typedef struct qc_gemm {
     char variant[64];  /* the kernel to use; empty leaves it to the backend */
     int32_t in_place;  /* in_residual will be out_d's own memory */
     int64_t sm_margin; /* how many multiprocessors to leave free */
+    uint64_t reserved[12];
 } qc_gemm;
 
 /* Operands are named as in vector files: in_x is "in.x". Those that the op does not use are NULL.
@@ -238,6 +245,7 @@ typedef struct qc_call {
     const qc_tensor *in_bias, *in_residual;
     const qc_tensor *in_groups; /* i32 [groups,3]: the m, n and k of each */
     const qc_tensor *out_d;
+    uint64_t reserved[32];
 } qc_call;
 
 #endif

@@ -1,0 +1,228 @@
+/* What was promised to programs and plug-ins that are already built. Rows may be added, and never changed. */
+#ifndef PROMISED_H
+#define PROMISED_H
+
+#include <quantcheck/backend.h>
+#include <quantcheck/fast.h>
+
+typedef struct promise {
+    const char *what;
+    int64_t found, promised;
+} promise;
+
+// clang-format off
+#define SIZE(bytes) {"the size of " NAME_OF(STRUCT), sizeof(STRUCT), bytes}
+#define VALUE(name, value) {#name, name, value}
+
+/* A field whose type has changed is found at -1. */
+#define AT(offset, field, ...) \
+    {"the offset of " NAME_OF(STRUCT) "." #field, \
+     __builtin_types_compatible_p(__typeof__(((STRUCT *)0)->field), __VA_ARGS__) ? (int64_t)offsetof(STRUCT, field) : -1, \
+     offset}
+#define NAME_OF(name) QUOTED(name)
+#define QUOTED(name) #name
+
+static const promise promises[] = {
+#define STRUCT qc_error
+    SIZE(1024), AT(0, message, char[1024]),
+#undef STRUCT
+#define STRUCT qc_tensor
+    SIZE(80), AT(0, size, size_t), AT(8, type, const char *), AT(16, data, void *), AT(24, rows, int64_t),
+    AT(32, cols, int64_t), AT(40, stride, int64_t),
+#undef STRUCT
+#define STRUCT qc_recipe
+    SIZE(288), AT(0, size, size_t), AT(8, name, const char *), AT(16, element, const char *),
+    AT(24, rounding, qc_rounding), AT(28, overflow, qc_overflow), AT(32, seed, uint64_t), AT(40, method, qc_method),
+    AT(44, nan, qc_nan_policy), AT(48, block_rows, int64_t), AT(56, block_cols, int64_t),
+    AT(64, scale_order, qc_order), AT(68, element_order, qc_order), AT(72, limit, float), AT(76, amax_floor, float),
+    AT(80, scale_floor, float), AT(84, zero_scale, float), AT(88, pow2, int32_t), AT(92, cap_at_input, int32_t),
+    AT(96, rule, qc_rule), AT(100, carry_nan, int32_t), AT(104, scale_rounding, qc_rounding),
+    AT(108, global, qc_global), AT(112, history, int64_t), AT(120, steps, int64_t), AT(128, margin, int32_t),
+    AT(132, most_recent, int32_t), AT(136, direction, qc_direction), AT(140, warps, int32_t),
+    AT(144, layout, const char *), AT(152, pad_rows, int64_t),
+#undef STRUCT
+#define STRUCT qc_arithmetic
+    SIZE(176), AT(0, size, size_t), AT(8, model, const char *), AT(16, block_length, int32_t),
+    AT(20, fraction_bits, int32_t), AT(24, result_bits, int32_t), AT(28, scale_at, qc_scale_point),
+    AT(32, promote, int64_t), AT(40, split, int64_t), AT(48, lanes, int64_t), AT(56, reduce, qc_reduction),
+    AT(60, alpha, qc_alpha_order), AT(64, addends, qc_addend_order), AT(68, fused, int32_t),
+    AT(72, approximate, int32_t), AT(76, unexplained, int32_t),
+#undef STRUCT
+#define STRUCT qc_gemm
+    SIZE(192), AT(0, size, size_t), AT(8, scaling, qc_scaling), AT(12, epilogue, qc_epilogue),
+    AT(16, variant, char[64]), AT(80, in_place, int32_t), AT(88, sm_margin, int64_t),
+#undef STRUCT
+#define STRUCT qc_call
+    SIZE(520), AT(0, size, size_t), AT(8, op, const char *), AT(16, recipe, const qc_recipe *),
+    AT(24, batches, int64_t), AT(32, in_x, const qc_tensor *), AT(40, in_amax, const qc_tensor *),
+    AT(48, in_q, const qc_tensor *), AT(56, in_scale, const qc_tensor *),
+    AT(64, in_global_scale, const qc_tensor *), AT(72, in_global_divisor, const qc_tensor *),
+    AT(80, in_history, const qc_tensor *), AT(88, in_multiplier, const qc_tensor *),
+    AT(96, out_x, const qc_tensor *), AT(104, out_q, const qc_tensor *), AT(112, out_scale, const qc_tensor *),
+    AT(120, out_q_columnwise, const qc_tensor *), AT(128, out_scale_columnwise, const qc_tensor *),
+    AT(136, out_global_scale, const qc_tensor *), AT(144, out_history, const qc_tensor *),
+    AT(152, out_multiplier, const qc_tensor *), AT(160, gemm, const qc_gemm *),
+    AT(168, arithmetic, const qc_arithmetic *), AT(176, host_groups, const int32_t *),
+    AT(184, in_a, const qc_tensor *), AT(192, in_b, const qc_tensor *), AT(200, in_c, const qc_tensor *),
+    AT(208, in_scale_a, const qc_tensor *), AT(216, in_scale_b, const qc_tensor *),
+    AT(224, in_alpha, const qc_tensor *), AT(232, in_bias, const qc_tensor *),
+    AT(240, in_residual, const qc_tensor *), AT(248, in_groups, const qc_tensor *),
+    AT(256, out_d, const qc_tensor *),
+#undef STRUCT
+#define STRUCT qc_device
+    SIZE(784), AT(0, size, size_t), AT(8, name, char[128]), AT(136, driver, char[128]),
+    AT(264, libraries, char[256]), AT(520, cache_bytes, int64_t),
+#undef STRUCT
+#define STRUCT qc_declaration
+    SIZE(280), AT(0, size, size_t), AT(8, arithmetic, qc_arithmetic *), AT(16, kernel, char[128]),
+    AT(144, emulated, int64_t),
+#undef STRUCT
+#define STRUCT qc_backend
+    AT(0, size, size_t), AT(8, call_size, size_t), AT(16, recipe_size, size_t), AT(24, tensor_size, size_t),
+    AT(32, gemm_size, size_t), AT(40, arithmetic_size, size_t), AT(48, name, const char *),
+    AT(56, summary, const char *), AT(64, strict, int64_t),
+    AT(72, open, qc_status (*)(int, void **, qc_device *, qc_error *)), AT(80, close, void (*)(void *)),
+    AT(88, supports, qc_status (*)(void *, const qc_call *, qc_error *)),
+    AT(96, declare, qc_status (*)(void *, const qc_call *, qc_declaration *, qc_error *)),
+    AT(104, run, qc_status (*)(void *, const qc_call *, qc_error *)),
+    AT(112, allocate, qc_status (*)(void *, size_t, void **, qc_error *)),
+    AT(120, release, void (*)(void *, void *)),
+    AT(128, upload, qc_status (*)(void *, void *, const void *, size_t, qc_error *)),
+    AT(136, download, qc_status (*)(void *, void *, const void *, size_t, qc_error *)),
+    AT(144, fill, qc_status (*)(void *, void *, uint8_t, size_t, qc_error *)),
+    AT(152, pin, qc_status (*)(void *, void *, size_t, int, qc_error *)),
+    AT(160, time, qc_status (*)(void *, const qc_call *const *, size_t, double *, size_t, qc_error *)),
+#undef STRUCT
+#define STRUCT qc_format
+    SIZE(48), AT(0, name, const char *), AT(8, exponent_bits, int), AT(12, mantissa_bits, int), AT(16, bias, int),
+    AT(20, encoding, qc_encoding), AT(24, uses, unsigned),
+#undef STRUCT
+#define STRUCT qc_digit
+    SIZE(12), AT(0, axis, char), AT(4, unit, int), AT(8, radix, int),
+#undef STRUCT
+#define STRUCT qc_layout
+    AT(0, name, const char *), AT(8, users, const char *), AT(16, row_tile, int), AT(20, col_tile, int),
+    AT(24, digits, qc_digit[8]),
+#undef STRUCT
+#define STRUCT qc_placement
+    SIZE(64), AT(0, layout, const qc_layout *), AT(8, warps, int), AT(16, rows, int64_t), AT(24, cols, int64_t),
+    AT(32, padded_rows, int64_t), AT(40, padded_cols, int64_t),
+#undef STRUCT
+#define STRUCT qc_recipe_entry
+    AT(0, recipe, qc_recipe), AT(288, summary, const char *), AT(296, evidence, const char *),
+#undef STRUCT
+#define STRUCT qc_shape
+    SIZE(72), AT(0, rank, int), AT(8, dims, int64_t[8]),
+#undef STRUCT
+#define STRUCT qc_fused_block
+    SIZE(32), AT(0, length, int), AT(4, fraction_bits, int), AT(8, result_bits, int), AT(12, lowest_exponent, int),
+    AT(16, group, int),
+#undef STRUCT
+#define STRUCT qc_model
+    AT(0, name, const char *), AT(8, kind, qc_model_kind), AT(12, narrow, qc_fused_block),
+    AT(44, wide, qc_fused_block), AT(76, fp4, qc_fused_block), AT(112, evidence, const char *),
+#undef STRUCT
+#define STRUCT qc_group
+    SIZE(1568), AT(0, call, qc_call), AT(520, a, qc_tensor), AT(600, b, qc_tensor), AT(680, scale_a, qc_tensor),
+    AT(760, scale_b, qc_tensor), AT(840, bias, qc_tensor), AT(920, d, qc_tensor), AT(1000, next, int64_t),
+    AT(1008, used, int64_t[6]),
+#undef STRUCT
+#define STRUCT qc_enclosure
+    SIZE(16), AT(0, value, double), AT(8, radius, double),
+#undef STRUCT
+
+    VALUE(QC_OK, 0), VALUE(QC_UNSUPPORTED, 1), VALUE(QC_INVALID, 2), VALUE(QC_FAILED, 3),
+    VALUE(QC_ROUND_NEAREST_EVEN, 0), VALUE(QC_ROUND_NEAREST_AWAY, 1), VALUE(QC_ROUND_NEAREST_ZERO, 2),
+    VALUE(QC_ROUND_TOWARD_ZERO, 3), VALUE(QC_ROUND_UP, 4), VALUE(QC_ROUND_DOWN, 5), VALUE(QC_ROUND_STOCHASTIC, 6),
+    VALUE(QC_ROUND_C_CAST, 7),
+    VALUE(QC_OVERFLOW_SATURATE, 0), VALUE(QC_OVERFLOW_NONFINITE, 1),
+    VALUE(QC_METHOD_GIVEN, 0), VALUE(QC_METHOD_QUOTIENT, 1), VALUE(QC_METHOD_INVERSE, 2),
+    VALUE(QC_METHOD_DELAYED, 3), VALUE(QC_METHOD_RULE, 4), VALUE(QC_METHOD_NV_TE, 5),
+    VALUE(QC_METHOD_NV_TORCHAO, 6), VALUE(QC_METHOD_NV_AITER, 7), VALUE(QC_METHOD_NV_FLASHINFER, 8),
+    VALUE(QC_RULE_FLOOR, 0), VALUE(QC_RULE_CEIL, 1), VALUE(QC_RULE_EVEN, 2), VALUE(QC_RULE_RCEIL, 3),
+    VALUE(QC_RULE_AITER, 4), VALUE(QC_RULE_UP, 5), VALUE(QC_RULE_DOWN, 6),
+    VALUE(QC_ORDER_RECIPROCAL, 0), VALUE(QC_ORDER_DIVIDE, 1),
+    VALUE(QC_NAN_PROPAGATE, 0), VALUE(QC_NAN_SKIP, 1),
+    VALUE(QC_GLOBAL_NONE, 0), VALUE(QC_GLOBAL_DYNAMIC, 1), VALUE(QC_GLOBAL_GIVEN, 2), VALUE(QC_GLOBAL_DIVISOR, 3),
+    VALUE(QC_ROWWISE, 0), VALUE(QC_COLUMNWISE, 1), VALUE(QC_BOTH_DIRECTIONS, 2),
+    VALUE(QC_SCALING_NONE, 0), VALUE(QC_SCALING_TENSOR, 1), VALUE(QC_SCALING_ROW, 2), VALUE(QC_SCALING_BLOCK128, 3),
+    VALUE(QC_SCALING_MX, 4), VALUE(QC_SCALING_NVFP4, 5), VALUE(QC_SCALING_MX_WEIGHTS, 6),
+    VALUE(QC_EPILOGUE_NONE, 0), VALUE(QC_EPILOGUE_BIAS, 1), VALUE(QC_EPILOGUE_RESIDUAL, 2),
+    VALUE(QC_EPILOGUE_BIAS_RESIDUAL, 3), VALUE(QC_EPILOGUE_BIAS_GELU, 4), VALUE(QC_EPILOGUE_SWIGLU, 5),
+    VALUE(QC_SCALE_PRODUCTS, 0), VALUE(QC_SCALE_INPUTS, 1), VALUE(QC_SCALE_CHAINS, 2),
+    VALUE(QC_REDUCE_SERIAL, 0), VALUE(QC_REDUCE_TREE, 1),
+    VALUE(QC_ALPHA_PRODUCT, 0), VALUE(QC_ALPHA_A_FIRST, 1), VALUE(QC_ALPHA_B_FIRST, 2),
+    VALUE(QC_ADD_BIAS_FIRST, 0), VALUE(QC_ADD_RESIDUAL_FIRST, 1), VALUE(QC_ADD_SUMMED, 2), VALUE(QC_ADD_ROUNDED, 3),
+    VALUE(QC_ENCODING_IEEE, 0), VALUE(QC_ENCODING_FN, 1), VALUE(QC_ENCODING_FNUZ, 2), VALUE(QC_ENCODING_FINITE, 3),
+    VALUE(QC_ENCODING_INTEGER, 4), VALUE(QC_ENCODING_EXPONENT, 5), VALUE(QC_ENCODING_BITS, 6),
+    VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
+    VALUE(QC_USE_FACTOR, 16),
+    VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),
+    VALUE(QC_ISA_PORTABLE, 0), VALUE(QC_ISA_AVX2, 1), VALUE(QC_ISA_AVX512, 2),
+    VALUE(QC_WHOLE_AXIS, 0), VALUE(QC_MAX_DIGITS, 8), VALUE(QC_DEFAULT_WARPS, 8), VALUE(QC_MAX_RANK, 8),
+    VALUE(QC_TRANSCODE_BLOCK, 128), VALUE(QC_SWIGLU_BLOCK, 128),
+};
+
+/* A function that is gone fails the link, and one whose type has changed is NULL here. */
+#define FUNCTION(result, name, parameters) \
+    {#name, __builtin_types_compatible_p(__typeof__(name), result parameters) ? (void (*)(void))(name) : NULL}
+
+static const struct {
+    const char *name;
+    void (*address)(void);
+} promised_functions[] = {
+    FUNCTION(const qc_format *, qc_format_at, (size_t)),
+    FUNCTION(const qc_format *, qc_format_find, (const char *)), FUNCTION(int, qc_format_bits, (const qc_format *)),
+    FUNCTION(int, qc_format_storage_bits, (const qc_format *)),
+    FUNCTION(bool, qc_format_has_nan, (const qc_format *)),
+    FUNCTION(uint32_t, qc_format_largest_code, (const qc_format *)),
+    FUNCTION(float, qc_format_largest, (const qc_format *)),
+    FUNCTION(float, qc_decode, (const qc_format *, uint32_t)),
+    FUNCTION(uint32_t, qc_encode, (const qc_format *, float, qc_rounding, qc_overflow, uint32_t)),
+    FUNCTION(uint32_t, qc_noise, (uint64_t, uint64_t)),
+    FUNCTION(int64_t, qc_row_bytes, (const qc_format *, int64_t)),
+    FUNCTION(qc_tensor, qc_dense_tensor, (const qc_format *, void *, int64_t, int64_t)),
+    FUNCTION(uint32_t, qc_load, (const qc_tensor *, const qc_format *, int64_t, int64_t)),
+    FUNCTION(void, qc_store, (const qc_tensor *, const qc_format *, int64_t, int64_t, uint32_t)),
+    FUNCTION(const qc_layout *, qc_layout_at, (size_t)),
+    FUNCTION(const qc_layout *, qc_layout_find, (const char *)),
+    FUNCTION(bool, qc_layout_has_warps, (const qc_layout *)),
+    FUNCTION(qc_placement, qc_place, (const qc_recipe *, qc_direction, int64_t, int64_t)),
+    FUNCTION(qc_status, qc_check_layout, (const qc_recipe *, qc_error *)),
+    FUNCTION(int64_t, qc_offset, (const qc_placement *, int64_t, int64_t)),
+    FUNCTION(const qc_recipe_entry *, qc_recipe_at, (size_t)),
+    FUNCTION(const qc_recipe *, qc_recipe_find, (const char *)),
+    FUNCTION(qc_status, qc_check_cast, (const qc_recipe *, qc_error *)),
+    FUNCTION(qc_status, qc_check_recipe, (const qc_recipe *, qc_error *)),
+    FUNCTION(qc_format, qc_element_format, (const qc_recipe *)),
+    FUNCTION(const qc_format *, qc_scale_format, (const qc_recipe *)),
+    FUNCTION(qc_placement, qc_scale_placement, (const qc_recipe *, qc_direction, int64_t, int64_t)),
+    FUNCTION(qc_tensor, qc_scale_tensor, (const qc_recipe *, qc_direction, int64_t, int64_t)),
+    FUNCTION(qc_status, qc_scale_shape, (const qc_recipe *, qc_direction, const qc_shape *, bool, qc_shape *, qc_error *)),
+    FUNCTION(qc_status, qc_cast, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_scale, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_quantize, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_dequantize, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_transcode, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_swizzle, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_unswizzle, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_mark_undefined, (const qc_call *, bool, uint8_t *, qc_error *)),
+    FUNCTION(qc_status, qc_run, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_check_call, (const qc_call *, qc_error *)),
+    FUNCTION(const qc_model *, qc_model_at, (size_t)), FUNCTION(const qc_model *, qc_model_find, (const char *)),
+    FUNCTION(qc_status, qc_dot, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_multiply, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_multiply_part, (const qc_call *, int64_t, int64_t, int64_t, qc_error *)),
+    FUNCTION(qc_status, qc_multiply_groups, (const qc_call *, qc_error *)),
+    FUNCTION(bool, qc_next_group, (const qc_call *, qc_group *)),
+    FUNCTION(qc_tensor, qc_gemm_scale_tensor, (const qc_recipe *, qc_scaling, int, int64_t, int64_t)),
+    FUNCTION(qc_recipe, qc_gemm_side_recipe, (const qc_recipe *, qc_scaling, int)),
+    FUNCTION(float, qc_gelu, (float)), FUNCTION(float, qc_silu, (float)), FUNCTION(qc_isa, qc_best_isa, (void)),
+    FUNCTION(const char *, qc_isa_name, (qc_isa)),
+    FUNCTION(qc_status, qc_fast_run, (const qc_call *, qc_isa, qc_error *)),
+    FUNCTION(qc_status, qc_fast_enclose, (const qc_call *, int64_t, int64_t, qc_enclosure *, qc_error *)),
+    FUNCTION(int64_t, qc_fast_fma_loop, (qc_isa, int64_t)),
+};
+// clang-format on
+
+#endif
