@@ -18,7 +18,7 @@ static float larger_magnitude(float a, float b) {
     return magnitude_bits(a) > magnitude_bits(b) ? a : b;
 }
 
-VECTORISED void add_errors(error_sums *to, const float *original, const float *restored, int64_t count) {
+VECTORISED static void sum_errors(error_sums *to, const float *original, const float *restored, int64_t count) {
     int32_t largest = magnitude_bits(to->largest);
     int32_t flushed = 0;
     for (int64_t i = 0; i < count; i++) {
@@ -50,13 +50,23 @@ VECTORISED void add_errors(error_sums *to, const float *original, const float *r
     }
 }
 
-VECTORISED void add_clipped(error_sums *to, const float *original, const float *restored, const uint8_t *codes,
-                            const uint8_t largest[2], int64_t count) {
+/* Clang 14 cannot call a VECTORISED function from another file. */
+void add_errors(error_sums *to, const float *original, const float *restored, int64_t count) {
+    sum_errors(to, original, restored, count);
+}
+
+VECTORISED static int32_t count_clipped(const float *original, const float *restored, const uint8_t *codes,
+                                        const uint8_t largest[2], int64_t count) {
     int32_t clipped = 0;
     for (int64_t i = 0; i < count; i++)
         clipped += ((codes[i] == largest[0]) | (codes[i] == largest[1])) &
                    (magnitude_bits(original[i]) - magnitude_bits(restored[i]) > ROUND_TRIP_ULPS);
-    to->clipped += clipped;
+    return clipped;
+}
+
+void add_clipped(error_sums *to, const float *original, const float *restored, const uint8_t *codes,
+                 const uint8_t largest[2], int64_t count) {
+    to->clipped += count_clipped(original, restored, codes, largest, count);
 }
 
 void add_to_histogram(error_sums *to, float error, double rms) {
