@@ -1,7 +1,14 @@
 cmake_minimum_required(VERSION 3.22)
 project(quantcheck VERSION 0.1.0 LANGUAGES C DESCRIPTION "Bit-exact verification of low-precision GPU arithmetic")
 
-set(QUANTCHECK_CUDA AUTO CACHE STRING "Build the GPU backends: ON, OFF, or AUTO where nvcc is found")
+# As a part of another project, the default is the reference library alone.
+set(default_cuda OFF)
+if(PROJECT_IS_TOP_LEVEL)
+  set(default_cuda AUTO)
+endif()
+set(QUANTCHECK_CUDA ${default_cuda} CACHE STRING "Build the GPU backends: ON, OFF, or AUTO where nvcc is found")
+option(QUANTCHECK_PROGRAM "Build the program, which needs Jansson and xxHash" ${PROJECT_IS_TOP_LEVEL})
+option(QUANTCHECK_WERROR "Make the compilers' warnings errors" ${PROJECT_IS_TOP_LEVEL})
 option(QUANTCHECK_TESTS "Build the tests, which need Check and MPFR" OFF)
 option(QUANTCHECK_SANITIZE "Build host code with ASan and UBSan" OFF)
 
@@ -19,26 +26,17 @@ endforeach()
 
 # Contraction or fast math would change results.
 add_compile_options("$<$<COMPILE_LANGUAGE:C>:-ffp-contract=off;-fno-fast-math>"
-  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-missing-field-initializers;-Werror>")
+  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow;-Wconversion;-Wno-missing-field-initializers>")
+if(QUANTCHECK_WERROR)
+  add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Werror>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--Werror=all-warnings;-Xcompiler=-Werror>")
+endif()
 if(QUANTCHECK_SANITIZE)
   add_compile_options("$<$<COMPILE_LANGUAGE:C>:-fsanitize=address,undefined;-fno-sanitize-recover=all;-g>")
   add_link_options(-fsanitize=address,undefined)
 endif()
 
-set(CMAKE_INSTALL_RPATH "$ORIGIN;$ORIGIN/..;$ORIGIN/../lib")
-
-function(quantcheck_library target name)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} VERSION ${PROJECT_VERSION} SOVERSION 0
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
-  install(TARGETS ${target} LIBRARY DESTINATION lib)
-endfunction()
-
-# The program finds a backend by name in ../lib/quantcheck, beside its own folder.
-function(quantcheck_backend target name)
-  set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} PREFIX ""
-    LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/quantcheck)
-  install(TARGETS ${target} LIBRARY DESTINATION lib/quantcheck)
-endfunction()
+include(scripts/cmake/targets.cmake)
 
 find_package(OpenMP REQUIRED COMPONENTS C)
 if(QUANTCHECK_TESTS)
@@ -69,10 +67,14 @@ if(with_cuda)
 else()
   message(STATUS "quantcheck: building without the GPU backends")
 endif()
-add_subdirectory(compare)
+if(QUANTCHECK_PROGRAM)
+  add_subdirectory(compare)
+  if(QUANTCHECK_TESTS)
+    add_test(NAME same_bits COMMAND ${PROJECT_SOURCE_DIR}/scripts/same-bits $<TARGET_FILE:quantcheck_program>)
+  endif()
+endif()
 
-install(TARGETS quantcheck_program RUNTIME DESTINATION bin)
-install(DIRECTORY ref/interface/ ref/include/ DESTINATION include)
-if(with_cuda)
-  install(DIRECTORY gpu/include/ DESTINATION include)
+include(scripts/cmake/install.cmake)
+if(PROJECT_IS_TOP_LEVEL)
+  include(scripts/cmake/tarball.cmake)
 endif()

@@ -32,8 +32,7 @@ target_link_libraries(harness PUBLIC quantcheck ${JANSSON_LIBRARY} OpenMP::OpenM
 
 add_executable(quantcheck_program cli/main.c)
 target_link_libraries(quantcheck_program PRIVATE harness)
-set_target_properties(quantcheck_program PROPERTIES OUTPUT_NAME quantcheck
-  RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+quantcheck_program(quantcheck_program)
 
 if(QUANTCHECK_TESTS)
   add_subdirectory(tests)

@@ -8,8 +8,8 @@ function(gpu_target target)
   target_link_libraries(${target} PUBLIC quantcheck_interface PRIVATE CUDA::cudart_static)
   target_link_options(${target} PRIVATE LINKER:--no-undefined LINKER:--exclude-libs,ALL)
   target_compile_options(${target} PRIVATE
-    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers;-Werror>"
-    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;--Werror=all-warnings;-Xcompiler=-Wall,-Werror;-Xfatbin=-compress-all>")
+    "$<$<COMPILE_LANGUAGE:CXX>:-Wall;-Wextra;-Wno-missing-field-initializers>"
+    "$<$<COMPILE_LANGUAGE:CUDA>:--fmad=false;-Xcompiler=-Wall;-Xfatbin=-compress-all>")
 endfunction()
 
 add_library(gpu_operands OBJECT common/types.cpp common/scale_map.cu)
@@ -20,8 +20,7 @@ gpu_target(gpu_device)
 file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu gemm/*.cu)
 add_library(quantcheck_cuda SHARED cuda/api.cpp ${kernel_sources} $<TARGET_OBJECTS:gpu_operands>)
 gpu_target(quantcheck_cuda)
-target_include_directories(quantcheck_cuda PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
-quantcheck_library(quantcheck_cuda quantcheck-cuda)
+quantcheck_library(quantcheck_cuda cuda quantcheck-cuda "quantcheck's GPU kernels")
 
 add_executable(example_linear example/linear.c)
 target_link_libraries(example_linear PRIVATE quantcheck_cuda CUDA::cudart_static)
@@ -38,4 +37,6 @@ if(TARGET CUDA::cublasLt AND CUDAToolkit_VERSION VERSION_GREATER_EQUAL 12.9)
   gpu_target(backend_cublaslt)
   target_link_libraries(backend_cublaslt PRIVATE CUDA::cublasLt)
   quantcheck_backend(backend_cublaslt cublaslt)
+  # Many toolkits are on no search path of the loader's.
+  set_property(TARGET backend_cublaslt APPEND PROPERTY INSTALL_RPATH ${CUDAToolkit_LIBRARY_DIR})
 endif()

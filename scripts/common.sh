@@ -1,7 +1,7 @@
 # shellcheck shell=bash
-# What scripts/run, scripts/test, scripts/lint and .ci/run share. They source it.
+# What the shell scripts here and in .ci share. They source it.
 
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+root=$(cd -P "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
 cores=${CMAKE_BUILD_PARALLEL_LEVEL:-$(nproc)}
 
 note() {
@@ -139,4 +139,11 @@ run_tests() {
     local folder=$1
     shift
     ctest --test-dir "$folder" --parallel "$cores" --output-on-failure --no-tests=error "$@"
+}
+
+# Makes an empty folder the current one. It is removed when the script ends.
+enter_scratch_folder() {
+    scratch=$(mktemp -d)
+    trap 'rm -rf "$scratch"' EXIT
+    cd "$scratch" || exit 2
 }

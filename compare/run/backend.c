@@ -1,11 +1,12 @@
 #include "run/backend.h"
 
 #include <dlfcn.h>
+#include <quantcheck/format.h>
 #include <strings.h>
 
 #include "base/paths.h"
 
-/* Modules that a build with CUDA puts beside the program. */
+/* The modules of a build with CUDA. */
 static const char *const modules[] = {"cuda", "cublaslt"};
 
 strings backend_names(void) {
@@ -39,15 +40,15 @@ static qc_status load_module(const char *path, qc_status if_unloadable, qc_backe
     return QC_INVALID;
 }
 
+/* They lie beside libquantcheck, whatever the system calls its folder for libraries. */
 static qc_status load_own_module(const char *name, qc_backend *api, qc_error *error) {
-    char *program = program_path();
-    char *folder = folder_of(program);
-    char *path = format_string("%s../lib/quantcheck/%s.so", folder, name);
+    Dl_info library;
+    char *folder = folder_of(dladdr(qc_format_at(0), &library) ? library.dli_fname : "");
+    char *path = format_string("%squantcheck/%s.so", folder, name);
     set_error(error, "this quantcheck was built without CUDA");
     qc_status status = path_exists(path) ? load_module(path, QC_UNSUPPORTED, api, error) : QC_UNSUPPORTED;
     free(path);
     free(folder);
-    free(program);
     return status;
 }
 

@@ -18,3 +18,7 @@ endfunction()
 add_library(reference_test_support STATIC calls.c model.c)
 target_link_libraries(reference_test_support PUBLIC test_main quantcheck OpenMP::OpenMP_C m)
 quantcheck_tests(ref reference_test_support)
+
+add_executable(example_quantize ${PROJECT_SOURCE_DIR}/docs/examples/quantize.c)
+target_link_libraries(example_quantize PRIVATE quantcheck)
+add_test(NAME ref.example COMMAND example_quantize)
