@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "accuracy/report.h"
+#include "base/output.h"
 #include "base/paths.h"
 
 #define FIGURES "#sqnr_db|#rmse|#max_error|#bias|#clipped|#flushed"
@@ -72,7 +73,7 @@ static bool write_rows(const summary *s, const json_t *among, const char *headin
         return true;
     char *path = join_path(folder, name);
     output_file file;
-    bool opened = output_open(&file, path, error);
+    bool opened = output_open(&file, path, has_our_mark, error);
     free(path);
     if (!opened)
         return false;

@@ -62,26 +62,19 @@ static bool holds_pairs(const model_tensor *tensor) {
     return is_of(tensor, "U8") || is_of(tensor, "F4");
 }
 
-static bool any_ends_with(const model *m, const char *ending) {
-    for (size_t i = 0; i < m->count; i++)
-        if (ends_with(m->tensors[i].stored->name, ending))
-            return true;
-    return false;
-}
-
 /* Where the tensors that would tell are missing, the rest of the model does. */
 static const family *family_of_weight(const model *m, const model_tensor *codes) {
     const model_tensor *scales = sibling(m, codes, "weight", "weight_scale");
     if (holds_pairs(codes))
         return is_of(scales, "F8_E4M3") || sibling(m, codes, "weight", "weight_scale_2") ||
-                       (!scales && any_ends_with(m, "weight_scale_2"))
+                       (!scales && model_has_kind(m, "weight_scale_2"))
                    ? &families[MODELOPT]
                    : NULL;
     if (!is_of(codes, "F8_E4M3"))
         return NULL;
     if (is_of(scales, "U8") || is_of(scales, "F8_E8M0"))
         return &families[COMPRESSED_MXFP8];
-    return &families[scales || any_ends_with(m, "weight_scale") ? PLAIN_FP8 : DEEPSEEK];
+    return &families[scales || model_has_kind(m, "weight_scale") ? PLAIN_FP8 : DEEPSEEK];
 }
 
 static const family *family_of(const model *m, const model_tensor *codes) {

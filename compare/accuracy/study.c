@@ -127,6 +127,8 @@ static bool run_quantized(const study *s, const quantized_weight *w, json_t *res
 /* NULL for a tensor that can be measured. The caller frees it. */
 static char *reason_to_skip(const model_tensor *tensor) {
     const stored_tensor *stored = tensor->stored;
+    if (stored->unreadable)
+        return must_copy(stored->unreadable);
     if (stored->bits == 6)
         return format_string("%s cannot be read: no standard states its bit order", stored->dtype);
     if (stored->bits == 4 || same(stored->dtype, "F8_E8M0"))

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 enum exit_status {
     EXIT_PASSED = 0,
@@ -43,8 +44,9 @@ char *must_copy(const char *string) __attribute__((returns_nonnull));
 /* For tensors. Aligned, not zeroed, and NULL with a message when memory runs out. */
 void *allocate_data(int64_t bytes, qc_error *error);
 
-/* The most that this process can hope to allocate. */
+/* The least of the machine's memory, its control group's limit, and `ulimit -v`, `-d` and `-m`. */
 int64_t memory_limit(void);
+bool fits_in_memory(const char *what, double bytes, qc_error *error);
 
 void parallel_copy(void *to, const void *from, int64_t bytes);
 void parallel_fill(void *to, uint8_t byte, int64_t bytes);
@@ -64,6 +66,10 @@ static inline bool starts_with(const char *string, const char *prefix) {
 
 static inline bool ends_with(const char *string, const char *suffix) {
     return strlen(string) >= strlen(suffix) && same(string + strlen(string) - strlen(suffix), suffix);
+}
+
+static inline bool ends_with_any_case(const char *string, const char *suffix) {
+    return strlen(string) >= strlen(suffix) && strcasecmp(string + strlen(string) - strlen(suffix), suffix) == 0;
 }
 
 static inline int64_t smaller(int64_t a, int64_t b) {

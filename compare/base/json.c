@@ -12,6 +12,27 @@ void json_use_checked_allocation(void) {
     json_set_alloc_funcs(checked_allocate, free);
 }
 
+double json_footprint(const char *source, size_t length) {
+    /* What Jansson allocates for an object, an array, a member, an element and half a string. */
+    static const uint8_t bytes_for[UINT8_MAX + 1] = {['{'] = 224, ['['] = 128, [':'] = 100, [','] = 40, ['"'] = 20};
+    size_t bytes = 2 * length;
+    for (size_t i = 0; i < length; i++)
+        bytes += bytes_for[(uint8_t)source[i]];
+    return (double)bytes;
+}
+
+json_t *parse_json_object(const char *source, size_t length, qc_error *error) {
+    if (!fits_in_memory("its JSON", JSON_HEADROOM * json_footprint(source, length), error))
+        return NULL;
+    json_error_t why;
+    json_t *value = json_loadb(source, length, JSON_REJECT_DUPLICATES, &why);
+    if (json_is_object(value))
+        return value;
+    set_error(error, "this is not a JSON object%s%s", value ? "" : ": ", value ? "" : why.text);
+    json_decref(value);
+    return NULL;
+}
+
 const char *get_string(const json_t *object, const char *key) {
     const char *value = json_string_value(json_object_get(object, key));
     return value ? value : "";
@@ -26,15 +47,10 @@ double get_number(const json_t *object, const char *key) {
 }
 
 json_t *string_value(const char *value) {
-    json_t *string = json_string(value);
-    if (string)
-        return string;
-    char *ascii = must_copy(value);
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    string = json_string(ascii);
-    free(ascii);
+    text valid = {0};
+    text_add_utf8(&valid, value);
+    json_t *string = json_string_nocheck(text_chars(&valid));
+    text_free(&valid);
     return string;
 }
 

@@ -9,12 +9,19 @@
 /* Makes Jansson end the program when memory runs out, as must_allocate does. */
 void json_use_checked_allocation(void);
 
+/* About the bytes that this text takes once it is parsed. The work on it needs JSON_HEADROOM times as many. */
+double json_footprint(const char *source, size_t length);
+#define JSON_HEADROOM 1.5
+
+/* For a user's file. NULL with a message for anything but an object that fits in memory and has no key twice. */
+json_t *parse_json_object(const char *source, size_t length, qc_error *error);
+
 /* A missing member reads as "" or 0. */
 const char *get_string(const json_t *object, const char *key);
 int64_t get_integer(const json_t *object, const char *key);
 double get_number(const json_t *object, const char *key);
 
-/* Bytes that are not UTF-8 become '?'. */
+/* Bytes that are not UTF-8 become U+FFFD. */
 json_t *string_value(const char *value);
 void put_string(json_t *object, const char *key, const char *value);
 void put_integer(json_t *object, const char *key, int64_t value);

@@ -3,11 +3,9 @@
 #include <dirent.h>
 #include <errno.h>
 #include <limits.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-#define MARK_WITHIN 512
 #define DEEPEST_FOLDER 16
 
 char *join_path(const char *folder, const char *name) {
@@ -56,8 +54,7 @@ bool make_folders(const char *path, qc_error *error) {
 
 static bool has_suffix(const char *name, const char *const *suffixes) {
     for (; *suffixes; suffixes++)
-        if (strlen(name) >= strlen(*suffixes) &&
-            strcasecmp(name + strlen(name) - strlen(*suffixes), *suffixes) == 0)
+        if (ends_with_any_case(name, *suffixes))
             return true;
     return false;
 }
@@ -99,73 +96,7 @@ bool find_files(const char *path, const char *const *suffixes, strings *found, q
     return found->count > before || FAIL(error, "%s: this folder holds no %s file", path, suffixes[0]);
 }
 
-bool read_text_file(const char *path, int64_t limit, text *contents, qc_error *error) {
-    FILE *stream = fopen(path, "rb");
-    if (!stream)
-        return FAIL(error, "%s: %s", path, strerror(errno));
-    char piece[1 << 16];
-    bool read = true;
-    for (size_t count; read && (count = fread(piece, 1, sizeof piece, stream)) > 0;) {
-        text_add_bytes(contents, piece, count);
-        if (memchr(piece, '\0', count))
-            read = FAIL(error, "%s: this is not UTF-8 text (it may be UTF-16, or binary)", path);
-        else if ((int64_t)contents->length > limit)
-            read = FAIL(error, "%s: the file is larger than the limit of %" PRId64 " MB", path, limit >> 20);
-    }
-    if (read && ferror(stream))
-        read = FAIL(error, "%s: %s", path, strerror(errno));
-    fclose(stream);
-    if (!read)
-        text_free(contents);
-    return read;
-}
-
-bool is_our_file(const char *path) {
-    struct stat status;
-    FILE *stream = stat(path, &status) == 0 && S_ISREG(status.st_mode) ? fopen(path, "rb") : NULL;
-    if (!stream)
-        return false;
-    char start[MARK_WITHIN];
-    size_t count = fread(start, 1, sizeof start, stream);
-    fclose(stream);
-    return memmem(start, count, OWNER_MARK, strlen(OWNER_MARK)) != NULL;
-}
-
-bool may_replace(const char *path, qc_error *error) {
-    return !path_exists(path) || is_our_file(path) ||
-           FAIL(error, "%s exists, and quantcheck did not write it; move it, or choose another --out", path);
-}
-
-bool output_open(output_file *file, const char *path, qc_error *error) {
-    if (!may_replace(path, error))
-        return false;
-    char *temporary = format_string("%s.%ld.partial", path, (long)getpid());
-    FILE *stream = fopen(temporary, "wbxe");
-    if (!stream) {
-        set_error(error, "%s: cannot write it: %s", path, strerror(errno));
-        free(temporary);
-        return false;
-    }
-    *file = (output_file){stream, must_copy(path), temporary};
-    return true;
-}
-
-bool output_finish(output_file *file, qc_error *error) {
-    bool written = !ferror(file->stream);
-    written = fclose(file->stream) == 0 && written && rename(file->temporary, file->path) == 0;
-    if (!written) {
-        set_error(error, "%s: cannot write it: %s", file->path, strerror(errno));
-        unlink(file->temporary);
-    }
-    free(file->path);
-    free(file->temporary);
-    return written;
-}
-
-bool write_text_file(const char *path, const text *contents, qc_error *error) {
-    output_file file;
-    if (!output_open(&file, path, error))
-        return false;
-    fwrite(text_chars(contents), 1, contents->length, file.stream);
-    return output_finish(&file, error);
+bool in_one_folder(const char *a, const char *b) {
+    size_t length = (size_t)(base_name(a) - a);
+    return length == (size_t)(base_name(b) - b) && strncmp(a, b, length) == 0;
 }

@@ -49,38 +49,6 @@ char *format_string(const char *format, ...) {
     return text_release(&made);
 }
 
-void text_add_markup(text *to, const char *string) {
-    for (; *string; string++)
-        if (strchr("<>&\"'\n\t", *string))
-            text_printf(to, "&#%d;", *string);
-        else if ((unsigned char)*string < ' ')
-            text_add(to, "&#xFFFD;"); /* XML has no way to write the other control characters */
-        else
-            text_add_bytes(to, string, 1);
-}
-
-void text_add_shell_word(text *to, const char *word) {
-    bool plain = *word != '\0';
-    for (const char *c = word; *c; c++)
-        plain &= isalnum((unsigned char)*c) || strchr("_-./:=,+%", *c);
-    if (plain) {
-        text_add(to, word);
-        return;
-    }
-    text_add(to, "'");
-    for (; *word; word++)
-        if (*word == '\'')
-            text_add(to, "'\\''");
-        else
-            text_add_bytes(to, word, 1);
-    text_add(to, "'");
-}
-
-void text_add_printable(text *to, const char *string) {
-    for (; *string; string++)
-        text_add_bytes(to, iscntrl((unsigned char)*string) ? " " : string, 1);
-}
-
 const char *text_chars(const text *from) {
     return from->chars ? from->chars : "";
 }
@@ -94,6 +62,23 @@ char *text_release(text *from) {
     char *chars = from->chars ? from->chars : must_copy("");
     *from = (text){0};
     return chars;
+}
+
+char *lower_case(char *string) {
+    for (char *c = string; *c; c++)
+        *c = (char)tolower((unsigned char)*c);
+    return string;
+}
+
+char *with_plain_spaces(char *string) {
+    char *to = string;
+    for (const char *from = string; *from; from++) {
+        bool is_no_break = starts_with(from, "\xC2\xA0");
+        from += is_no_break;
+        *to++ = (char)(is_no_break || *from == '\t' ? ' ' : *from);
+    }
+    *to = '\0';
+    return string;
 }
 
 void strings_take(strings *list, char *item) {
@@ -148,17 +133,6 @@ strings split(const char *string, char separator) {
         string = end + more;
     }
     return pieces;
-}
-
-strings split_lines(const char *contents) {
-    static const char bom[] = "\xEF\xBB\xBF";
-    if (starts_with(contents, bom))
-        contents += strlen(bom);
-    strings lines = split(contents, strchr(contents, '\n') ? '\n' : '\r');
-    for (size_t i = 0; i < lines.count; i++)
-        if (lines.items[i][0] == '#')
-            lines.items[i][0] = '\0';
-    return lines;
 }
 
 bool parse_integer(const char *string, int64_t lowest, int64_t highest, int64_t *value) {

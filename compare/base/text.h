@@ -14,7 +14,10 @@ void text_add_bytes(text *to, const void *bytes, size_t count);
 void text_add(text *to, const char *string);
 void text_printf(text *to, const char *format, ...) PRINTF_LIKE(2);
 
-/* Escaped for HTML and XML, attributes included. */
+/* Bytes that are not UTF-8 become U+FFFD. */
+void text_add_utf8(text *to, const char *string);
+
+/* The same, escaped for HTML and XML, attributes included. */
 void text_add_markup(text *to, const char *string);
 
 /* Quoted for a POSIX shell, where it needs to be. */
@@ -29,6 +32,10 @@ void text_free(text *what);
 /* The caller frees the result. */
 char *text_release(text *from);
 char *format_string(const char *format, ...) PRINTF_LIKE(1);
+
+/* Each changes the string, and returns it. Text that was pasted from a page has no-break spaces. */
+char *lower_case(char *string);
+char *with_plain_spaces(char *string);
 
 /* Starts as {0}, and owns its strings. */
 typedef struct strings {
@@ -46,9 +53,6 @@ size_t strings_intern(strings *list, const char *item);
 
 /* The pieces between separators, trimmed of white space. Empty pieces are kept. */
 strings split(const char *string, char separator);
-
-/* The lines of a file that people edit, trimmed, without a BOM. Blank lines and # comments come back empty. */
-strings split_lines(const char *contents);
 
 /* The whole string must be a decimal number within the limits. */
 bool parse_integer(const char *string, int64_t lowest, int64_t highest, int64_t *value);

@@ -9,6 +9,8 @@
 #define MAX_OFFSET 256
 
 bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
+    if (strlen(id) > MAX_ID_BYTES)
+        return FAIL(error, "a case id, with its alternatives, is at most %d MB long", MAX_ID_BYTES >> 20);
     const char *colon = strchrnul(id, ':');
     *pairs = *colon && colon[1] ? split(colon + 1, ',') : (strings){0};
     for (size_t i = 0; i < pairs->count; i++)

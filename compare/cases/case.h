@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 
+#define MAX_ID_BYTES (1 << 20)
 #define MAX_TENSOR_NAME 512
 #define MAX_GROUPS 512
 #define EVERY_CHUNK (-1)

@@ -5,6 +5,9 @@
 #include "cases/keys.h"
 #include "ops/op.h"
 
+#define MAX_CASES 2000000
+#define BYTES_A_CASE 4096
+#define BYTES_A_VALUE 64
 #define MAX_AXES 64
 #define DEEPEST_LIST 8
 
@@ -19,14 +22,31 @@ typedef struct grid {
     axis axes[MAX_AXES];
     size_t count;
     bool has_wildcard;
+    int64_t room; /* in bytes, since lists and ranges multiply */
 } grid;
 
-static bool add_range(const char *value, const char *prefix, strings *to, qc_error *error) {
+int64_t most_cases(void) {
+    return smaller(MAX_CASES, memory_limit() / BYTES_A_CASE);
+}
+
+static bool too_many(const char *what, qc_error *error) {
+    return FAIL(error, "%s makes more than %" PRId64 " cases%s", what, most_cases(),
+                most_cases() < MAX_CASES ? ", which is all that memory holds" : "");
+}
+
+static bool charge(grid *g, const char *value, qc_error *error) {
+    return (g->room -= (int64_t)strlen(value) + BYTES_A_VALUE) >= 0 || too_many("this", error);
+}
+
+static bool add_value(grid *g, strings *to, char *value, qc_error *error) {
+    strings_take(to, value);
+    return charge(g, value, error);
+}
+
+static bool add_range(grid *g, const char *value, const char *prefix, strings *to, qc_error *error) {
     const char *dots = strstr(value, "..");
-    if (!dots) {
-        strings_take(to, format_string("%s%s", prefix, value));
-        return true;
-    }
+    if (!dots)
+        return add_value(g, to, format_string("%s%s", prefix, value), error);
     char *start = format_string("%.*s", (int)(dots - value), value);
     strings rest = split(dots + 2, ':');
     int64_t first = 0;
@@ -39,27 +59,28 @@ static bool add_range(const char *value, const char *prefix, strings *to, qc_err
     strings_free(&rest);
     if (!parsed)
         return FAIL(error, "'%.100s' is not a range; write FIRST..LAST or FIRST..LAST:STEP, rising", value);
-    if ((last - first) / step + (int64_t)to->count >= MAX_CASES)
-        return FAIL(error, "'%.100s' makes more than %d cases", value, MAX_CASES);
+    if ((last - first) / step + (int64_t)to->count >= most_cases())
+        return too_many("a range", error);
     for (int64_t n = first; n <= last; n += step)
-        strings_take(to, format_string("%s%" PRId64, prefix, n));
+        if (!add_value(g, to, format_string("%s%" PRId64, prefix, n), error))
+            return false;
     return true;
 }
 
-static bool add_shapes(const char *value, strings *to, qc_error *error) {
-    strings dimensions = split(value, 'x');
+static bool add_shapes(grid *g, const char *value, strings *to, qc_error *error) {
+    strings dimensions = split_dimensions(value);
     strings shapes = {0};
     strings_add(&shapes, "");
     bool added = dimensions.count <= QC_MAX_RANK || FAIL(error, "a shape has at most %d dimensions", QC_MAX_RANK);
     for (size_t d = 0; added && d < dimensions.count; d++) {
         strings sizes = split(dimensions.items[d], '/');
         strings longer = {0};
-        if (sizes.count * shapes.count > MAX_CASES)
-            added = FAIL(error, "'%.100s' makes more than %d cases", value, MAX_CASES);
+        if ((int64_t)(sizes.count * shapes.count) > most_cases())
+            added = too_many("a shape", error);
         for (size_t i = 0; added && i < shapes.count; i++) {
             char *prefix = format_string("%s%s", shapes.items[i], d ? "x" : "");
             for (size_t s = 0; added && s < sizes.count; s++)
-                added = add_range(sizes.items[s], prefix, &longer, error);
+                added = add_range(g, sizes.items[s], prefix, &longer, error);
             free(prefix);
         }
         strings_free(&sizes);
@@ -75,33 +96,39 @@ static bool add_shapes(const char *value, strings *to, qc_error *error) {
 
 static bool add_wildcard(grid *g, axis *a, qc_error *error) {
     strings values = key_values(a->key, g->op);
-    for (size_t i = 0; i < values.count; i++)
-        strings_add(&a->values, values.items[i]);
     bool listed = values.count > 0 || FAIL(error, "%s has no list of values for '*'", a->key->name);
+    for (size_t i = 0; listed && i < values.count; i++)
+        listed = add_value(g, &a->values, must_copy(values.items[i]), error);
     strings_free(&values);
     g->has_wildcard = true;
     return listed;
 }
 
+static const char *find_list(const json_t *lists, const char *name) {
+    char *key_name = lower_case(must_copy(name));
+    const char *alternatives = json_string_value(json_object_get(lists, key_name));
+    free(key_name);
+    return alternatives;
+}
+
 static bool add_values(grid *g, axis *a, const char *alternatives, const json_t *lists, int depth,
                        qc_error *error) {
     strings values = split(alternatives, '|');
-    bool added = true;
+    bool added = charge(g, alternatives, error);
     for (size_t i = 0; added && i < values.count; i++) {
         const char *value = values.items[i];
-        if (a->values.count > MAX_CASES)
-            added = FAIL(error, "%s has more than %d values", a->key->name, MAX_CASES);
-        else if (a->key->kind == &tensor_name_kind)
-            strings_add(&a->values, value);
+        const char *list = *value == '@' ? find_list(lists, value + 1) : NULL;
+        if (a->key->kind == &tensor_name_kind)
+            added = add_value(g, &a->values, must_copy(value), error);
         else if (same(value, "*"))
             added = add_wildcard(g, a, error);
-        else if (*value == '@' && (!json_object_get(lists, value + 1) || depth > DEEPEST_LIST))
+        else if (*value == '@' && (!list || depth > DEEPEST_LIST))
             added = FAIL(error, "the list '%.100s' is not defined, or includes itself", value);
-        else if (*value == '@')
-            added = add_values(g, a, get_string(lists, value + 1), lists, depth + 1, error);
+        else if (list)
+            added = add_values(g, a, list, lists, depth + 1, error);
         else
-            added = a->key->kind == &shape_kind ? add_shapes(value, &a->values, error)
-                                                : add_range(value, "", &a->values, error);
+            added = a->key->kind == &shape_kind ? add_shapes(g, value, &a->values, error)
+                                                : add_range(g, value, "", &a->values, error);
     }
     strings_free(&values);
     return added;
@@ -171,8 +198,8 @@ static char *id_at(const grid *g, size_t number) {
 static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
     size_t total = 1;
     for (size_t i = 0; i < g->count; i++)
-        if (!g->axes[i].picks_one && (total *= g->axes[i].values.count) > MAX_CASES)
-            return FAIL(error, "this makes more than %d cases", MAX_CASES);
+        if (!g->axes[i].picks_one && (int64_t)(total *= g->axes[i].values.count) > most_cases())
+            return too_many("this", error);
     bool any_valid = false;
     for (size_t number = 0; number < total; number++) {
         char *id = id_at(g, number);
@@ -192,7 +219,7 @@ static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
 }
 
 bool expand_line(const char *line, const expansion *how, qc_error *error) {
-    grid g = {0};
+    grid g = {.room = 2 * BYTES_A_VALUE * most_cases()};
     bool expanded = build_grid(line, how, &g, error) && walk_grid(&g, how, error);
     for (size_t i = 0; i < g.count; i++)
         strings_free(&g.axes[i].values);

@@ -9,10 +9,11 @@
 #include "base/json.h"
 #include "cases/case.h"
 
-#define MAX_CASES 2000000
+/* 2,000,000, or fewer where memory would not hold their results. */
+int64_t most_cases(void);
 
 typedef struct expansion {
-    const json_t *lists; /* name -> alternatives */
+    const json_t *lists; /* from a name in lower case to its alternatives */
     const char *shapes;  /* alternatives that replace the line's own shapes; may be NULL */
     bool lenient;        /* combinations that make no valid case are dropped, as they are after a `*` */
     /* Gets each parsed case, and may change it before it is checked. */

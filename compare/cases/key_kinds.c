@@ -84,10 +84,8 @@ static void print_float(const key_site *site, text *to) {
     text_add(to, digits);
 }
 
-static strings split_dimensions(const char *value) {
-    char *lower = must_copy(value);
-    for (char *c = lower; *c; c++)
-        *c = (char)tolower((unsigned char)*c);
+strings split_dimensions(const char *value) {
+    char *lower = lower_case(must_copy(value));
     strings dimensions = split(lower, 'x');
     free(lower);
     return dimensions;

@@ -43,6 +43,9 @@ key_set key_bit(const key *k);
 /* The names that the key takes under this op. Empty for numbers and shapes. */
 strings key_values(const key *k, const struct op *op);
 
+/* The pieces between x or X. */
+strings split_dimensions(const char *value);
+
 /* A tensor's name as the value of `tensor`. */
 void add_percent_encoded(text *to, const char *name);
 

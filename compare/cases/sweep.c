@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "base/paths.h"
+#include "base/reading.h"
 #include "cases/expand.h"
 #include "cases/keys.h"
 #include "files/tensor_file.h"
@@ -12,6 +13,7 @@
 
 typedef struct collector {
     const selection *which;
+    text sweep_text; /* read once, since a pipe gives it only once */
     json_t *lists, *seen;
     strings *ids;
     size_t unfiltered;
@@ -54,19 +56,20 @@ static bool accept_case(const test_case *c, void *context, qc_error *error) {
         strings_add(to->ids, id);
     }
     free(id);
-    return to->ids->count <= MAX_CASES || FAIL(error, "the sweep has more than %d cases", MAX_CASES);
+    return (int64_t)to->ids->count <= most_cases() ||
+           FAIL(error, "the sweep has more than %" PRId64 " cases", most_cases());
 }
 
 static bool collect_built_in(collector *to, const char *name, qc_error *error);
 
-static bool collect_line(collector *to, const char *line, bool built_in, qc_error *error) {
-    if (starts_with(line, "include "))
-        return collect_built_in(to, line + strlen("include "), error);
-    if (*line == '@') {
-        strings sides = split(line + 1, '=');
-        bool defined = sides.count == 2 || FAIL(error, "'%.100s' must read @name = a|b|c", line);
+static bool collect_line(collector *to, const char *words, bool built_in, qc_error *error) {
+    if (strncasecmp(words, "include ", strlen("include ")) == 0)
+        return collect_built_in(to, words + strlen("include") + strspn(words + strlen("include"), " "), error);
+    if (*words == '@') {
+        strings sides = split(words + 1, '=');
+        bool defined = sides.count == 2 || FAIL(error, "'%.100s' must read @name = a|b|c", words);
         if (defined)
-            put_string(to->lists, sides.items[0], sides.items[1]);
+            put_string(to->lists, lower_case(sides.items[0]), sides.items[1]);
         strings_free(&sides);
         return defined;
     }
@@ -75,37 +78,52 @@ static bool collect_line(collector *to, const char *line, bool built_in, qc_erro
         *comma = '|';
     /* A level's lines are written for their own shapes, and some cannot take the user's. */
     expansion how = {to->lists, shapes, built_in && shapes, adjust_case, accept_case, to};
-    bool expanded = expand_line(line, &how, error);
+    bool expanded = expand_line(words, &how, error);
     free(shapes);
     return expanded;
 }
 
-static bool collect_text(collector *to, const char *name, const char *contents, bool built_in, qc_error *error) {
-    strings lines = split_lines(contents);
-    text joined = {0};
-    bool collected = true;
-    for (size_t i = 0; collected && i < lines.count; i++) {
-        text_add(&joined, lines.items[i]);
-        bool continues = i + 1 < lines.count && (ends_with(lines.items[i], ",") || ends_with(lines.items[i], "|"));
-        if (continues || joined.length == 0)
-            continue;
-        collected = collect_line(to, joined.chars, built_in, error);
-        if (!collected && !built_in)
-            add_context(error, "%s:%zu", name, i + 1);
-        text_free(&joined);
-    }
-    text_free(&joined);
-    strings_free(&lines);
+typedef struct sweep_reader {
+    collector *to;
+    bool built_in;
+    text joined; /* the lines so far that end in a comma or a bar */
+} sweep_reader;
+
+static bool take_line(const line *next, void *context, qc_error *error) {
+    sweep_reader *r = context;
+    char *copy = with_plain_spaces(must_copy(next->chars));
+    const char *start = copy + strspn(copy, " ");
+    size_t length = strcspn(start, "#");
+    while (length > 0 && start[length - 1] == ' ')
+        length--;
+    bool goes_on = length == 0 || strchr(",|", start[length - 1]);
+    text_add_bytes(&r->joined, start, length);
+    free(copy);
+    if (r->joined.length > MAX_ID_BYTES)
+        return FAIL(error, "a line, with those that it goes on in, is at most %d MB long", MAX_ID_BYTES >> 20);
+    if (goes_on)
+        return true;
+    bool collected = collect_line(r->to, r->joined.chars, r->built_in, error);
+    text_free(&r->joined);
+    return collected;
+}
+
+/* A built-in sweep has no path. */
+static bool collect_text(collector *to, const char *path, const char *contents, qc_error *error) {
+    sweep_reader r = {to, path == NULL};
+    bool collected = split_lines(path, contents, take_line, &r, error) &&
+                     (r.joined.length == 0 || collect_line(to, r.joined.chars, r.built_in, error) ||
+                      (path && FAIL_WITHIN(error, "%s: its last line", path)));
+    text_free(&r.joined);
     return collected;
 }
 
 static bool collect_built_in(collector *to, const char *name, qc_error *error) {
-    char *path = format_string("fixtures/sweeps/%s.sweep", name);
+    char *path = lower_case(format_string("fixtures/sweeps/%s.sweep", name));
     const char *contents = embedded_file(path);
-    bool collected = contents ? collect_text(to, path, contents, true, error)
-                              : FAIL(error, "there is no built-in sweep '%.100s'", name);
     free(path);
-    return collected;
+    return contents ? collect_text(to, NULL, contents, error)
+                    : FAIL(error, "there is no built-in sweep '%.100s'", name);
 }
 
 static bool collect(collector *to, qc_error *error) {
@@ -113,13 +131,8 @@ static bool collect(collector *to, qc_error *error) {
     for (size_t i = 0; i < which->lines.count; i++)
         if (!collect_line(to, which->lines.items[i], false, error))
             return false;
-    if (which->sweep_file) {
-        text contents = {0};
-        bool collected = read_text_file(which->sweep_file, MAX_SWEEP_FILE_BYTES, &contents, error) &&
-                         collect_text(to, which->sweep_file, text_chars(&contents), false, error);
-        text_free(&contents);
-        return collected;
-    }
+    if (which->sweep_file)
+        return collect_text(to, which->sweep_file, text_chars(&to->sweep_text), error);
     return which->lines.count > 0 || collect_built_in(to, to->tensor ? "model" : which->level, error);
 }
 
@@ -149,13 +162,16 @@ static bool collect_tensors(collector *to, qc_error *error) {
 }
 
 bool select_cases(const selection *which, strings *ids, qc_error *error) {
-    collector to = {which, json_object(), json_object(), ids};
-    bool selected = collect_built_in(&to, "lists", error) &&
-                    (which->input_file ? collect_tensors(&to, error) : collect(&to, error));
+    collector to = {which, {0}, json_object(), json_object(), ids};
+    bool selected =
+        collect_built_in(&to, "lists", error) &&
+        (!which->sweep_file || read_text_file(which->sweep_file, MAX_SWEEP_FILE_BYTES, &to.sweep_text, error)) &&
+        (which->input_file ? collect_tensors(&to, error) : collect(&to, error));
+    text_free(&to.sweep_text);
     json_decref(to.lists);
     json_decref(to.seen);
     if (selected && to.unfiltered == 0)
-        selected = FAIL(error, "the selection holds no case");
+        selected = FAIL(error, "%s holds no case", which->sweep_file ? which->sweep_file : "the selection");
     else if (selected && ids->count == 0)
         selected =
             FAIL(error, "the filter '%.200s' matches none of the %zu cases; `quantcheck list cases` shows them",
@@ -181,7 +197,7 @@ bool check_level(const char *level, qc_error *error) {
     strings levels = split("smoke full exhaustive huge", ' ');
     bool known = false;
     for (size_t i = 0; i < levels.count; i++)
-        known |= same(levels.items[i], level);
+        known |= strcasecmp(levels.items[i], level) == 0;
     if (!known)
         fail_unknown(error, "level", level, &levels);
     strings_free(&levels);

@@ -41,15 +41,23 @@ json_t *plan_batches(const strings *ids, const char *job) {
     return batches;
 }
 
-bool check_sizes(const strings *ids, qc_error *error) {
-    int64_t limit = memory_limit();
-    for (size_t i = 0; i < ids->count; i++) {
-        test_case c;
-        if (!case_from_id(ids->items[i], &c, error))
-            return false;
-        if (bytes_of(&c) > limit)
-            return FAIL(error, "%.400s: its tensors take %.1f GB, and this machine has %.1f GB", ids->items[i],
-                        (double)bytes_of(&c) * 1e-9, (double)limit * 1e-9);
+static bool case_fits(const char *id, qc_error *error) {
+    test_case c;
+    operands set;
+    return case_from_id(id, &c, error) &&
+           ((describe_operands(&c, &set, error) && check_memory(&set, error)) || FAIL_WITHIN(error, "%.400s", id));
+}
+
+bool check_sizes(const selection *cases, const strings *ids, qc_error *error) {
+    if (cases->input_file) {
+        for (size_t i = 0; i < ids->count; i++)
+            if (case_fits(ids->items[i], error))
+                return true;
+        return FAIL_WITHIN(error, "%s", cases->input_file);
     }
+    bool sized_by_user = cases->lines.count > 0 || cases->shapes || cases->sweep_file;
+    for (size_t i = 0; sized_by_user && i < ids->count; i++)
+        if (!case_fits(ids->items[i], error))
+            return cases->sweep_file && FAIL_WITHIN(error, "%s", cases->sweep_file);
     return true;
 }

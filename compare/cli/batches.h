@@ -3,13 +3,14 @@
 #define BATCHES_H
 
 #include "base/json.h"
-#include "base/text.h"
+#include "cases/sweep.h"
 
 /* An array of requests, each with `job`, `cases` and an estimate of its `work`. Exhaustive cases that share their
  * input go together, and every other case goes alone, as `job`. */
 json_t *plan_batches(const strings *ids, const char *job);
 
-/* Fails if this machine's memory cannot hold one of the cases. */
-bool check_sizes(const strings *ids, qc_error *error);
+/* A size that the user gave is a mistake if memory cannot hold it. A level's largest cases and a model's largest
+ * tensors are skipped later instead, unless no tensor fits. */
+bool check_sizes(const selection *cases, const strings *ids, qc_error *error);
 
 #endif

@@ -1,7 +1,8 @@
 /* `check` and `apply`: commands that start from a user's files. */
-#include "base/paths.h"
+#include "base/output.h"
 #include "cli/judging.h"
 #include "cli/sources.h"
+#include "files/tensor_file.h"
 
 typedef struct file_run {
     const options *given;
@@ -77,8 +78,8 @@ static int apply(options *given) {
     qc_error error;
     test_case c;
     supervisor boss;
-    if (!case_parse(given->arguments.items[0], &c, &error) || !may_replace(given->out, &error) ||
-        !start_backend(&boss, given, "reference", &error))
+    if (!case_parse(given->arguments.items[0], &c, &error) ||
+        !may_replace(given->out, is_our_safetensors, &error) || !start_backend(&boss, given, "reference", &error))
         return complain(&error);
     json_t *request = json_pack("{ss}", "job", "apply");
     put_string(request, "case", given->arguments.items[0]);

@@ -1,6 +1,6 @@
 #include "regression/diff.h"
 
-#include "base/paths.h"
+#include "base/output.h"
 #include "cli/options.h"
 
 /* Few enough that a comment on a pull request stays within GitHub's limit. */
@@ -14,7 +14,7 @@ static int show(const run_diff *found, const options *given) {
     diff_as_markdown(found, most, &markdown);
     fputs(given->markdown ? markdown.chars : words.chars, stdout);
     qc_error error;
-    bool written = !given->out || write_text_file(given->out, &markdown, &error);
+    bool written = !given->out || write_text_file(given->out, is_our_diff, &markdown, &error);
     text_free(&words);
     text_free(&markdown);
     if (!written)
@@ -35,9 +35,14 @@ static int diff(options *given) {
     qc_error error;
     int status;
     if (load(given->arguments.items[0], &old, &error) && load(given->arguments.items[1], &new, &error)) {
-        run_diff found = diff_runs(&old, &new, (double)given->slowdown / 100);
+        run_diff found = diff_runs(&old, &new, given->slowdown / 100);
         status = show(&found, given);
         diff_free(&found);
+        if (status == EXIT_PASSED && missing_results(&old) > 0) {
+            set_error(&error, "%s: this run is incomplete or truncated, so it cannot rule out a regression",
+                      given->arguments.items[0]);
+            status = complain(&error);
+        }
     } else {
         status = complain(&error);
     }
@@ -53,7 +58,8 @@ const command diff_command = {
     "markdown slowdown out verbose ",
     "OLD and NEW are folders that run, bench, accuracy or merge wrote, or their results.jsonl. A regression is a\n"
     "new failure, a case that vanished or became unsupported, a changed digest, worse accuracy, or a benchmark\n"
-    "that is slower by more than its noise on the same device. --out FILE saves the Markdown.\n\n"
+    "that is slower by more than its noise on the same device. --out FILE saves the Markdown.\n"
+    "An incomplete NEW counts as a regression. An incomplete OLD gives exit status 2, unless there is one.\n\n"
     "Examples:\n"
     "  quantcheck diff baseline " DEFAULT_OUT "\n"
     "  quantcheck diff baseline " DEFAULT_OUT " --markdown >> \"$GITHUB_STEP_SUMMARY\"\n",

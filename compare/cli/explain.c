@@ -3,9 +3,7 @@
 #include "cli/judging.h"
 #include "cli/sources.h"
 #include "files/loose.h"
-#include "judge/judge.h"
-#include "judge/oracle.h"
-#include "ops/product.h"
+#include "ops/op.h"
 #include "report/causes.h"
 
 #define SHOWN_RECIPES 40
@@ -17,27 +15,13 @@ static void print_heading(const char *path, const char *words) {
     text_free(&line);
 }
 
-/* The verdict is the one that `check` gives. */
-static bool judge_file(vector *v, json_t *result, qc_error *error) {
-    if (v->c.op->is_product && !case_has(&v->c, "activation"))
-        v->c.arithmetic.approximate = has_activation(&v->c);
-    tighten_for_erf(&v->c, &v->set);
-    judge which = choose_judge(&v->c, false);
-    operands want = {0};
-    bool judged = (which != JUDGE_EXACT || (fork_outputs(&v->set, &want, error) &&
-                                            consult_oracle(choose_oracle(&want, false), &v->c, &want, error))) &&
-                  apply_judge(which, &v->c, &want, &v->set, LENIENT, result, error);
-    free_operands(&want, true);
-    return judged;
-}
-
 static bool explain_case(const tensor_file *file, const char *id, tally *counts, qc_error *error) {
     vector v;
     if (!vector_from_tensors(file, id, true, &v, error))
         return false;
     json_t *result = json_object();
     set_verdict(result, PASS, NULL);
-    bool judged = judge_file(&v, result, error);
+    bool judged = judge_stored_outputs(&v.c, &v.set, result, error) || FAIL_WITHIN(error, "%s", file->path);
     if (judged) {
         bool wrong = verdict_of(result) == WRONG;
         print_heading(file->path, wrong ? "wrong" : "the outputs are right, so there is nothing to explain");

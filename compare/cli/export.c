@@ -35,15 +35,11 @@ static void export_cases(const options *given, supervisor *boss, const strings *
 static int export(options *given) {
     if (!given->out)
         return complain(&(qc_error){"export needs --out, the folder for the files"});
-    if (given->cases.level && (given->arguments.count > 0 || given->cases.sweep_file || given->cases.input_file))
-        return complain(
-            &(qc_error){"--level chooses the cases, so it does not go with case ids, --sweep or --input"});
-    given->cases.lines = given->arguments;
-    given->cases.level = given->cases.level ? given->cases.level : "smoke";
     strings ids = {0};
     supervisor boss = {0};
     exporter e = {0};
-    e.broken = !select_cases(&given->cases, &ids, &e.why) || !check_sizes(&ids, &e.why) ||
+    e.broken = !settle_selection(given, given->arguments, "smoke", &e.why) ||
+               !select_cases(&given->cases, &ids, &e.why) || !check_sizes(&given->cases, &ids, &e.why) ||
                !make_folders(given->out, &e.why) || !start_backend(&boss, given, "reference", &e.why);
     keep_shard(&given->cases, &ids);
     export_cases(given, &boss, &ids, &e);

@@ -1,31 +1,41 @@
 #include "cli/judging.h"
 
 #include <ctype.h>
+#include <math.h>
 
 #include "base/paths.h"
 #include "report/describe.h"
+#include "report/report.h"
 
-json_t *worker_settings(const options *given, const char *backend_name) {
+#define DEFAULT_TIMEOUT 60
+
+static json_t *worker_settings(const options *given, const char *backend_name) {
     json_t *settings = json_object();
     put_path(settings, "backend", backend_name);
     put_integer(settings, "device", given->device);
     put_path(settings, "input", given->cases.input_file);
     if (given->out) {
-        char *failures = join_path(given->out, "failures");
+        char *failures = join_path(given->out, FAILURES_NAME);
         put_path(settings, "failures", failures);
         free(failures);
     }
     return settings;
 }
 
+qc_status start_worker_for(supervisor *s, const options *given, const char *name, qc_error *error) {
+    /* The scalar reference may take minutes on a user's tensor, and that is no failure. */
+    double usual = strcasecmp(name, "reference") == 0 ? INFINITY : DEFAULT_TIMEOUT;
+    return supervisor_start(s, worker_settings(given, name), given->timeout > 0 ? given->timeout : usual, error);
+}
+
 bool start_backend(supervisor *s, const options *given, const char *fallback, qc_error *error) {
     const char *name = given->backend ? given->backend : fallback ? fallback : "cuda";
-    qc_status status = supervisor_start(s, worker_settings(given, name), given->timeout, error);
+    qc_status status = start_worker_for(s, given, name, error);
     if (status == QC_UNSUPPORTED && !given->backend && !fallback) {
         qc_error no_gpu = *error;
         supervisor_stop(s, error);
         name = "cpu";
-        status = supervisor_start(s, worker_settings(given, name), given->timeout, error);
+        status = start_worker_for(s, given, name, error);
         if (status == QC_OK)
             put_string(s->hello, "no_gpu", no_gpu.message);
     }

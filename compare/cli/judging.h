@@ -8,8 +8,8 @@
 #define DETAILED_FAILURES 10
 #define LISTED_FAILURES 50
 
-/* What a worker is told, for this backend. */
-json_t *worker_settings(const options *given, const char *backend_name);
+/* As supervisor_start, with the settings that the options give. */
+qc_status start_worker_for(supervisor *s, const options *given, const char *name, qc_error *error);
 
 /* Starts the backend that was asked for, or `fallback`. A NULL fallback means cuda where it runs and else cpu. */
 bool start_backend(supervisor *s, const options *given, const char *fallback, qc_error *error);

@@ -67,7 +67,7 @@ const command merge_command = {
     "out ",
     "It refuses shards that are missing, doubled, incomplete, or from other cases, builds or devices.\n"
     "Its exit status is that of the whole run.\n\n"
-    "Example:\n"
+    "Examples:\n"
     "  quantcheck run --shard 1/2 --out shard-1\n"
     "  quantcheck run --shard 2/2 --out shard-2\n"
     "  quantcheck merge shard-1 shard-2 --out whole\n",

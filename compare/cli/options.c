@@ -3,16 +3,17 @@
 #include <getopt.h>
 #include <math.h>
 
-#define DEFAULT_TIMEOUT 60
 #define FIRST_CODE 256
 
 typedef enum value_kind {
     FLAG,
     STRING,
+    ONE_STRING, /* a second would silently drop the cases or the excuses of the first */
     STRINGS,
     COUNT,
     SEED,
     SECONDS,
+    PERCENT,
     SHARD
 } value_kind;
 
@@ -27,18 +28,18 @@ typedef struct option_row {
 // clang-format off
 static const option_row rows[] = {
     {"level", "LEVEL", "smoke (the default), full, exhaustive or huge", STRING, FIELD(cases.level)},
-    {"sweep", "FILE", "take the cases from a sweep file", STRING, FIELD(cases.sweep_file)},
-    {"shapes", "LIST", "use these shapes, such as 1x1,31..33x64/2880", STRING, FIELD(cases.shapes)},
-    {"input", "FILE", "use the tensors of a safetensors or .npy file as inputs", STRING, FIELD(cases.input_file)},
-    {"filter", "GLOB", "keep the cases whose id matches; may be repeated", STRINGS, FIELD(cases.filters)},
-    {"seed", "N", "add N to every case's seed", SEED, FIELD(cases.seed)},
+    {"sweep", "FILE", "take the cases from a sweep file", ONE_STRING, FIELD(cases.sweep_file)},
+    {"shapes", "LIST", "use these shapes, such as 1x1,31..33x64/2880", ONE_STRING, FIELD(cases.shapes)},
+    {"input", "FILE", "use the tensors of a safetensors or .npy file as inputs", ONE_STRING, FIELD(cases.input_file)},
+    {"filter", "GLOB", "keep the ids that match, or that hold a plain word; may be repeated", STRINGS, FIELD(cases.filters)},
+    {"seed", "N", "add N to the seeds of the inputs", SEED, FIELD(cases.seed)},
     {"shard", "I/N", "run the Ith of N equal parts, counting from 1", SHARD, FIELD(cases)},
     {"backend", "NAME|PATH", "what to test; `quantcheck list backends` shows the names", STRING, FIELD(backend)},
     {"peer", "NAME|PATH", "also check and time each case on this backend", STRING, FIELD(peer)},
     {"device", "N", "which GPU to use (default 0)", COUNT, FIELD(device)},
     {"threads", "N", "how many CPU threads to use (default: all)", COUNT, FIELD(threads)},
     {"timeout", "SECONDS", "how long one call of the backend may take (default 60)", SECONDS, FIELD(timeout)},
-    {"repeat", "N", "run each case N times, not twice", COUNT, FIELD(repeat)},
+    {"repeat", "N", "run each case N times (default and least: 2)", COUNT, FIELD(repeat)},
     {"duration", "SECONDS", "go on repeating the cases for this long in all", SECONDS, FIELD(duration)},
     {"case", "ID", "the case of loose files, or one to use in place of a file's own", STRING, FIELD(case_id)},
     {"shape", "SHAPE", "the shape of that case, such as 64x128", STRING, FIELD(shape)},
@@ -55,9 +56,9 @@ static const option_row rows[] = {
     {"accumulator", "MODEL", "what sums a layer's products (default exact), or none to skip layers", STRING,
      FIELD(accumulator)},
     {"resume", NULL, "keep the results that --out already holds, and run the rest", FLAG, FIELD(resume)},
-    {"known-failures", "FILE", "cases that may fail: a case id or a glob on each line, then the reason", STRING,
+    {"known-failures", "FILE", "cases that may fail: a case id or a glob on each line, then the reason", ONE_STRING,
      FIELD(known_failures)},
-    {"slowdown", "PERCENT", "ignore changes of speed up to this, even beyond the noise", COUNT, FIELD(slowdown)},
+    {"slowdown", "PERCENT", "ignore changes of speed up to this, even beyond the noise", PERCENT, FIELD(slowdown)},
     {"markdown", NULL, "print Markdown, for a pull request", FLAG, FIELD(markdown)},
     {"out", "PATH", "where to write", STRING, FIELD(out)},
     {"verbose", NULL, "print every case", FLAG, FIELD(verbose)},
@@ -82,9 +83,16 @@ static bool parse_shard(const char *value, selection *cases) {
     return parsed;
 }
 
+static bool parse_number(const char *value, double *number) {
+    char *end;
+    *number = strtod(value, &end);
+    return end > value && !*end && *number >= 0 && isfinite(*number);
+}
+
 static bool store(const option_row *row, const char *value, options *to, qc_error *error) {
     void *field = (char *)to + row->offset;
-    char *end;
+    if (row->kind == ONE_STRING && *(const char **)field)
+        return FAIL(error, "--%s is given twice, and takes one value", row->name);
     switch (row->kind) {
     case FLAG:
         *(bool *)field = true;
@@ -93,15 +101,18 @@ static bool store(const option_row *row, const char *value, options *to, qc_erro
         strings_add(field, value);
         return true;
     case COUNT:
-        return parse_integer(value, 0, 1000000, field) ||
-               FAIL(error, "--%s needs a whole number, not '%.100s'", row->name, value);
+        return parse_integer(value, 0, LARGEST_COUNT, field) ||
+               FAIL(error, "--%s needs a whole number up to %d, not '%.100s'", row->name, LARGEST_COUNT, value);
     case SEED:
+        to->has_seed = true;
         return parse_unsigned(value, field) ||
                FAIL(error, "--%s needs a whole number, not '%.100s'", row->name, value);
     case SECONDS:
-        *(double *)field = strtod(value, &end);
-        return (end > value && !*end && *(double *)field > 0 && isfinite(*(double *)field)) ||
+        return (parse_number(value, field) && *(double *)field > 0) ||
                FAIL(error, "--%s needs a positive number of seconds, not '%.100s'", row->name, value);
+    case PERCENT:
+        return parse_number(value, field) ||
+               FAIL(error, "--%s needs a number such as 2.5, not '%.100s'", row->name, value);
     case SHARD:
         return parse_shard(value, field) ||
                FAIL(error, "--shard needs I/N with I from 1 to N, not '%.100s'", value);
@@ -134,7 +145,7 @@ static char *quote_command_line(int argc, char **argv) {
 }
 
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error) {
-    *parsed = (options){quote_command_line(argc, argv), argv[0], .timeout = DEFAULT_TIMEOUT};
+    *parsed = (options){quote_command_line(argc, argv), argv[0]};
     struct option known[COUNT_OF(rows) + 1] = {{0}};
     for (size_t i = 0, count = 0; i < COUNT_OF(rows); i++)
         if (takes(cmd, &rows[i]))
@@ -161,6 +172,17 @@ bool parse_options(const command *cmd, int argc, char **argv, options *parsed, q
     for (; optind < argc; optind++)
         strings_add(&parsed->arguments, argv[optind]);
     return !parsed->cases.level || check_level(parsed->cases.level, error);
+}
+
+bool settle_selection(options *given, strings lines, const char *default_level, qc_error *error) {
+    selection *cases = &given->cases;
+    if (cases->level && (lines.count > 0 || cases->sweep_file || cases->input_file))
+        return FAIL(error, "--level chooses the cases, so it does not go with case ids, --sweep or --input");
+    if (cases->shapes && cases->input_file)
+        return FAIL(error, "--input gives the shapes, so it does not go with --shapes");
+    cases->lines = lines;
+    cases->level = cases->level ? cases->level : default_level;
+    return true;
 }
 
 void free_options(options *parsed) {

@@ -7,6 +7,7 @@
 #include "cases/sweep.h"
 
 #define DEFAULT_OUT "quantcheck-out"
+#define LARGEST_COUNT 1000000
 
 typedef struct options {
     char *command_line; /* as a shell would take it */
@@ -17,12 +18,12 @@ typedef struct options {
     const char *known_failures;
     strings recipes, originals, activations;
     const char *type, *accumulator;
-    int64_t device, threads, slowdown;
-    double timeout;
+    int64_t device, threads;
+    double timeout, slowdown; /* 0 unless given */
     const char *case_id, *shape;
     int64_t repeat;
     double duration;
-    bool hex, inputs_only;
+    bool has_seed, hex, inputs_only;
     bool resume, markdown, verbose, help;
 } options;
 
@@ -46,6 +47,10 @@ extern const command accuracy_command, diff_command, merge_command;
 /* `argv[0]` is the program and `argv[1]` the command. */
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error);
 void free_options(options *parsed);
+
+/* Completes `cases`, which borrows the lines. Fails if one option would override another. */
+bool settle_selection(options *given, strings lines, const char *default_level, qc_error *error);
+
 void print_command_help(const command *cmd);
 
 /* Prints the error as one line, and returns EXIT_BAD_USAGE. */

@@ -121,7 +121,7 @@ static int probe(options *given) {
             add_context(&error, "%.300s", given->arguments.items[i]);
             return complain(&error);
         }
-    prober p = {.seed = given->cases.seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
+    prober p = {.seed = given->has_seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
     if (!start_backend(&p.boss, given, NULL, &error))
         return complain(&error);
     text line = {0};

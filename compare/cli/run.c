@@ -3,6 +3,7 @@
 #include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recorder.h"
+#include "cli/rerun.h"
 #include "cli/shrink.h"
 #include "files/model.h"
 #include "report/causes.h"
@@ -21,30 +22,6 @@ typedef struct sweep_run {
     json_t *held;   /* a failure that waits for the worker to be free, to be shrunk */
     strings causes; /* of the failures so far */
 } sweep_run;
-
-static void add_option(text *line, const char *name, const char *value) {
-    text_printf(line, " --%s ", name);
-    text_add_shell_word(line, value);
-}
-
-static void add_rerun(const sweep_run *r, json_t *result) {
-    const options *given = r->given;
-    text line = {0};
-    text_add_shell_word(&line, given->program);
-    text_add(&line, " run");
-    add_option(&line, "backend", given->backend ? given->backend : get_string(r->boss.hello, "backend"));
-    if (given->device)
-        text_printf(&line, " --device %" PRId64, given->device);
-    if (get_integer(result, "runs"))
-        text_printf(&line, " --repeat %" PRId64, smaller(2 * get_integer(result, "runs"), 1000000));
-    if (given->cases.input_file)
-        add_option(&line, "input", given->cases.input_file);
-    text_add(&line, " ");
-    text_add_shell_word(&line,
-                        get_string(result, json_object_get(result, "failing_case") ? "failing_case" : "case"));
-    put_string(result, "rerun", line.chars);
-    text_free(&line);
-}
 
 static void show_result(sweep_run *r, const json_t *result) {
     bool failed = fails_the_run(result);
@@ -86,7 +63,7 @@ static void take_message(json_t *message, void *context) {
     }
     r->answered++;
     if (is_failure(verdict_of(message)))
-        add_rerun(r, message);
+        add_rerun(r->given, get_string(r->boss.hello, "backend"), message);
     if (r->peer_seconds > 0) {
         put_string(message, "peer", get_string(r->peer.hello, "backend"));
         put_number(message, "peer_seconds", r->peer_seconds);
@@ -191,9 +168,7 @@ static int finish(sweep_run *r) {
 }
 
 static bool choose_cases(const options *given, strings *ids, qc_error *error) {
-    /* A level's largest cases are skipped where they do not fit, but a size that the user gave is a mistake. */
-    bool sized_by_user = given->cases.lines.count > 0 || given->cases.shapes || given->cases.sweep_file;
-    return select_cases(&given->cases, ids, error) && (!sized_by_user || check_sizes(ids, error));
+    return select_cases(&given->cases, ids, error) && check_sizes(&given->cases, ids, error);
 }
 
 static bool start_peer(sweep_run *r, qc_error *error) {
@@ -214,11 +189,8 @@ static bool suit_backend(const sweep_run *r, options *given, strings *ids, qc_er
 
 static int sweep(options *given, bool is_bench) {
     qc_error error;
-    if (given->cases.level && (given->arguments.count > 0 || given->cases.sweep_file || given->cases.input_file))
-        return complain(
-            &(qc_error){"--level chooses the cases, so it does not go with case ids, --sweep or --input"});
-    given->cases.lines = given->arguments;
-    given->cases.level = given->cases.level ? given->cases.level : is_bench ? "bench" : "smoke";
+    if (!settle_selection(given, given->arguments, is_bench ? "bench" : "smoke", &error))
+        return complain(&error);
     given->out = given->out ? given->out : DEFAULT_OUT;
 
     strings ids = {0};

@@ -6,7 +6,7 @@
 static bool is_loose(const options *given) {
     for (size_t i = 0; i < given->arguments.count; i++) {
         const char *word = given->arguments.items[i];
-        if ((starts_with(word, "in.") || starts_with(word, "out.")) && strchr(word, '=') && !path_exists(word))
+        if (names_a_tensor(word) && strchr(word, '=') && !path_exists(word))
             return true;
     }
     return false;

@@ -25,6 +25,9 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
  * those of the erf form, this makes the case's activation exact, so that they fail, and returns true. */
 bool tighten_for_erf(test_case *c, const operands *got);
 
+/* The verdict that `check` gives with the reference. The case may gain `activation`. False if it cannot judge. */
+bool judge_stored_outputs(test_case *c, const operands *got, json_t *result, qc_error *error);
+
 /* For a file whose case names no recipe: the ids that reproduce its outputs, and else the nearest. */
 typedef struct recipe_search {
     strings matches;

@@ -2,14 +2,16 @@
 
 #include <ctype.h>
 
-#include "base/paths.h"
+#include "base/output.h"
+#include "base/reading.h"
 
-#define MAX_HEX_BYTES (INT64_C(4) << 30)
+#define ADDRESS_BITS 48
+#define BLANKS " \t\f\v"
 
 bool hex_write(const char *path, const operand *item, qc_error *error) {
     const qc_tensor *tensor = &item->tensor;
     output_file file;
-    if (!output_open(&file, path, error))
+    if (!output_open(&file, path, has_our_mark, error))
         return false;
     fprintf(file.stream, "// %s: %s [%" PRId64 ",%" PRId64 "], " OWNER_MARK "\n", item->name, item->format->name,
             tensor->rows, tensor->cols);
@@ -20,71 +22,72 @@ bool hex_write(const char *path, const operand *item, qc_error *error) {
     return output_finish(&file, error);
 }
 
+typedef struct hex_reader {
+    const operand *item;
+    int64_t count; /* of the words so far */
+    bool in_comment;
+} hex_reader;
+
 /* Past white space and comments. */
-static const char *next_word(const char *at) {
+static const char *next_word(hex_reader *r, const char *at) {
     for (;;) {
-        at += strspn(at, " \t\r\n\f");
-        if (at[0] != '/' || (at[1] != '/' && at[1] != '*'))
-            return at;
-        const char *end = strstr(at + 2, at[1] == '/' ? "\n" : "*/");
-        at = end ? end + (at[1] == '/' ? 1 : 2) : at + strlen(at);
+        const char *end = r->in_comment ? strstr(at, "*/") : NULL;
+        if (r->in_comment && !end)
+            return "";
+        at = end ? end + 2 : at;
+        at += strspn(at, BLANKS);
+        r->in_comment = starts_with(at, "/*");
+        if (!r->in_comment)
+            return starts_with(at, "//") ? "" : at;
+        at += 2;
     }
 }
 
-static bool parse_word(const char **at, int bits, uint64_t *value, qc_error *error) {
-    const char *word = *at;
-    int length = (int)smaller((int64_t)strcspn(word + (*word != '\0'), " \t\r\n\f/") + (*word != '\0'), 80);
+static bool parse_word(const char *word, int length, int bits, uint64_t *value, qc_error *error) {
+    int shown = (int)smaller(length, 80);
     *value = 0;
-    *at += length;
     for (int i = 0; i < length; i++) {
         int c = tolower((unsigned char)word[i]);
         if (c == '_' && i > 0)
             continue;
         if (c == 'x' || c == 'z')
-            return FAIL(error, "'%.*s' has unknown or floating bits, so the design did not drive it", length, word);
+            return FAIL(error, "'%.*s' has unknown or floating bits, so the design did not drive it%s", shown, word,
+                        strncasecmp(word, "0x", 2) == 0 ? "; if 0x is a prefix, leave it out" : "");
         if (!isxdigit(c))
-            return FAIL(error, "a word is not a hex number");
+            return FAIL(error, "'%.*s' is not a hex number", shown, word);
         *value = *value << 4 | (uint64_t)(isdigit(c) ? c - '0' : c - 'a' + 10);
         if (*value >> bits)
-            return FAIL(error, "'%.*s' is wider than %d bits; a word holds one element", length, word, bits);
+            return FAIL(error, "'%.*s' is wider than %d bits; a word holds one element", shown, word, bits);
     }
     return length > 0 || FAIL(error, "an address is missing after '@'");
 }
 
-static bool parse_words(const char **at, const operand *item, int64_t *count, qc_error *error) {
-    const qc_tensor *tensor = &item->tensor;
-    while (*(*at = next_word(*at))) {
-        bool is_address = **at == '@';
-        *at += is_address;
+static bool take_words(const line *next, void *context, qc_error *error) {
+    hex_reader *r = context;
+    const qc_tensor *tensor = &r->item->tensor;
+    for (const char *at = next_word(r, next->chars); *at; at = next_word(r, at)) {
+        bool is_address = *at == '@';
+        at += is_address;
+        int length = *at ? 1 + (int)strcspn(at + 1, BLANKS "/") : 0;
         uint64_t value;
-        if (!parse_word(at, is_address ? 48 : qc_format_storage_bits(item->format), &value, error))
+        if (!parse_word(at, length, is_address ? ADDRESS_BITS : qc_format_storage_bits(r->item->format), &value,
+                        error))
             return false;
-        if (is_address && value != (uint64_t)*count)
+        if (is_address && value != (uint64_t)r->count)
             return FAIL(error, "the address @%" PRIx64 " skips or repeats elements", value);
-        if (!is_address && *count < tensor->rows * tensor->cols)
-            qc_store(tensor, item->format, *count / tensor->cols, *count % tensor->cols, (uint32_t)value);
-        *count += !is_address;
+        if (!is_address && r->count < tensor->rows * tensor->cols)
+            qc_store(tensor, r->item->format, r->count / tensor->cols, r->count % tensor->cols, (uint32_t)value);
+        r->count += !is_address;
+        at += length;
     }
     return true;
 }
 
 bool hex_read(const char *path, const operand *item, qc_error *error) {
-    text contents = {0};
-    if (!read_text_file(path, MAX_HEX_BYTES, &contents, error))
-        return false;
     memset(item->tensor.data, 0, (size_t)operand_bytes(item));
-    const char *at = text_chars(&contents);
-    int64_t count = 0;
-    bool parsed = parse_words(&at, item, &count, error);
-    if (!parsed) {
-        int64_t line = 1;
-        for (const char *c = text_chars(&contents); c < at; c++)
-            line += *c == '\n';
-        add_context(error, "%s:%" PRId64, path, line);
-    }
-    text_free(&contents);
+    hex_reader r = {item};
     int64_t needed = item->tensor.rows * item->tensor.cols;
-    return parsed &&
-           (count == needed || FAIL(error, "%s: it holds %" PRId64 " words, and %s has %" PRId64 " elements", path,
-                                    count, item->name, needed));
+    return read_lines(path, INT64_MAX, take_words, &r, error) &&
+           (r.count == needed || FAIL(error, "%s: it holds %" PRId64 " words, and %s has %" PRId64 " elements",
+                                      path, r.count, item->name, needed));
 }

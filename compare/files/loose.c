@@ -6,14 +6,16 @@
 #include <unistd.h>
 
 #include "base/paths.h"
+#include "base/reading.h"
 #include "files/hex.h"
 #include "files/vector.h"
 #include "ops/op.h"
 
-#define MAX_CASE_FILE_BYTES 65536
+#define MAX_CASE_FILE_BYTES (1 << 20)
+#define NPY_COPIES 4
 
-static int compare_names(const void *a, const void *b) {
-    return strcmp(((const stored_tensor *)a)->name, ((const stored_tensor *)b)->name);
+bool names_a_tensor(const char *word) {
+    return strncasecmp(word, "in.", strlen("in.")) == 0 || strncasecmp(word, "out.", strlen("out.")) == 0;
 }
 
 /* Replaces any tensor of that name. */
@@ -30,7 +32,7 @@ static bool append(tensor_file *file, const char *name, stored_tensor tensor, co
     const stored_tensor *old = tensor_file_find(file, name);
     tensor.name = old ? old->name : must_copy(name);
     file->tensors[old ? (size_t)(old - file->tensors) : file->count++] = tensor;
-    qsort(file->tensors, file->count, sizeof *file->tensors, compare_names);
+    sort_tensors(file);
     return true;
 }
 
@@ -41,8 +43,10 @@ static bool add_npy(tensor_file *file, const char *name, const char *path, qc_er
     bool added = source.is_npy || FAIL(error, "%s: this is not a .npy file", path);
     if (added) {
         stored_tensor tensor = source.tensors[0];
-        void *data = allocate_data(tensor.bytes, error);
-        added = data && tensor_file_read(&source, &tensor, data, error);
+        void *data = fits_in_memory("its array", NPY_COPIES * (double)tensor.bytes, error)
+                         ? allocate_data(tensor.bytes, error)
+                         : NULL;
+        added = (data && tensor_file_read(&source, &tensor, data, error)) || FAIL_WITHIN(error, "%s", path);
         if (same(tensor.dtype, "F64"))
             tensor =
                 (stored_tensor){NULL, "F32", tensor.format, 32, tensor.shape, tensor.elements, 0, tensor.bytes / 2};
@@ -84,6 +88,10 @@ static bool pack_nibbles(const tensor_file *file, const stored_tensor *spread, c
     return read;
 }
 
+static bool is_hex(const char *path) {
+    return ends_with_any_case(path, ".hex") || ends_with_any_case(path, ".mem");
+}
+
 static bool add_described(tensor_file *file, const test_case *c, operand item, const char *path, qc_error *error) {
     const stored_tensor *npy = tensor_file_find(file, item.name);
     if (npy && !(qc_format_storage_bits(item.format) == 4 && npy->bits == 8 && item.tensor.cols > 1 &&
@@ -93,9 +101,9 @@ static bool add_described(tensor_file *file, const test_case *c, operand item, c
         return false;
     named_tensor named = describe_for_file(c, &item);
     stored_tensor tensor = {.bytes = named.bytes};
-    bool added = (npy                                                  ? pack_nibbles(file, npy, &item, error)
-                  : ends_with(path, ".hex") || ends_with(path, ".mem") ? hex_read(path, &item, error)
-                                                                       : read_raw(path, &item, error)) &&
+    bool added = (npy            ? pack_nibbles(file, npy, &item, error)
+                  : is_hex(path) ? hex_read(path, &item, error)
+                                 : read_raw(path, &item, error)) &&
                  set_dtype(&tensor, named.dtype, error);
     for (int i = 0; added && i < named.shape.rank; i++)
         added = add_dimension(&tensor, named.shape.dims[i], error);
@@ -124,13 +132,15 @@ static bool gather(const char *id, const strings *names, const strings *paths, t
     if (!case_parse(id, &c, error))
         return false;
     for (size_t i = 0; i < names->count; i++)
-        if (ends_with(paths->items[i], ".npy") && !add_npy(file, names->items[i], paths->items[i], error))
+        if (ends_with_any_case(paths->items[i], ".npy") && !add_npy(file, names->items[i], paths->items[i], error))
             return false;
     put_string(file->metadata, "case", id);
     if (file->count == names->count && op_has_key(c.op, "recipe") && !c.recipe.name)
         return true;
     if (!settle_case(file, names, &c, error) || !describe_operands(&c, &set, error))
         return false;
+    if (!check_memory(&set, error))
+        return FAIL_WITHIN(error, "%s", paths->count ? paths->items[0] : file->path);
     for (size_t i = 0; i < names->count; i++) {
         const operand *item = find_operand(&set, names->items[i]);
         if (!item)
@@ -154,8 +164,8 @@ static bool open_loose(const char *id, const strings *pairs, tensor_file *file, 
     for (size_t i = 0; opened && i < pairs->count; i++) {
         const char *pair = pairs->items[i];
         const char *sign = strchrnul(pair, '=');
-        char *name = format_string("%.*s", (int)(sign - pair), pair);
-        if (!*sign || !(starts_with(name, "in.") || starts_with(name, "out.")))
+        char *name = lower_case(format_string("%.*s", (int)(sign - pair), pair));
+        if (!*sign || !names_a_tensor(name))
             opened = FAIL(error, "'%.200s' must name its tensor, as in in.x=FILE or out.q=FILE", pair);
         else if (strings_intern(&names, name) != i)
             opened = FAIL(error, "the tensor '%.100s' has two files", name);
@@ -175,23 +185,31 @@ static bool list_folder(const char *folder, strings *pairs, qc_error *error) {
     bool listed = find_files(folder, (const char *const[]){".hex", ".mem", ".npy", ".bin", NULL}, &files, error);
     for (size_t i = 0; listed && i < files.count; i++) {
         const char *name = base_name(files.items[i]);
-        if (starts_with(name, "in.") || starts_with(name, "out."))
+        if (names_a_tensor(name))
             strings_take(pairs, format_string("%.*s=%s", (int)strlen(name) - 4, name, files.items[i]));
     }
     strings_free(&files);
     return listed;
 }
 
+static bool take_case(const line *next, void *context, qc_error *error) {
+    text *id = context;
+    if (id->length)
+        return FAIL(error, "this file holds one case id, on one line");
+    text_add(id, next->chars);
+    return true;
+}
+
 static bool open_folder(const char *path, const char *id, tensor_file *file, qc_error *error) {
-    text contents = {0};
-    if (!read_text_file(path, MAX_CASE_FILE_BYTES, &contents, error))
+    text stored = {0};
+    if (!read_lines(path, MAX_CASE_FILE_BYTES, take_case, &stored, error)) {
+        text_free(&stored);
         return false;
-    strings lines = split_lines(text_chars(&contents));
-    for (size_t i = 0; i < lines.count && !*id; i++)
-        id = lines.items[i];
+    }
+    id = *id ? id : text_chars(&stored);
     char *folder = folder_of(path);
     strings pairs = {0};
-    bool opened = (list_folder(*folder ? folder : ".", &pairs, error) && open_loose(id, &pairs, file, error)) ||
+    bool opened = (list_folder(folder, &pairs, error) && open_loose(id, &pairs, file, error)) ||
                   FAIL_WITHIN(error, "%s", path);
     if (opened) {
         free(file->path);
@@ -199,13 +217,12 @@ static bool open_folder(const char *path, const char *id, tensor_file *file, qc_
     }
     free(folder);
     strings_free(&pairs);
-    strings_free(&lines);
-    text_free(&contents);
+    text_free(&stored);
     return opened;
 }
 
 static bool open_vector_file(const char *path, const char *id, tensor_file *file, qc_error *error) {
-    if (ends_with(path, CASE_FILE))
+    if (ends_with_any_case(path, CASE_FILE))
         return open_folder(path, id, file, error);
     if (!tensor_file_open(path, file, error))
         return false;

@@ -1,75 +1,11 @@
 #include "files/model.h"
 
-#include <strings.h>
-#include <sys/resource.h>
 #include <xxhash.h>
 
 #include "base/paths.h"
 
-#define INDEX_SUFFIX ".safetensors.index.json"
-#define MAX_INDEX_BYTES (64 << 20)
 #define SAMPLE_BYTES 1024
 #define SAMPLES 3
-
-static bool open_file(model *m, const char *path, qc_error *error) {
-    for (size_t i = 0; i < m->file_count; i++)
-        if (same(m->files[i].path, path))
-            return true;
-    m->files = must_resize(m->files, m->file_count + 1, sizeof *m->files);
-    if (!tensor_file_open(path, &m->files[m->file_count], error))
-        return false;
-    m->file_count++;
-    return true;
-}
-
-static bool open_shard(model *m, const char *index, const char *tensor, const char *shard, qc_error *error) {
-    if (!shard || !*shard)
-        return FAIL(error, "the tensor '%.200s' has no file", tensor);
-    char *path = format_string("%.*s%s", (int)(base_name(index) - index), index, shard);
-    bool opened = open_file(m, path, error);
-    for (size_t i = 0; opened && i < m->file_count; i++)
-        if (same(m->files[i].path, path) && !tensor_file_find(&m->files[i], tensor))
-            strings_take(&m->notes, format_string("%s lacks '%.200s', which its index names", shard, tensor));
-    free(path);
-    return opened;
-}
-
-static bool open_index(model *m, const char *path, qc_error *error) {
-    text contents = {0};
-    if (!read_text_file(path, MAX_INDEX_BYTES, &contents, error))
-        return false;
-    json_t *index =
-        json_loads(text_chars(&contents) + (starts_with(text_chars(&contents), "\xEF\xBB\xBF") ? 3 : 0), 0, NULL);
-    text_free(&contents);
-    json_t *shards = json_object_get(index, "weight_map");
-    bool opened = json_object_size(shards) > 0 || FAIL(error, "this is not a model's index: it has no weight_map");
-    const char *tensor;
-    json_t *shard;
-    json_object_foreach(shards, tensor, shard) {
-        opened = opened && open_shard(m, path, tensor, json_string_value(shard), error);
-    }
-    json_decref(index);
-    return opened || FAIL_WITHIN(error, "%s", path);
-}
-
-static bool in_one_folder(const char *a, const char *b) {
-    size_t length = (size_t)(base_name(a) - a);
-    return length == (size_t)(base_name(b) - b) && strncmp(a, b, length) == 0;
-}
-
-/* Beside an index, a file that it does not name is most often a second copy of the model. */
-static bool open_unless_indexed(model *m, const char *path, const strings *indexes, qc_error *error) {
-    bool indexed = false;
-    for (size_t i = 0; i < indexes->count; i++)
-        indexed |= in_one_folder(indexes->items[i], path) && ends_with(path, ".safetensors");
-    if (!indexed)
-        return open_file(m, path, error);
-    for (size_t i = 0; i < m->file_count; i++)
-        if (same(m->files[i].path, path))
-            return true;
-    strings_take(&m->notes, format_string("%s is left out: the model's index does not name it", base_name(path)));
-    return true;
-}
 
 static int compare_tensors(const void *a, const void *b) {
     const model_tensor *first = a;
@@ -98,43 +34,20 @@ static void list_tensors(model *m) {
             m->tensors[m->count++] = (model_tensor){&m->files[i], &m->files[i].tensors[n]};
     qsort(m->tensors, count, sizeof *m->tensors, compare_tensors);
     size_t common = common_folder(m);
+    m->last_words = json_object();
     for (size_t i = 0; i < count; i++) {
         model_tensor *tensor = &m->tensors[i];
         const char *name = tensor->stored->name;
+        json_object_set_new(m->last_words, strchr(name, '.') ? strrchr(name, '.') + 1 : name, json_true());
         bool shared =
             (i > 0 && same(tensor[-1].stored->name, name)) || (i + 1 < count && same(tensor[1].stored->name, name));
         tensor->label = shared ? format_string("%s:%s", tensor->file->path + common, name) : must_copy(name);
     }
 }
 
-/* A folder may hold thousands of .npy files, and each stays open. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
-}
-
-static bool open_path(model *m, const char *path, qc_error *error) {
-    strings paths = {0};
-    strings indexes = {0};
-    bool added = find_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
-    for (size_t i = 0; added && i < paths.count; i++)
-        if (ends_with(paths.items[i], ".json")) {
-            strings_add(&indexes, paths.items[i]);
-            added = open_index(m, paths.items[i], error);
-        }
-    for (size_t i = 0; added && i < paths.count; i++)
-        added = ends_with(paths.items[i], ".json") || open_unless_indexed(m, paths.items[i], &indexes, error);
-    strings_free(&paths);
-    strings_free(&indexes);
-    return added;
-}
-
 bool model_open(model *m, const char *const *paths, size_t count, qc_error *error) {
-    allow_many_files();
-    for (size_t i = 0; i < count; i++)
-        if (!open_path(m, paths[i], error))
-            return false;
+    if (!open_model_files(m, paths, count, error))
+        return false;
     list_tensors(m);
     return true;
 }
@@ -147,6 +60,7 @@ void model_free(model *m) {
         tensor_file_close(&m->files[i]);
     free(m->files);
     strings_free(&m->notes);
+    json_decref(m->last_words);
     *m = (model){0};
 }
 
@@ -193,6 +107,10 @@ const model_tensor *model_find(const model *m, const char *name, const model_ten
             found = tensor;
     }
     return count == 1 ? &m->tensors[first] : found;
+}
+
+bool model_has_kind(const model *m, const char *last_word) {
+    return json_object_get(m->last_words, last_word) != NULL;
 }
 
 bool model_stamp(const model *m, json_t *header, qc_error *error) {

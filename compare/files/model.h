@@ -17,7 +17,8 @@ typedef struct model {
     size_t file_count;
     model_tensor *tensors; /* in the order of their names, with numbers by their value */
     size_t count;
-    strings notes; /* on files that were left out */
+    strings notes;      /* on files that were left out */
+    json_t *last_words; /* has a member for what follows the last dot of each name */
 } model;
 
 /* A path is a file, a model.safetensors.index.json with its shards, or a folder. Only headers are read.
@@ -25,11 +26,17 @@ typedef struct model {
 bool model_open(model *m, const char *const *paths, size_t count, qc_error *error);
 void model_free(model *m);
 
+/* The first half of model_open: it fills `files` and `notes`. */
+bool open_model_files(model *m, const char *const *paths, size_t count, qc_error *error);
+
 /* Reads the integers and raw bytes of .npy files as this format, where the width fits. */
 bool model_assume_type(const model *m, const char *format_name, qc_error *error);
 
 /* Of several with this name: the one in `near`'s file, else in its folder, else none. `near` may be NULL. */
 const model_tensor *model_find(const model *m, const char *name, const model_tensor *near);
+
+/* Whether some tensor is called this, or a dot and this ends its name. */
+bool model_has_kind(const model *m, const char *last_word);
 
 /* Folds the names, the shapes and a sample of the data into the header's `inputs`. Paths are no part of it. */
 bool model_stamp(const model *m, json_t *header, qc_error *error);

@@ -20,15 +20,21 @@ static const char *value_of(const char *header, const char *key) {
     return colon ? colon + 1 + strspn(colon + 1, " ") : NULL;
 }
 
-static bool parse_descr(const char *value, stored_tensor *tensor, qc_error *error) {
-    if (strlen(value) < 5 || !strchr("'\"", value[0]) || value[4] != value[0])
-        return FAIL(error, "its array is not of plain numbers");
-    if (value[1] == '>' && value[3] != '1')
-        return FAIL(error, "its array is big-endian; save it with astype('<%.2s')", value + 2);
-    for (size_t i = 0; i < COUNT_OF(descrs); i++)
-        if (starts_with(value + 2, descrs[i][0]))
-            return set_dtype(tensor, descrs[i][1], error);
-    return FAIL(error, "its array has the type '%.3s', which cannot be read", value + 1);
+/* Returns why the type cannot be read, or NULL. */
+static const char *parse_descr(const char *value, stored_tensor *tensor) {
+    *tensor = (stored_tensor){tensor->name, "other", .elements = 1, .offset = tensor->offset};
+    bool is_plain =
+        strlen(value) >= 5 && strchr("'\"", value[0]) && strchr("<>|=", value[1]) && value[4] == value[0];
+    for (size_t i = 0; is_plain && i < COUNT_OF(descrs); i++) {
+        if (!starts_with(value + 2, descrs[i][0]))
+            continue;
+        if (value[1] == '>' && value[3] != '1')
+            return "its array is big-endian; save a.astype(a.dtype.newbyteorder('<')) in its place";
+        set_dtype(tensor, descrs[i][1], &(qc_error){0});
+        return NULL;
+    }
+    return "its array is not of plain numbers: it holds text, objects, records, dates or numbers wider than 64 "
+           "bits";
 }
 
 static bool parse_shape(const char *value, stored_tensor *tensor, qc_error *error) {
@@ -51,7 +57,10 @@ static bool parse_dict(const char *header, stored_tensor *tensor, qc_error *erro
     const char *shape = value_of(header, "shape");
     if (!descr || !order || !shape)
         return FAIL(error, "its header lacks descr, fortran_order or shape");
-    if (!parse_descr(descr, tensor, error) || !parse_shape(shape, tensor, error))
+    if (!starts_with(order, "True") && !starts_with(order, "False"))
+        return FAIL(error, "its fortran_order is neither True nor False");
+    tensor->unreadable = parse_descr(descr, tensor);
+    if (!parse_shape(shape, tensor, error))
         return false;
     tensor->column_major = starts_with(order, "True") && tensor->shape.rank > 1;
     tensor->bytes = tensor->elements * tensor->bits / 8;
@@ -72,7 +81,7 @@ bool parse_npy(tensor_file *file, qc_error *error) {
     file->tensors = must_allocate(1, sizeof *file->tensors);
     stored_tensor *tensor = &file->tensors[file->count++];
     const char *name = base_name(file->path);
-    tensor->name = format_string("%.*s", (int)(strlen(name) - (ends_with(name, ".npy") ? 4 : 0)), name);
+    tensor->name = format_string("%.*s", (int)(strlen(name) - (ends_with_any_case(name, ".npy") ? 4 : 0)), name);
     tensor->offset = 8 + length_bytes + length;
     char *header = must_allocate((size_t)length + 1, 1);
     bool parsed = read_at(file, 8 + length_bytes, length, header, error) && parse_dict(header, tensor, error);

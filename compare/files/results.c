@@ -2,15 +2,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <omp.h>
-#include <sys/utsname.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/paths.h"
-#include "version.h"
-
-#define MAX_RESULTS_BYTES (INT64_C(2) << 30)
+#include "base/reading.h"
 
 const char *const verdict_names[VERDICT_COUNT] = {"pass", "wrong", "error", "crash", "timeout", "unsupported"};
 
@@ -64,44 +60,46 @@ int64_t missing_results(const results *run) {
            (int64_t)json_array_size(run->lines);
 }
 
-static bool take_line(results *run, json_t *line, qc_error *error) {
-    if (run->header) {
-        json_array_append_new(run->lines, line);
-        if (!*get_string(line, "case") || verdict_of(line) == VERDICT_COUNT)
-            return FAIL(error, "a result needs a case and a known verdict");
-        return true;
-    }
-    run->header = line;
-    int64_t format = get_integer(line, "format");
+json_t *results_by_case(const results *run) {
+    json_t *index = json_object();
+    for (size_t i = 0; i < json_array_size(run->lines); i++)
+        json_object_set(index, get_string(json_array_get(run->lines, i), "case"), json_array_get(run->lines, i));
+    return index;
+}
+
+typedef struct loader {
+    results *run;
+    double footprint;
+} loader;
+
+static bool check_header(const json_t *header, qc_error *error) {
+    int64_t format = get_integer(header, "format");
     if (format < 1)
         return FAIL(error, "this is not the header of a results file");
     return format <= RESULTS_FORMAT || FAIL(error, "format %" PRId64 " needs a newer quantcheck", format);
 }
 
-static bool parse_results(const char *contents, results *run, qc_error *error) {
-    strings lines = split_lines(contents);
-    bool parsed = true;
-    for (size_t i = 0; parsed && i < lines.count; i++) {
-        if (!*lines.items[i])
-            continue;
-        json_error_t why;
-        json_t *line = json_loads(lines.items[i], 0, &why);
-        bool cut_short = !line && run->header && i + 1 == lines.count;
-        parsed = cut_short || (line ? take_line(run, line, error) : FAIL(error, "%s", why.text));
-        if (!parsed)
-            add_context(error, "line %zu", i + 1);
-    }
-    strings_free(&lines);
-    return parsed && (run->header || FAIL(error, "the file is empty"));
+static bool take_line(const line *next, void *context, qc_error *error) {
+    loader *into = context;
+    results *run = into->run;
+    into->footprint += json_footprint(next->chars, next->length);
+    if (!fits_in_memory("the results up to here", JSON_HEADROOM * into->footprint, error))
+        return false;
+    json_t *object = parse_json_object(next->chars, next->length, error);
+    if (!object)
+        return run->header && next->is_cut;
+    if (!run->header)
+        return check_header(run->header = object, error);
+    json_array_append_new(run->lines, object);
+    return (*get_string(object, "case") && verdict_of(object) != VERDICT_COUNT) ||
+           FAIL(error, "a result needs a case and a known verdict");
 }
 
 bool results_load(const char *path, results *run, qc_error *error) {
     char *file = is_folder(path) ? join_path(path, RESULTS_NAME) : must_copy(path);
-    text contents = {0};
     *run = (results){NULL, json_array()};
-    bool loaded = read_text_file(file, MAX_RESULTS_BYTES, &contents, error) &&
-                  (parse_results(text_chars(&contents), run, error) || FAIL_WITHIN(error, "%s", file));
-    text_free(&contents);
+    bool loaded = read_lines(file, INT64_MAX, take_line, &(loader){run}, error) &&
+                  (run->header || FAIL(error, "%s: the file is empty", file));
     free(file);
     if (!loaded)
         results_free(run);
@@ -114,54 +112,15 @@ void results_free(results *run) {
     *run = (results){0};
 }
 
-static void describe_processor(json_t *header) {
-    text info = {0};
-    if (!read_text_file("/proc/cpuinfo", 16 << 20, &info, &(qc_error){0}))
-        return;
-    const char *model = strstr(text_chars(&info), "model name");
-    const char *colon = model ? strstr(model, ": ") : NULL;
-    if (colon) {
-        char *name = format_string("%.*s", (int)strcspn(colon + 2, "\n"), colon + 2);
-        put_string(header, "processor", name);
-        free(name);
-    }
-    text_free(&info);
-}
-
-json_t *results_header(const char *command) {
-    json_t *header = json_object();
-    put_integer(header, "format", RESULTS_FORMAT);
-    put_string(header, "generator", OWNER_MARK);
-    put_string(header, "version", QUANTCHECK_VERSION);
-    put_string(header, "commit", QUANTCHECK_COMMIT);
-    put_string(header, "command", command);
-
-    char started[32] = "";
-    time_t now = time(NULL);
-    struct tm utc;
-    if (gmtime_r(&now, &utc))
-        strftime(started, sizeof started, "%Y-%m-%dT%H:%M:%SZ", &utc);
-    put_string(header, "started", started);
-
-    struct utsname system;
-    char *machine =
-        uname(&system) == 0 ? format_string("%s %s", system.sysname, system.machine) : must_copy("unknown");
-    put_string(header, "machine", machine);
-    free(machine);
-    describe_processor(header);
-    put_integer(header, "threads", omp_get_max_threads());
-    return header;
-}
-
 bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error) {
     *writer = (results_writer){join_path(folder, RESULTS_NAME), -1};
     output_file file;
-    if (!output_open(&file, writer->path, error))
+    if (!output_open(&file, writer->path, has_our_mark, error))
         return false;
     for (size_t i = 0; i <= json_array_size(run->lines); i++) {
-        char *line = json_line(i == 0 ? run->header : json_array_get(run->lines, i - 1));
-        fputs(line, file.stream);
-        free(line);
+        char *json = json_line(i == 0 ? run->header : json_array_get(run->lines, i - 1));
+        fputs(json, file.stream);
+        free(json);
     }
     bool begun = output_finish(&file, error);
     if (begun && (writer->descriptor = open(writer->path, O_WRONLY | O_APPEND | O_CLOEXEC)) < 0)
@@ -170,11 +129,11 @@ bool results_begin(results_writer *writer, const char *folder, const results *ru
 }
 
 bool results_append(const results_writer *writer, const json_t *result, qc_error *error) {
-    char *line = json_line(result);
-    bool written = dprintf(writer->descriptor, "%s", line) == (int)strlen(line);
+    char *json = json_line(result);
+    bool written = dprintf(writer->descriptor, "%s", json) == (int)strlen(json);
     if (!written)
         set_error(error, "%s: cannot write it: %s", writer->path, strerror(errno));
-    free(line);
+    free(json);
     return written;
 }
 

@@ -7,6 +7,7 @@
 
 #define RESULTS_FORMAT 1
 #define RESULTS_NAME "results.jsonl"
+#define PEER_NAME "peer.jsonl"
 
 typedef enum verdict {
     PASS,
@@ -48,6 +49,12 @@ int64_t missing_results(const results *run);
 /* `path` is the file or its folder. A last line that was cut short is dropped. */
 bool results_load(const char *path, results *run, qc_error *error);
 void results_free(results *run);
+
+/* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
+bool attach_peer_timings(results *run, const char *path, qc_error *error);
+
+/* An object from each case's id to its result. */
+json_t *results_by_case(const results *run);
 
 /* The fields that say what made a run, and where. */
 json_t *results_header(const char *command);

@@ -1,8 +1,7 @@
 /* safetensors: an 8-byte length, a JSON header of that length, then the data. */
-#include "base/paths.h"
 #include "files/tensor_file.h"
 
-#define LENGTH_BYTES 8
+#define LENGTH_BYTES ((int64_t)sizeof(uint64_t))
 #define MAX_HEADER_BYTES 100000000
 
 static bool parse_tensor(const json_t *entry, int64_t data_start, int64_t data_bytes, stored_tensor *tensor,
@@ -60,7 +59,7 @@ static bool parse_entries(tensor_file *file, json_t *header, int64_t data_start,
     json_t *entry;
     json_object_foreach(header, name, entry) {
         if (same(name, "__metadata__")) {
-            file->metadata = json_incref(entry);
+            file->metadata = json_is_object(entry) ? json_incref(entry) : NULL;
             continue;
         }
         stored_tensor *tensor = &file->tensors[file->count++];
@@ -85,50 +84,10 @@ bool parse_safetensors(tensor_file *file, qc_error *error) {
         free(characters);
         return false;
     }
-    json_error_t why;
-    json_t *header = json_loadb(characters, length, JSON_REJECT_DUPLICATES, &why);
+    json_t *header = parse_json_object(characters, length, error);
     free(characters);
-    bool parsed = json_is_object(header) ? parse_entries(file, header, LENGTH_BYTES + (int64_t)length, error)
-                                         : FAIL(error, "its header is not a JSON object%s%s", header ? "" : ": ",
-                                                header ? "" : why.text);
+    bool parsed = header ? parse_entries(file, header, LENGTH_BYTES + (int64_t)length, error)
+                         : FAIL_WITHIN(error, "its header");
     json_decref(header);
     return parsed;
-}
-
-static text make_header(const json_t *metadata, const named_tensor *tensors, size_t count) {
-    json_t *header = json_object();
-    put_string(member_object(header, "__metadata__"), "generator", OWNER_MARK);
-    json_object_update(member_object(header, "__metadata__"), (json_t *)metadata);
-    int64_t offset = 0;
-    for (size_t i = 0; i < count; i++) {
-        json_t *entry = member_object(header, tensors[i].name);
-        put_string(entry, "dtype", tensors[i].dtype);
-        for (int d = 0; d < tensors[i].shape.rank; d++)
-            json_array_append_new(member_array(entry, "shape"), json_integer(tensors[i].shape.dims[d]));
-        json_array_append_new(member_array(entry, "data_offsets"), json_integer(offset));
-        json_array_append_new(member_array(entry, "data_offsets"), json_integer(offset += tensors[i].bytes));
-    }
-    char *line = json_line(header);
-    text padded = {0};
-    text_add_bytes(&padded, line, strlen(line) - 1);
-    while (padded.length % 8)
-        text_add(&padded, " ");
-    free(line);
-    json_decref(header);
-    return padded;
-}
-
-bool write_safetensors(const char *path, const json_t *metadata, const named_tensor *tensors, size_t count,
-                       qc_error *error) {
-    output_file file;
-    if (!output_open(&file, path, error))
-        return false;
-    text header = make_header(metadata, tensors, count);
-    uint64_t length = header.length;
-    fwrite(&length, sizeof length, 1, file.stream);
-    fwrite(header.chars, 1, header.length, file.stream);
-    text_free(&header);
-    for (size_t i = 0; i < count; i++)
-        fwrite(tensors[i].data, 1, (size_t)tensors[i].bytes, file.stream);
-    return output_finish(&file, error);
 }

@@ -84,6 +84,10 @@ static int compare_names(const void *a, const void *b) {
     return strcmp(((const stored_tensor *)a)->name, ((const stored_tensor *)b)->name);
 }
 
+void sort_tensors(tensor_file *file) {
+    qsort(file->tensors, file->count, sizeof *file->tensors, compare_names);
+}
+
 static bool parse_header(tensor_file *file, qc_error *error) {
     struct stat status;
     if (file->descriptor < 0 || fstat(file->descriptor, &status) != 0)
@@ -105,15 +109,24 @@ static bool parse_header(tensor_file *file, qc_error *error) {
     return file->is_npy ? parse_npy(file, error) : parse_safetensors(file, error);
 }
 
-bool tensor_file_open(const char *path, tensor_file *file, qc_error *error) {
+bool tensor_file_open_any(const char *path, tensor_file *file, qc_error *error) {
     *file = (tensor_file){.path = must_copy(path)};
     file->descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (!parse_header(file, error)) {
         tensor_file_close(file);
         return FAIL_WITHIN(error, "%s", path);
     }
-    qsort(file->tensors, file->count, sizeof *file->tensors, compare_names);
+    sort_tensors(file);
     return true;
+}
+
+bool tensor_file_open(const char *path, tensor_file *file, qc_error *error) {
+    if (!tensor_file_open_any(path, file, error))
+        return false;
+    const char *why = file->is_npy ? file->tensors[0].unreadable : NULL;
+    if (why)
+        tensor_file_close(file);
+    return !why || FAIL(error, "%s: %s", path, why);
 }
 
 void tensor_file_close(tensor_file *file) {

@@ -15,6 +15,7 @@ typedef struct stored_tensor {
     int64_t elements;
     int64_t offset, bytes; /* in the file */
     bool column_major;
+    const char *unreadable; /* why a sound .npy file is of no use, or NULL. Such a tensor has no bytes */
 } stored_tensor;
 
 typedef struct tensor_file {
@@ -29,6 +30,9 @@ typedef struct tensor_file {
 
 /* Tells the two kinds apart by their contents. Messages start with the path. */
 bool tensor_file_open(const char *path, tensor_file *file, qc_error *error);
+
+/* The same, but its tensor may be `unreadable`. */
+bool tensor_file_open_any(const char *path, tensor_file *file, qc_error *error);
 void tensor_file_close(tensor_file *file);
 
 const stored_tensor *tensor_file_find(const tensor_file *file, const char *name);
@@ -39,7 +43,8 @@ qc_shape stored_shape(const stored_tensor *tensor);
 /* Reads the whole tensor, row-major. F64 arrives as f32. */
 bool tensor_file_read(const tensor_file *file, const stored_tensor *tensor, void *to, qc_error *error);
 
-/* For the two readers. */
+/* For the readers. */
+void sort_tensors(tensor_file *file);
 bool read_at(const tensor_file *file, int64_t offset, int64_t bytes, void *to, qc_error *error);
 bool set_dtype(stored_tensor *tensor, const char *dtype, qc_error *error);
 bool add_dimension(stored_tensor *tensor, int64_t size, qc_error *error);
@@ -58,5 +63,8 @@ typedef struct named_tensor {
 
 bool write_safetensors(const char *path, const json_t *metadata, const named_tensor *tensors, size_t count,
                        qc_error *error);
+
+/* The ownership of such a file: quantcheck wrote it, and its data have not changed since. */
+bool is_our_safetensors(FILE *existing);
 
 #endif

@@ -4,6 +4,9 @@
 
 #include "ops/op.h"
 
+#define SUFFIX ".safetensors"
+#define NAME_DIGITS 12
+
 static bool is_plain_integer(const stored_tensor *tensor) {
     return tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I';
 }
@@ -92,6 +95,8 @@ static bool bind_tensors(const tensor_file *file, const char *id, bool needs_out
     for (size_t i = 0; i < v->set.count; i++)
         if ((needs_outputs || !v->set.items[i].is_output) && !check_operand(file, &v->set.items[i], error))
             return false;
+    if (!check_memory(&v->set, error))
+        return false;
     for (size_t i = 0; i < v->set.count; i++)
         if ((needs_outputs || !v->set.items[i].is_output) && !read_operand(file, &v->set.items[i], error))
             return false;
@@ -154,8 +159,19 @@ bool vector_save(const char *path, const test_case *c, const operands *set, cons
 
 char *vector_file_name(const test_case *c) {
     char *id = case_id(c);
-    char *name = format_string("%s-%s-%012" PRIx64 ".safetensors", c->op->name, case_family(c),
+    char *name = format_string("%s-%s-%0*" PRIx64 SUFFIX, c->op->name, case_family(c), NAME_DIGITS,
                                (uint64_t)XXH64(id, strlen(id), 0) >> 16);
     free(id);
     return name;
+}
+
+bool is_vector_file_name(const char *name) {
+    const char *hash = strrchr(name, '-');
+    if (!hash || strchr(name, '/') || strspn(hash + 1, "0123456789abcdef") != NAME_DIGITS ||
+        !same(hash + 1 + NAME_DIGITS, SUFFIX))
+        return false;
+    for (size_t i = 0; op_at(i); i++)
+        if (starts_with(name, op_at(i)->name))
+            return true;
+    return false;
 }

@@ -24,5 +24,6 @@ bool vector_save(const char *path, const test_case *c, const operands *set, cons
 
 /* A file name that belongs to the case. The caller frees it. */
 char *vector_file_name(const test_case *c);
+bool is_vector_file_name(const char *name);
 
 #endif

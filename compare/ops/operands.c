@@ -2,6 +2,9 @@
 
 #include "ops/op.h"
 
+/* The harness holds each operand about this many times over. */
+#define COPIES 4
+
 operand *add_operand(operands *set, const char *name, size_t slot, const char *type, int64_t rows, int64_t cols) {
     const qc_format *format = qc_format_find(type);
     operand *item = &set->items[set->count++];
@@ -49,6 +52,14 @@ int64_t total_bytes(const operands *set, bool outputs) {
         if (set->items[i].is_output == outputs)
             bytes += operand_bytes(&set->items[i]);
     return bytes;
+}
+
+bool check_memory(const operands *set, qc_error *error) {
+    double bytes = 0;
+    /* An empty tensor still costs time for each of its rows or columns. */
+    for (size_t i = 0; i < set->count; i++)
+        bytes += (double)larger(set->items[i].tensor.rows, 1) * (double)larger(set->items[i].tensor.stride, 1);
+    return fits_in_memory("its tensors", COPIES * bytes, error);
 }
 
 bool allocate_operands(operands *set, bool outputs, qc_error *error) {

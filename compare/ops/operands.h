@@ -40,6 +40,9 @@ bool describe_operands(const test_case *c, operands *set, qc_error *error);
 /* Asks the reference whether the call is valid, and checks the strides. */
 bool check_operands(const test_case *c, const operands *set, qc_error *error);
 
+/* Fails if this process cannot hold the copies that judging the case takes. */
+bool check_memory(const operands *set, qc_error *error);
+
 bool allocate_operands(operands *set, bool outputs, qc_error *error);
 void free_operands(operands *set, bool outputs);
 

@@ -147,19 +147,12 @@ static void add_notes(comparison *c, const results *old, const results *new) {
         strings_take(notes, format_string("Cases that fail in both runs: %zu.", failing));
 }
 
-static json_t *by_case(const results *run) {
-    json_t *index = json_object();
-    for (size_t i = 0; i < json_array_size(run->lines); i++)
-        json_object_set(index, get_string(json_array_get(run->lines, i), "case"), json_array_get(run->lines, i));
-    return index;
-}
-
 run_diff diff_runs(const results *old, const results *new, double least_change) {
     comparison c = {.least_change = least_change, .found.incomplete = missing_results(new) > 0};
     bool on_cpu = json_is_true(json_object_get(new->header, "cpu_only"));
     c.same_bits = agree_on(old, new, "backend") && (on_cpu || agree_on(old, new, "device"));
     c.same_clock = c.same_bits && agree_on(old, new, "device") && (!on_cpu || agree_on(old, new, "processor"));
-    json_t *left = by_case(old);
+    json_t *left = results_by_case(old);
     for (size_t i = 0; i < json_array_size(new->lines); i++) {
         const json_t *result = json_array_get(new->lines, i);
         const json_t *before = json_object_get(left, get_string(result, "case"));

@@ -38,4 +38,7 @@ void diff_free(run_diff *diff);
 void diff_as_text(const run_diff *diff, size_t most, text *to);
 void diff_as_markdown(const run_diff *diff, size_t most, text *to);
 
+/* The ownership of a file of that Markdown. */
+bool is_our_diff(FILE *existing);
+
 #endif

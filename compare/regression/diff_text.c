@@ -1,6 +1,8 @@
 /* A diff in words, for the terminal and for a pull request. */
-#include "base/paths.h"
+#include "base/output.h"
 #include "regression/diff.h"
+
+#define MARKDOWN_OPENING "<!-- " OWNER_MARK " -->\n## quantcheck: "
 
 static const char *const titles[CHANGE_KINDS] = {
     [NEW_FAILURE] = "New failures",
@@ -69,7 +71,7 @@ static void add_code(text *to, const char *words) {
 }
 
 void diff_as_markdown(const run_diff *diff, size_t most, text *to) {
-    text_add(to, "<!-- " OWNER_MARK " -->\n## quantcheck: ");
+    text_add(to, MARKDOWN_OPENING);
     add_conclusion(diff, to);
     for (size_t i = 0; i < diff->notes.count; i++) {
         text_add(to, "\nNote: ");
@@ -82,4 +84,9 @@ void diff_as_markdown(const run_diff *diff, size_t most, text *to) {
                         diff->cases[kind].count);
             add_list(diff, kind, most, "- ", add_code, to);
         }
+}
+
+bool is_our_diff(FILE *existing) {
+    char start[sizeof MARKDOWN_OPENING] = "";
+    return fread(start, 1, sizeof start - 1, existing) > 0 && same(start, MARKDOWN_OPENING);
 }

@@ -7,9 +7,11 @@
 /* Starts as {0}, which knows no failure. */
 typedef struct known_failures {
     strings globs, reasons;
+    json_t *ids;      /* from each plain id, in lower case, to its first index in those */
+    json_t *patterns; /* the indexes of the others, which have to be tried one by one */
 } known_failures;
 
-bool known_parse(const char *contents, known_failures *known, qc_error *error);
+/* Free it whether or not it loaded. */
 bool known_load(const char *path, known_failures *known, qc_error *error);
 void known_free(known_failures *known);
 

@@ -21,7 +21,8 @@ void add_duration(text *to, double seconds) {
 }
 
 static void summarise_output(const json_t *output, text *to) {
-    text_printf(to, "%s: ", get_string(output, "tensor"));
+    text_add_printable(to, get_string(output, "tensor"));
+    text_add(to, ": ");
     add_count(to, get_integer(output, "mismatches"));
     text_add(to, " of ");
     add_count(to, get_integer(output, "elements"));
@@ -41,9 +42,13 @@ void summarise_failure(const json_t *result, text *to) {
 static void describe_sample(const json_t *sample, const char *indent, text *to) {
     text_printf(to, "%s  [%" PRId64 ",%" PRId64 "]", indent, get_integer(sample, "row"),
                 get_integer(sample, "col"));
-    if (*get_string(sample, "input"))
-        text_printf(to, "  input %s", get_string(sample, "input"));
-    text_printf(to, "  wanted %s  got %s\n", get_string(sample, "want"), get_string(sample, "got"));
+    static const char *const parts[][2] = {{"input", "input"}, {"want", "wanted"}, {"got", "got"}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (*get_string(sample, parts[i][0])) {
+            text_printf(to, "  %s ", parts[i][1]);
+            text_add_printable(to, get_string(sample, parts[i][0]));
+        }
+    text_add(to, "\n");
 }
 
 static void describe_field(const json_t *result, const char *key, const char *indent, const char *label, text *to) {

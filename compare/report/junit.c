@@ -1,4 +1,4 @@
-#include "base/paths.h"
+#include "base/output.h"
 #include "report/describe.h"
 #include "report/report.h"
 

@@ -6,7 +6,9 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/output.h"
 #include "base/paths.h"
+#include "base/reading.h"
 #include "report/html.h"
 
 #define MAX_PICTURE_BYTES (64 << 20)

@@ -3,9 +3,9 @@
 #include <unistd.h>
 
 #include "accuracy/report.h"
+#include "base/output.h"
 #include "base/paths.h"
-
-#define MAX_PEER_BYTES (64 << 20)
+#include "files/vector.h"
 
 /* Every run writes the first COMMON_FILES, and an accuracy run the rest. */
 static const char *const file_names[] = {PAGE_NAME, JUNIT_NAME, ERRORS_CSV_NAME, CHECKPOINT_CSV_NAME,
@@ -20,30 +20,43 @@ bool may_write_reports(const results *run, const char *folder, qc_error *error) 
     bool allowed = true;
     for (size_t i = 0; allowed && i < (is_accuracy_run(run) ? COUNT_OF(file_names) : COMMON_FILES); i++) {
         char *path = join_path(folder, file_names[i]);
-        allowed = may_replace(path, error);
+        allowed = may_replace(path, has_our_mark, error);
         free(path);
     }
     return allowed;
 }
 
-void remove_reports(const char *folder, bool saved_failures_too) {
-    strings stale = {0};
-    char *failures = join_path(folder, "failures");
-    if (saved_failures_too)
-        find_files(failures, (const char *const[]){".safetensors", NULL}, &stale, &(qc_error){0});
-    strings_take(&stale, join_path(folder, PEER_NAME));
-    for (size_t i = 0; i < COUNT_OF(file_names); i++)
-        strings_take(&stale, join_path(folder, file_names[i]));
-    for (size_t i = 0; i < stale.count; i++)
-        if (is_our_file(stale.items[i]))
-            unlink(stale.items[i]);
-    strings_free(&stale);
+static void remove_report(const char *folder, const char *name) {
+    char *path = join_path(folder, name);
+    if (is_our_file(path, has_our_mark))
+        unlink(path);
+    free(path);
+}
+
+/* A file that was renamed, edited or moved into a subfolder is one that its user wants to keep. */
+static void remove_saved_failures(const char *folder) {
+    strings found = {0};
+    char *failures = join_path(folder, FAILURES_NAME "/");
+    find_files(failures, (const char *const[]){".safetensors", NULL}, &found, &(qc_error){0});
+    for (size_t i = 0; i < found.count; i++)
+        if (is_vector_file_name(found.items[i] + strlen(failures)) &&
+            is_our_file(found.items[i], is_our_safetensors))
+            unlink(found.items[i]);
+    strings_free(&found);
     free(failures);
+}
+
+void remove_reports(const char *folder, bool saved_failures_too) {
+    if (saved_failures_too)
+        remove_saved_failures(folder);
+    remove_report(folder, PEER_NAME);
+    for (size_t i = 0; i < COUNT_OF(file_names); i++)
+        remove_report(folder, file_names[i]);
 }
 
 bool write_into(const char *folder, const char *name, const text *contents, qc_error *error) {
     char *path = join_path(folder, name);
-    bool written = write_text_file(path, contents, error);
+    bool written = write_text_file(path, has_our_mark, contents, error);
     free(path);
     return written;
 }
@@ -80,33 +93,4 @@ bool write_reports(const results *run, const char *folder, qc_error *error) {
     bool written = write_into(folder, JUNIT_NAME, &xml, error);
     text_free(&xml);
     return written && (is_accuracy_run(run) ? write_accuracy_reports : write_run_page)(run, folder, error);
-}
-
-bool attach_peer_timings(results *run, const char *path, qc_error *error) {
-    text contents = {0};
-    if (!read_text_file(path, MAX_PEER_BYTES, &contents, error))
-        return false;
-    strings lines = split_lines(text_chars(&contents));
-    json_t *by_case = json_object();
-    bool read = true;
-    for (size_t i = 0; read && i < lines.count; i++) {
-        json_t *timing = json_loads(lines.items[i], 0, NULL);
-        if (get_number(timing, "seconds") > 0 && *get_string(timing, "peer"))
-            json_object_set(by_case, get_string(timing, "case"), timing);
-        else if (*lines.items[i])
-            read = FAIL(error, "%s: line %zu needs case, peer and seconds", path, i + 1);
-        json_decref(timing);
-    }
-    for (size_t i = 0; i < json_array_size(run->lines); i++) {
-        json_t *result = json_array_get(run->lines, i);
-        const json_t *timing = json_object_get(by_case, get_string(result, "case"));
-        if (timing) {
-            put_string(result, "peer", get_string(timing, "peer"));
-            put_number(result, "peer_seconds", get_number(timing, "seconds"));
-        }
-    }
-    json_decref(by_case);
-    strings_free(&lines);
-    text_free(&contents);
-    return read;
 }

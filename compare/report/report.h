@@ -6,7 +6,7 @@
 
 #define PAGE_NAME "index.html"
 #define JUNIT_NAME "junit.xml"
-#define PEER_NAME "peer.jsonl"
+#define FAILURES_NAME "failures"
 
 /* Fails if writing them would replace a file that quantcheck did not write. */
 bool may_write_reports(const results *run, const char *folder, qc_error *error);
@@ -14,9 +14,6 @@ bool write_reports(const results *run, const char *folder, qc_error *error);
 
 /* Removes what an earlier run left, so that it cannot pass for this one's. */
 void remove_reports(const char *folder, bool saved_failures_too);
-
-/* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
-bool attach_peer_timings(results *run, const char *path, qc_error *error);
 
 void render_junit(const results *run, text *xml);
 void render_run(const results *run, text *body);

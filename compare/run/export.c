@@ -1,4 +1,5 @@
 /* The job that writes one case's inputs, and its expected outputs, for a device that quantcheck cannot call. */
+#include "base/output.h"
 #include "base/paths.h"
 #include "files/hex.h"
 #include "files/loose.h"
@@ -21,7 +22,7 @@ static bool write_hex_folder(const char *folder, const test_case *c, const opera
     char *id = case_id(c);
     char *path = join_path(folder, CASE_FILE);
     text_printf(&contents, "# " OWNER_MARK "\n%s\n", id);
-    written = written && write_text_file(path, &contents, error);
+    written = written && write_text_file(path, has_our_mark, &contents, error);
     free(path);
     free(id);
     text_free(&contents);

@@ -10,8 +10,6 @@
 #include "run/experiments.h"
 #include "run/timing.h"
 
-/* The harness holds each operand about this many times over. */
-#define COPIES 4
 #define LARGEST_SAVED_BYTES (INT64_C(256) << 20)
 #define MOST_SAVED_FILES 200
 
@@ -38,11 +36,8 @@ bool trial_begin(trial *t, const worker *by, const test_case *c) {
         status = take_declaration(&by->under_test, &call, &t->c, t->result, &error);
     t->judge = choose_judge(&t->c, by->under_test.is_fast_path);
     watch_backend(false);
-    int64_t needed = COPIES * (total_bytes(&t->want, false) + total_bytes(&t->want, true));
-    if (status == QC_OK && needed > memory_limit()) {
-        set_error(&error, "this case needs about %.1f GB of host memory", (double)needed * 1e-9);
+    if (status == QC_OK && !check_memory(&t->want, &error))
         status = QC_UNSUPPORTED;
-    }
     return accept_status(t->result, status, &error);
 }
 

@@ -36,6 +36,20 @@ static json_t *finish_with_file(trial *t, vector *file) {
     return trial_end(t);
 }
 
+/* Takes the result. Our own backends refuse a valid case only for its size, and then the file is at fault. */
+static void send_file_result(const worker *w, json_t *result) {
+    if (!w->under_test.built_in || (verdict_of(result) != UNSUPPORTED && verdict_of(result) != ERROR)) {
+        send_message(result);
+        return;
+    }
+    char *path = get_path(w->request, "file");
+    qc_error error;
+    set_error(&error, "%s: %s", path, get_string(result, "reason"));
+    send_bad_input(&error);
+    free(path);
+    json_decref(result);
+}
+
 static bool load_source(const json_t *source, vector *loaded, qc_error *error) {
     tensor_file file;
     if (!open_source(source, &file, error))
@@ -67,14 +81,14 @@ void serve_check(worker *w, const json_t *request) {
         accept_status(result, judged ? QC_OK : QC_FAILED, &error);
         explain_if_wrong(&file.c, &file, result);
         vector_free(&file);
-        send_message(result);
+        send_file_result(w, result);
         return;
     }
     trial t;
     if (compute_outputs(&t, w, &file))
         apply_judge(JUDGE_EXACT, &t.c, &t.got, &file.set, LENIENT, t.result, &error);
     explain_if_wrong(&t.c, &file, t.result);
-    send_message(finish_with_file(&t, &file));
+    send_file_result(w, finish_with_file(&t, &file));
 }
 
 /* Leaves the file with one tensor, under the name of the op's first input. A vector file stays as it is. */
@@ -138,7 +152,7 @@ void serve_apply(worker *w, const json_t *request) {
     }
     json_t *result = finish_with_file(&t, &file);
     if (saved) {
-        send_message(result);
+        send_file_result(w, result);
         return;
     }
     json_decref(result);

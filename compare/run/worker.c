@@ -1,6 +1,7 @@
 /* A worker runs the backend in a process of its own, so that a crash or a hang costs one case. */
 #include "run/worker.h"
 
+#include <locale.h>
 #include <malloc.h>
 #include <signal.h>
 #include <stdio.h>
@@ -111,6 +112,8 @@ int serve(void) {
     signal(SIGTERM, SIG_IGN);
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     dup2(STDERR_FILENO, STDOUT_FILENO);
+    /* A backend that calls setlocale must not bring decimal commas into ids and results. */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
     /* Cases allocate and free large tensors all the time, and fresh pages are slow. */
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT32_MAX);

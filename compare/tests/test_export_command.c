@@ -29,7 +29,7 @@ END_TEST
 
 static const char *const hex_files[][2] = {
     {"// codes\n@0 1 /* and */ 0_7\r\n", NULL},
-    {"1\nx\n", "q.hex:2: 'x' has unknown"},
+    {"1\nx\n", "q.hex: line 2: 'x' has unknown"},
     {"1 17", "wider than 4 bits"},
     {"1", "holds 1 words"},
     {"1 7 7", "holds 3 words"},

@@ -122,7 +122,7 @@ START_TEST(npy_in_fortran_order_and_f64_arrives_as_row_major_f32) {
 END_TEST
 
 static const char *const bad_npy[][3] = {
-    {">f4", "(6,)", "big-endian"}, {"|O", "(6,)", "plain numbers"}, {"<U1", "(6,)", "<U1"},
+    {">f4", "(6,)", "big-endian"}, {"|O", "(6,)", "plain numbers"}, {"<U1", "(6,)", "text"},
     {"<f4", "(-6,)", "shape"},     {"<f4", "6", "shape"},           {"<f4", "(99999999999999999999,)", "2^48"},
 };
 

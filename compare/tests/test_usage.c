@@ -24,7 +24,7 @@ static const char *const mistakes[][2] = {
     {"run cast:shape=9..3x4", "range"},
     {"run cast:shape=1..99999x1..99999", "cases"},
     {"run cast:shape=99999999999x99999999999", "shape"},
-    {"run cast:shape=999999x9999999", "its tensors take"},
+    {"run cast:shape=999999x9999999", "its tensors would take"},
     {"run cast:shape=4x8,stride=7", "stride"},
     {"run cast:input=bf16,shape=256x256,pattern=every-value,chunk=1", "chunk"},
     {"run quantize:recipe=mx,shape=4x33,pattern=every-pair", "every-pair"},
@@ -58,6 +58,13 @@ static const char *const mistakes[][2] = {
     {"report empty", "results.jsonl"},
     {"report notes.txt", "notes.txt"},
     {"list recipse", "recipes"},
+    {"list recipes --level full", "list cases"},
+    {"list cases cast --level full", "--level"},
+    {"export --input notes.txt --shapes 4x4 --out result", "--shapes"},
+    {"run --sweep notes.txt --sweep notes.txt", "twice"},
+    {"run --known-failures notes.txt --known-failures notes.txt", "twice"},
+    {"run --repeat 1000001", "up to 1000000"},
+    {"diff a b --slowdown 2,5", "2.5"},
 };
 
 START_TEST(a_mistake_is_named_and_nothing_is_written) {
@@ -71,12 +78,13 @@ START_TEST(a_mistake_is_named_and_nothing_is_written) {
 }
 END_TEST
 
-static const char *const commands[] = {"run", "bench", "check", "apply", "list", "report"};
+static const char *const commands[] = {"run",   "bench",    "check", "explain", "probe", "export",
+                                       "apply", "accuracy", "diff",  "merge",   "list",  "report"};
 
 START_TEST(help_has_examples) {
     expect_text(expect_exit(0, "quantcheck --help").out, printed("\n  %s ", commands[_i]));
-    expect_text(expect_exit(0, printed("quantcheck %s --help", commands[_i])).out,
-                printed("Examples:\n  quantcheck %s", commands[_i]));
+    const char *examples = strstr(expect_exit(0, printed("quantcheck %s --help", commands[_i])).out, "Examples:");
+    expect_text(examples ? examples : "", printed("\n  quantcheck %s", commands[_i]));
 }
 END_TEST
 

@@ -1,0 +1,106 @@
+#include "cli/topics.h"
+
+#include <stdio.h>
+
+#include "cases/keys.h"
+#include "inputs/pattern.h"
+#include "ops/op.h"
+
+static void list_ops(void) {
+    for (size_t i = 0; op_at(i); i++)
+        printf("  %-13s %s\n", op_at(i)->name, op_at(i)->summary);
+}
+
+static void list_formats(void) {
+    printf("  %-10s %4s %8s %8s %12s %12s  %s\n", "", "bits", "exponent", "mantissa", "largest", "smallest",
+           "special values");
+    for (size_t i = 0; qc_format_at(i); i++) {
+        const qc_format *f = qc_format_at(i);
+        bool is_float = f->encoding != QC_ENCODING_INTEGER && f->encoding != QC_ENCODING_BITS;
+        printf("  %-10s %4d %8d %8d %12.6g %12.6g  %s\n", f->name, qc_format_bits(f),
+               is_float ? f->exponent_bits : 0, is_float ? f->mantissa_bits : 0, (double)qc_format_largest(f),
+               (double)qc_decode(f, f->encoding != QC_ENCODING_EXPONENT),
+               f->encoding == QC_ENCODING_IEEE ? "Inf, NaN"
+               : qc_format_has_nan(f)          ? "NaN"
+                                               : "none");
+    }
+}
+
+static void print_values(const key *k, const op *o) {
+    strings values = key_values(k, o);
+    for (size_t i = 0; i < values.count; i++)
+        printf("%s%s", i ? " " : "", values.items[i]);
+    strings_free(&values);
+}
+
+static void list_rules(void) {
+    static const char *const keys[] = {"rule", "rounding", "scale_rounding", "overflow"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        printf("  %-15s ", keys[i]);
+        print_values(key_find(keys[i]), &quantize_op);
+        putchar('\n');
+    }
+}
+
+static void list_recipes(void) {
+    for (size_t i = 0; qc_recipe_at(i); i++) {
+        const qc_recipe_entry *entry = qc_recipe_at(i);
+        printf("  %-17s %s, %-4s scales  %s", entry->recipe.name, entry->recipe.element,
+               qc_scale_format(&entry->recipe)->name, entry->summary);
+        printf("%s%s%s\n", entry->evidence ? " (checked against " : "", entry->evidence ? entry->evidence : "",
+               entry->evidence ? ")" : "");
+    }
+}
+
+static void list_layouts(void) {
+    for (size_t i = 0; qc_layout_at(i); i++)
+        printf("  %-16s %s\n", qc_layout_at(i)->name, qc_layout_at(i)->users);
+}
+
+static void print_block(const char *label, const qc_fused_block *block) {
+    if (block->length)
+        printf(" %s L=%d F=%d P=%d;", label, block->length, block->fraction_bits, block->result_bits);
+}
+
+static void list_models(void) {
+    for (size_t i = 0; qc_model_at(i); i++) {
+        const qc_model *model = qc_model_at(i);
+        printf("  %-18s", model->name);
+        print_block(model->kind == QC_MODEL_MMA_SYNC ? "FP8 as two f16 blocks of" : "FP8", &model->narrow);
+        print_block("16-bit", &model->wide);
+        print_block("scaled FP4", &model->fp4);
+        printf(" rests on %s\n", model->evidence);
+    }
+}
+
+static void list_patterns(void) {
+    for (size_t i = 0; pattern_at(i); i++)
+        printf("  %-12s %s\n", pattern_at(i)->name, pattern_at(i)->summary);
+}
+
+static void list_keys(void) {
+    for (size_t i = 0; key_at(i); i++) {
+        const key *k = key_at(i);
+        printf("  %-15s %s%s%s\n  %-15s   values: %s", k->name, k->help, k->needs ? "; needs " : "",
+               k->needs ? k->needs : "", "", k->kind->syntax ? k->kind->syntax : "");
+        for (size_t n = 0, users = 0; op_at(n); n++) {
+            if (!op_has_key(op_at(n), k->name))
+                continue;
+            if (users++ == 0) {
+                print_values(k, op_at(n));
+                printf("\n  %-15s   ops:", "");
+            }
+            printf(" %s", op_at(n)->name);
+        }
+        putchar('\n');
+    }
+}
+
+const topic *topic_at(size_t index) {
+    static const topic topics[] = {
+        {"ops", list_ops},           {"formats", list_formats}, {"rules", list_rules},
+        {"recipes", list_recipes},   {"layouts", list_layouts}, {"models", list_models},
+        {"patterns", list_patterns}, {"keys", list_keys, true},
+    };
+    return index < COUNT_OF(topics) ? &topics[index] : NULL;
+}

@@ -1,0 +1,16 @@
+/* The tables that everything else walks, as `list` prints them. */
+#ifndef TOPICS_H
+#define TOPICS_H
+
+#include "base/base.h"
+
+typedef struct topic {
+    const char *name;
+    void (*print)(void);
+    bool is_long; /* so it is printed only when asked for */
+} topic;
+
+/* NULL past the last. */
+const topic *topic_at(size_t index);
+
+#endif
