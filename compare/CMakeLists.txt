@@ -1,3 +1,5 @@
+option(QUANTCHECK_FUZZ "Build the libFuzzer targets, as scripts/fuzz does" OFF)
+
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
@@ -36,4 +38,7 @@ quantcheck_program(quantcheck_program)
 
 if(QUANTCHECK_TESTS)
   add_subdirectory(tests)
+endif()
+if(QUANTCHECK_TESTS OR QUANTCHECK_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -26,6 +26,7 @@ has_package() {
     check) has_header check.h ;;
     gnuplot-nox) has_program gnuplot ;;
     libomp-dev) compgen -G '/usr/lib/llvm-*/lib/clang/*/include/omp.h' >/dev/null ;;
+    libclang-rt-dev) compgen -G "$(clang -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*.a" >/dev/null ;;
     python3-torch) /usr/bin/python3 -c 'import torch' 2>/dev/null ;;
     python3-venv) python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     *) has_program "$1" ;;
