@@ -1,4 +1,4 @@
-/* The seven ways to choose an E8M0 scale. None takes a float logarithm, which is too high just below 2^n. */
+/* The ways to choose an E8M0 scale. None takes a float logarithm, which is too high just below 2^n. */
 #include <math.h>
 
 #include "bits.h"
@@ -38,9 +38,10 @@ static int unclamped_byte(const qc_scaler *scaler, float amax) {
         return exponent_up(amax / scaler->limit);
     case QC_RULE_DOWN:
         return exponent_down(amax / scaler->limit);
-    default:
-        return exponent_down(amax) - emax;
+    case QC_RULE_FLOOR: /* no default, so that the compiler asks for each new rule */
+        break;
     }
+    return exponent_down(amax) - emax;
 }
 
 uint32_t qc_apply_rule(const qc_scaler *scaler, float amax) {

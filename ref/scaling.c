@@ -2,37 +2,6 @@
 #include "scaling.h"
 
 #include <float.h>
-#include <math.h>
-
-#include "bits.h"
-
-/* Unlike fmaxf and fminf, these keep a NaN. */
-static float at_least(float value, float floor) {
-    return value < floor ? floor : value;
-}
-
-static float at_most(float value, float ceiling) {
-    return value > ceiling ? ceiling : value;
-}
-
-static float divide(qc_order order, float dividend, float divisor) {
-    return order == QC_ORDER_DIVIDE ? dividend / divisor : dividend * (1 / divisor);
-}
-
-static uint32_t f32_code(float value) {
-    return isnan(value) ? F32_NAN : bits_of(value);
-}
-
-float qc_load_f32(const qc_tensor *tensor, int64_t index) {
-    float value;
-    memcpy(&value, (const char *)tensor->data + index * (int64_t)sizeof value, sizeof value);
-    return value;
-}
-
-void qc_store_f32(const qc_tensor *tensor, int64_t index, float value) {
-    uint32_t code = f32_code(value);
-    memcpy((char *)tensor->data + index * (int64_t)sizeof code, &code, sizeof code);
-}
 
 float qc_fold_amax(const qc_recipe *recipe, float amax, float value) {
     if (isnan(value))
@@ -160,27 +129,4 @@ qc_block_scale qc_scale_from_amax(const qc_scaler *scaler, float amax) {
 
 float qc_apply_scale(const qc_recipe *recipe, float value, float factor) {
     return recipe->element_order == QC_ORDER_DIVIDE ? value / factor : value * factor;
-}
-
-float qc_begin_history(const qc_call *call) {
-    memmove(call->out_history->data, call->in_history->data, (size_t)call->recipe->history * sizeof(float));
-    return qc_load_f32(call->in_multiplier, 0);
-}
-
-float qc_advance_history(const qc_scaler *scaler, const qc_tensor *history, float amax, float multiplier) {
-    const qc_recipe *recipe = scaler->recipe;
-    float chosen = amax;
-    for (int64_t i = 1; i < recipe->history; i++) {
-        float older = qc_load_f32(history, i);
-        if (!recipe->most_recent)
-            chosen = qc_fold_amax(recipe, chosen, older);
-        qc_store_f32(history, i - 1, older);
-    }
-    qc_store_f32(history, recipe->history - 1, amax);
-    qc_store_f32(history, 0, 0);
-
-    chosen = at_least(chosen, recipe->amax_floor);
-    if (!isfinite(chosen) || chosen == 0)
-        return multiplier;
-    return at_most(divide(recipe->scale_order, ldexpf(scaler->limit, -recipe->margin), chosen), FLT_MAX);
 }

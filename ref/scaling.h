@@ -4,6 +4,8 @@
 
 #include <quantcheck/recipe.h>
 
+#include "f32.h"
+
 #define E8M0_NAN 255U
 #define E8M0_LARGEST 254U
 
@@ -44,9 +46,5 @@ float qc_begin_history(const qc_call *call);
 
 /* Ends a step of delayed scaling: records its amax, rolls the history and returns the next multiplier. */
 float qc_advance_history(const qc_scaler *scaler, const qc_tensor *history, float amax, float multiplier);
-
-/* f32 operands by flat index. A NaN is stored as 0x7FFFFFFF. */
-float qc_load_f32(const qc_tensor *tensor, int64_t index);
-void qc_store_f32(const qc_tensor *tensor, int64_t index, float value);
 
 #endif

@@ -1,6 +1,6 @@
 #include <quantcheck/tensor.h>
 
-#include "bits.h"
+#include "f32.h"
 
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "tensors and their files are little-endian");
 
@@ -35,4 +35,15 @@ void qc_store(const qc_tensor *tensor, const qc_format *format, int64_t row, int
     }
     for (int i = 0; i < width; i++)
         bytes[col * width + i] = (uint8_t)(code >> (8 * i));
+}
+
+float qc_load_f32(const qc_tensor *tensor, int64_t index) {
+    float value;
+    memcpy(&value, (const char *)tensor->data + index * (int64_t)sizeof value, sizeof value);
+    return value;
+}
+
+void qc_store_f32(const qc_tensor *tensor, int64_t index, float value) {
+    uint32_t code = f32_code(value);
+    memcpy((char *)tensor->data + index * (int64_t)sizeof code, &code, sizeof code);
 }

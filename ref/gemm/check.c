@@ -68,12 +68,16 @@ static bool has_bias(qc_epilogue epilogue) {
            epilogue == QC_EPILOGUE_BIAS_GELU;
 }
 
+static bool has_residual(qc_epilogue epilogue) {
+    return epilogue == QC_EPILOGUE_RESIDUAL || epilogue == QC_EPILOGUE_BIAS_RESIDUAL;
+}
+
 static qc_status check_outputs(const qc_call *call, qc_error *error) {
     qc_epilogue epilogue = call->gemm->epilogue;
     TRY(qc_check_tensor(call->out_d, "out.d", QC_USE_INPUT, STRIDED, error));
     qc_tensor d = qc_matrix(call->out_d->type, call->in_a->rows, call->in_b->rows);
     TRY(qc_expect(call->out_d, "out.d", d, STRIDED, error));
-    if (epilogue == QC_EPILOGUE_RESIDUAL || epilogue == QC_EPILOGUE_BIAS_RESIDUAL)
+    if (has_residual(epilogue))
         TRY(qc_expect(call->in_residual, "in.residual", d, STRIDED, error));
     if (!has_bias(epilogue))
         return QC_OK;
@@ -83,8 +87,7 @@ static qc_status check_outputs(const qc_call *call, qc_error *error) {
 
 static qc_status refuse_strays(const qc_call *call, qc_error *error) {
     qc_epilogue epilogue = call->gemm->epilogue;
-    bool has_residual = epilogue == QC_EPILOGUE_RESIDUAL || epilogue == QC_EPILOGUE_BIAS_RESIDUAL;
-    if ((call->in_bias && !has_bias(epilogue)) || (call->in_residual && !has_residual) ||
+    if ((call->in_bias && !has_bias(epilogue)) || (call->in_residual && !has_residual(epilogue)) ||
         (call->in_alpha && call->gemm->scaling != QC_SCALING_NVFP4) || (call->in_scale_b && !call->gemm->scaling))
         return REFUSE(error, "a scale, bias or residual is given that the scaling and the epilogue do not ask for");
     return QC_OK;

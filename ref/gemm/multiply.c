@@ -1,8 +1,8 @@
 /* The ops dot and gemm. */
 #include "environment.h"
 #include "error.h"
+#include "f32.h"
 #include "gemm/problem.h"
-#include "scaling.h"
 
 qc_status qc_dot(const qc_call *call, qc_error *error) {
     qc_problem p;

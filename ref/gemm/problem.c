@@ -7,27 +7,6 @@
 
 #define MAX_FRACTION_BITS 40 /* so that a block's sum is exact in a double */
 
-qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int side) {
-    static const char *const names[] = {"tensor", "tensor", "token", "block", "mx", "nvfp4", "mx"};
-    qc_recipe made = *qc_recipe_find(names[scaling]);
-    made.global = QC_GLOBAL_NONE;
-    if (scaling == QC_SCALING_BLOCK128 && side == 1)
-        made.block_rows = made.block_cols;
-    else if (scaling >= QC_SCALING_BLOCK128) {
-        made.layout = recipe->layout;
-        made.warps = recipe->warps;
-        made.pad_rows = recipe->pad_rows;
-    }
-    return made;
-}
-
-qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows, int64_t k) {
-    if (scaling == QC_SCALING_NONE || (scaling == QC_SCALING_MX_WEIGHTS && side == 0))
-        return (qc_tensor){0};
-    qc_recipe quantizer = qc_gemm_side_recipe(recipe, scaling, side);
-    return qc_scale_tensor(&quantizer, QC_ROWWISE, rows, k);
-}
-
 static qc_side describe_side(const qc_call *call, int index) {
     qc_recipe quantizer = qc_gemm_side_recipe(call->recipe, call->gemm->scaling, index);
     qc_side side = {.data = index ? call->in_b : call->in_a, .scale_format = qc_scale_format(&quantizer)};

@@ -47,8 +47,7 @@ qc_status qc_check_grouped_call(const qc_call *call, qc_error *error);
 /* Also reads the list of groups, and checks that they fit their buffers. */
 qc_status qc_check_group_list(const qc_call *call, qc_error *error);
 
-/* Checks the arithmetic against the inputs' formats. With no model, the problem can be enclosed but not computed.
- */
+/* Checks the arithmetic against the formats. With no model, the problem can be enclosed but not computed. */
 qc_status qc_pose_problem(const qc_call *call, qc_problem *problem, qc_error *error);
 
 qc_status qc_prepare_to_compute(qc_problem *problem, qc_error *error);
@@ -77,6 +76,10 @@ float qc_accumulate(const qc_problem *p, int64_t row, int64_t col);
 
 /* The lanes that a tree adds first, out of `count`. */
 int64_t qc_first_subtree(int64_t count);
+
+/* qc_gelu and qc_silu, for a caller that is in IEEE mode already. */
+float qc_plain_gelu(float z);
+float qc_plain_silu(float g);
 
 /* The epilogue, up to the last rounding, and with that rounding and the store. */
 float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum);
