@@ -62,7 +62,7 @@ static bool gather(const matrix *m, window at, char *to, qc_error *error) {
                 read = read_at(m->source->file, tensor->offset + offset, page_end - offset, page, error);
             }
             if (read)
-                memcpy(to + (row * at.cols + col) * width, page + offset - page_begin, (size_t)width);
+                memcpy(to + (row * at.cols + col) * width, page + (offset - page_begin), (size_t)width);
         }
     free(starts);
     return read;

@@ -40,15 +40,16 @@ static const char *parse_descr(const char *value, stored_tensor *tensor) {
 static bool parse_shape(const char *value, stored_tensor *tensor, qc_error *error) {
     if (*value != '(')
         return FAIL(error, "its shape is not a tuple");
-    for (value++;;) {
-        value += strspn(value, " ,L");
-        if (!isdigit((unsigned char)*value))
-            return *value == ')' || FAIL(error, "its shape is not a tuple of whole numbers");
+    for (value += 1 + strspn(value + 1, " "); isdigit((unsigned char)*value); value += 1 + strspn(value + 1, " ")) {
         char *end;
         if (!add_dimension(tensor, strtoll(value, &end, 10), error))
             return false;
-        value = end;
+        /* Python 2 wrote an L after each number. */
+        value = end + strspn(end, "L ");
+        if (*value != ',')
+            break;
     }
+    return *value == ')' || FAIL(error, "its shape is not a tuple of whole numbers");
 }
 
 static bool parse_dict(const char *header, stored_tensor *tensor, qc_error *error) {

@@ -122,8 +122,13 @@ START_TEST(npy_in_fortran_order_and_f64_arrives_as_row_major_f32) {
 END_TEST
 
 static const char *const bad_npy[][3] = {
-    {">f4", "(6,)", "big-endian"}, {"|O", "(6,)", "plain numbers"}, {"<U1", "(6,)", "text"},
-    {"<f4", "(-6,)", "shape"},     {"<f4", "6", "shape"},           {"<f4", "(99999999999999999999,)", "2^48"},
+    {">f4", "(6,)", "big-endian"},
+    {"<f4", "(2 3)", "shape"},
+    {"|O", "(6,)", "plain numbers"},
+    {"<U1", "(6,)", "text"},
+    {"<f4", "(-6,)", "shape"},
+    {"<f4", "6", "shape"},
+    {"<f4", "(99999999999999999999,)", "2^48"},
 };
 
 START_TEST(bad_npy_is_refused) {

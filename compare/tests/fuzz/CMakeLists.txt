@@ -1,12 +1,12 @@
 file(GLOB targets CONFIGURE_DEPENDS fuzz_*.c)
 if(NOT QUANTCHECK_FUZZ)
   # Compiled with the tests, so that every compiler's warnings and the linter see them.
-  add_library(fuzz_targets OBJECT fuzzing.c ${targets})
+  add_library(fuzz_targets OBJECT fuzzing.c mutate.c ${targets})
   target_link_libraries(fuzz_targets PRIVATE harness)
   return()
 endif()
 
-add_library(fuzzing OBJECT fuzzing.c)
+add_library(fuzzing OBJECT fuzzing.c mutate.c)
 target_link_libraries(fuzzing PUBLIC harness)
 add_custom_target(fuzzers)
 foreach(source IN LISTS targets)

@@ -21,7 +21,7 @@ static void measure(const study *s) {
 
 void fuzz(const char *input, size_t size) {
     const char *path = "model.safetensors";
-    put_safetensors(path, input, size);
+    put_tensor_file(path, input, size);
     study s = {0};
     qc_error error;
     REQUIRE(schemes_add(&s.recipes, "nvfp4", &error) && choose_accumulator(&s.layer, "exact", &error));

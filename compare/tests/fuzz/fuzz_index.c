@@ -7,8 +7,8 @@ void fuzz(const char *input, size_t size) {
     if (strchr(input, '/') || strcasestr(input, "\\u002f"))
         return;
     const char *shard = "{\"w\":{\"dtype\":\"F32\",\"shape\":[2],\"data_offsets\":[0,8]}}\n01234567";
-    put_safetensors("a.safetensors", shard, strlen(shard));
-    put_safetensors("b.safetensors", shard, strlen(shard));
+    put_tensor_file("a.safetensors", shard, strlen(shard));
+    put_tensor_file("b.safetensors", shard, strlen(shard));
     const char *path = "model.safetensors.index.json";
     put_file(path, input, size);
     model m = {0};

@@ -18,7 +18,7 @@ static void compare_readers(const tensor_file *file) {
 }
 
 void fuzz(const char *input, size_t size) {
-    put_npy("w.npy", input, size);
+    put_tensor_file("w.npy", input, size);
     tensor_file file;
     qc_error error;
     if (!tensor_file_open("w.npy", &file, &error)) {

@@ -22,7 +22,7 @@ static void judge_vector(vector *v) {
 }
 
 void fuzz(const char *input, size_t size) {
-    put_safetensors("v.safetensors", input, size);
+    put_tensor_file("v.safetensors", input, size);
     vector v;
     qc_error error;
     if (!vector_load("v.safetensors", &v, &error)) {

@@ -4,9 +4,12 @@
 #include <stdio.h>
 #include <sys/resource.h>
 
+#include "files/tensor_file.h"
+
 /* Small, so that the inputs that are accepted also run quickly. */
 #define MEMORY_BYTES (4 << 20)
 #define DATA_BYTES 16384
+#define MAGIC_BYTES 8
 
 int LLVMFuzzerInitialize(int *argc, char ***argv);
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
@@ -44,28 +47,54 @@ void put_file(const char *path, const void *bytes, size_t size) {
     REQUIRE(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
 }
 
-static void put_framed(const char *path, const char *magic, size_t magic_bytes, size_t length_bytes,
-                       const char *input, size_t size) {
-    if (*input != '{') {
-        put_file(path, input, size);
-        return;
-    }
-    uint64_t length = strcspn(input, "\n");
+static void put_framed(const char *path, const char *magic, size_t length_bytes, const char *header,
+                       const char *data, size_t size) {
+    uint64_t length = strlen(header);
     text file = {0};
-    text_add_bytes(&file, magic, magic_bytes);
+    text_add_bytes(&file, magic, *magic ? MAGIC_BYTES : 0);
     text_add_bytes(&file, &length, length_bytes);
-    text_add_bytes(&file, input, length);
-    size_t period = size - length;
+    text_add(&file, header);
     for (size_t end = file.length + DATA_BYTES; file.length < end;)
-        text_add_bytes(&file, input + length + (period > 1), period > 1 ? period - 1 : 1);
+        text_add_bytes(&file, data + (size > 1), size > 1 ? size - 1 : 1);
     put_file(path, file.chars, file.length);
     text_free(&file);
 }
 
-void put_safetensors(const char *path, const char *input, size_t size) {
-    put_framed(path, "", 0, sizeof(uint64_t), input, size);
+/* Takes the header, and gives data_offsets to the tensors that have none. */
+static char *with_offsets(char *header) {
+    json_t *entries = json_loads(header, 0, NULL);
+    if (!entries)
+        return header;
+    free(header);
+    int64_t offset = 0;
+    const char *name;
+    json_t *entry;
+    json_object_foreach(entries, name, entry) {
+        stored_tensor tensor = {0};
+        qc_error error;
+        const json_t *shape = json_object_get(entry, "shape");
+        bool valid =
+            !json_object_get(entry, "data_offsets") && set_dtype(&tensor, get_string(entry, "dtype"), &error);
+        for (size_t i = 0; valid && i < json_array_size(shape); i++)
+            valid = add_dimension(&tensor, json_integer_value(json_array_get(shape, i)), &error);
+        int64_t end = offset + (valid ? smaller(tensor.elements * tensor.bits / 8, DATA_BYTES) : 0);
+        if (valid)
+            json_object_set_new(entry, "data_offsets", json_pack("[II]", (json_int_t)offset, (json_int_t)end));
+        offset = end;
+    }
+    header = json_line(entries);
+    json_decref(entries);
+    return header;
 }
 
-void put_npy(const char *path, const char *input, size_t size) {
-    put_framed(path, "\x93NUMPY\2\0", 8, sizeof(uint32_t), input, size);
+void put_tensor_file(const char *path, const char *input, size_t size) {
+    size_t length = strcspn(input, "\n");
+    char *header = format_string("%.*s", (int)length, input);
+    if (*input != '{')
+        put_file(path, input, size);
+    else if (ends_with(path, ".npy"))
+        put_framed(path, "\x93NUMPY\2", sizeof(uint32_t), header, input + length, size - length);
+    else
+        put_framed(path, "", sizeof(uint64_t), header = with_offsets(header), input + length, size - length);
+    free(header);
 }

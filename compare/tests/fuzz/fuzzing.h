@@ -18,8 +18,7 @@ void require_refusal(const qc_error *error, const char *path);
 void put_file(const char *path, const void *bytes, size_t size);
 
 /* An input that starts with '{' is a header, a newline and data that repeat, so that a change to the header need
- * not mend its length or the file's. Any other input is the file itself. */
-void put_safetensors(const char *path, const char *input, size_t size);
-void put_npy(const char *path, const char *input, size_t size);
+ * not mend its length, its offsets or the file's size. Any other input is the file itself. */
+void put_tensor_file(const char *path, const char *input, size_t size);
 
 #endif
