@@ -39,7 +39,9 @@ const char *get_string(const json_t *object, const char *key) {
 }
 
 int64_t get_integer(const json_t *object, const char *key) {
-    return json_integer_value(json_object_get(object, key));
+    /* pandas writes 3 as 3.0 in a column that has gaps. */
+    double real = json_real_value(json_object_get(object, key));
+    return real != 0 && fabs(real) < 0x1p63 ? (int64_t)real : json_integer_value(json_object_get(object, key));
 }
 
 double get_number(const json_t *object, const char *key) {

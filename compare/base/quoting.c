@@ -54,11 +54,13 @@ void text_add_shell_word(text *to, const char *word) {
         return;
     }
     text_add(to, "'");
-    for (; *word; word++)
+    while (*word)
         if (*word == '\'')
-            text_add(to, "'\\''");
+            text_printf(to, "'\\%c'", *word++);
+        else if (character_length(word) == 0)
+            text_printf(to, "'\"$(printf '\\%o')\"'", (unsigned char)*word++); /* results hold only UTF-8 */
         else
-            text_add_bytes(to, word, 1);
+            word = add_character(to, word);
     text_add(to, "'");
 }
 

@@ -16,8 +16,8 @@ static bool check_out(const char *out, qc_error *error) {
 
 static bool save(const results *merged, const char *out, qc_error *error) {
     results_writer writer = {0};
-    bool saved = check_out(out, error) && make_folders(out, error) && may_write_reports(merged, out, error) &&
-                 results_begin(&writer, out, merged, error);
+    bool saved = may_write_results(out, error) && check_out(out, error) && make_folders(out, error) &&
+                 may_write_reports(merged, out, error) && results_begin(&writer, out, merged, error);
     results_end(&writer);
     if (saved)
         remove_reports(out, true);

@@ -59,11 +59,11 @@ bool recorder_begin(recorder *r, const options *given, json_t *header, strings *
         put_integer(r->places, ids->items[i],
                     cases->shards ? (int64_t)i * cases->shards + cases->shard - 1 : (int64_t)i);
     if ((given->known_failures && !known_load(given->known_failures, &r->known, error)) ||
+        !may_write_reports(&r->run, given->out, error) || !may_write_results(given->out, error) ||
         (given->resume && !resume(r, error)))
         return false;
     keep_pending(r, ids);
-    if (!make_folders(given->out, error) || !may_write_reports(&r->run, given->out, error) ||
-        !results_begin(&r->writer, given->out, &r->run, error))
+    if (!make_folders(given->out, error) || !results_begin(&r->writer, given->out, &r->run, error))
         return false;
     remove_reports(given->out, json_array_size(r->run.lines) == 0);
     catch_interrupts();

@@ -76,7 +76,10 @@ static bool check_header(const json_t *header, qc_error *error) {
     int64_t format = get_integer(header, "format");
     if (format < 1)
         return FAIL(error, "this is not the header of a results file");
-    return format <= RESULTS_FORMAT || FAIL(error, "format %" PRId64 " needs a newer quantcheck", format);
+    if (format > RESULTS_FORMAT)
+        return FAIL(error, "format %" PRId64 " needs a newer quantcheck", format);
+    return !json_object_get(header, "planned") || get_integer(header, "planned") > 0 ||
+           FAIL(error, "its `planned` is not a count of cases");
 }
 
 static bool take_line(const line *next, void *context, qc_error *error) {
@@ -110,6 +113,13 @@ void results_free(results *run) {
     json_decref(run->header);
     json_decref(run->lines);
     *run = (results){0};
+}
+
+bool may_write_results(const char *folder, qc_error *error) {
+    char *path = join_path(folder, RESULTS_NAME);
+    bool allowed = may_replace(path, has_our_mark, error);
+    free(path);
+    return allowed;
 }
 
 bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error) {

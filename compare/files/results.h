@@ -65,6 +65,9 @@ typedef struct results_writer {
     int descriptor;
 } results_writer;
 
+/* Fails if the folder holds a results file that quantcheck did not write. */
+bool may_write_results(const char *folder, qc_error *error);
+
 /* Starts the file afresh with what `run` holds so far. */
 bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error);
 bool results_append(const results_writer *writer, const json_t *result, qc_error *error);

@@ -18,6 +18,7 @@ target_compile_definitions(harness_test_support PUBLIC
   PROGRAM_FOLDER="$<TARGET_FILE_DIR:quantcheck_program>"
   FAULTY_BACKEND="$<TARGET_FILE:faulty_backend>"
   PLANTED_BACKEND="$<TARGET_FILE:planted_backend>"
+  $<$<BOOL:${QUANTCHECK_SANITIZE}>:SANITIZED>
   FIXTURES="${PROJECT_SOURCE_DIR}/fixtures"
   SCRATCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/scratch")
 add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend)

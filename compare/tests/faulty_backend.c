@@ -1,5 +1,6 @@
 /* A plug-in that runs the reference, then plants the fault that the variable FAULT names. Only tensors of three
  * rows get it, so one run can hold both good and bad cases. */
+#include <locale.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/reference.h>
 #include <signal.h>
@@ -21,6 +22,8 @@ static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
 
 static qc_status run(void *state, const qc_call *call, qc_error *error) {
     (void)state;
+    if (plants(call, "setlocale"))
+        setlocale(LC_NUMERIC, "");
     if (plants(call, "crash")) {
         /* A sanitizer would turn the signal into an exit status. */
         signal(SIGSEGV, SIG_DFL);

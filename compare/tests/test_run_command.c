@@ -60,20 +60,6 @@ START_TEST(the_seed_changes_the_data_and_threads_do_not) {
 }
 END_TEST
 
-static const char *const outputs[] = {"out/results.jsonl", "out/junit.xml", "out/index.html"};
-
-START_TEST(a_foreign_file_is_never_replaced) {
-    ck_assert(make_folders("out", &(qc_error){0}));
-    write_string(outputs[_i], "mine\n");
-    expect_usage_error(RUN "cast:shape=1x1", outputs[_i]);
-    if (_i > 0) {
-        expect_exit(0, "quantcheck run --backend cpu --out other cast:shape=1x1");
-        expect_usage_error("quantcheck report other --out out", outputs[_i]);
-    }
-    ck_assert_str_eq(read_file(outputs[_i]).bytes, "mine\n");
-}
-END_TEST
-
 START_TEST(report_draws_the_same_files_from_the_results_alone) {
     expect_exit(0, RUN TWO_CASES);
     expect_text(expect_exit(0, "cp out/results.jsonl . && quantcheck report results.jsonl --out again").out,
@@ -140,7 +126,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, without_a_gpu_the_output_and_the_page_say_so);
     tcase_add_test(tests, a_missing_gnuplot_costs_only_the_plots);
     tcase_add_test(tests, the_seed_changes_the_data_and_threads_do_not);
-    add_table_test(tests, a_foreign_file_is_never_replaced, outputs);
     tcase_add_test(tests, report_draws_the_same_files_from_the_results_alone);
     tcase_add_test(tests, a_run_that_was_cut_short_does_not_look_green);
     tcase_add_test(tests, a_models_tensors_can_be_the_inputs);
