@@ -104,10 +104,13 @@ START_TEST(a_tensor_past_memory_is_refused_before_it_is_read) {
 END_TEST
 
 START_TEST(a_small_file_cannot_ask_for_more_than_memory) {
-    write_raw_safetensors("bad", CASE EMPTY("in.x", "F32", "[1099511627776,0]") "," EMPTY("out.q", "U8", "[1099511627776,0]") "}", "", 0);
+    write_raw_safetensors(
+        "bad", CASE EMPTY("in.x", "F32", "[1099511627776,0]") "," EMPTY("out.q", "U8", "[1099511627776,0]") "}", "",
+        0);
     expect_refusal("check bad", "bad: ", "GB of memory");
     expect_refusal("explain bad", "bad: ", "GB of memory");
-    write_raw_safetensors("bad", "{" EMPTY("in.a", "BF16", "[1000000,0]") "," EMPTY("in.b", "BF16", "[1000000,0]") "}", "", 0);
+    write_raw_safetensors(
+        "bad", "{" EMPTY("in.a", "BF16", "[1000000,0]") "," EMPTY("in.b", "BF16", "[1000000,0]") "}", "", 0);
     expect_refusal("apply gemm bad --out made", "bad: ", "GB of memory");
 }
 END_TEST
