@@ -6,6 +6,9 @@
 #include "cases/keys.h"
 #include "files/results.h"
 
+#define BYTES_A_RESULT 3500
+#define BYTES_A_RECIPE 1400
+
 static bool uses_files(const study *s) {
     return s->weights.file_count > 0;
 }
@@ -85,6 +88,11 @@ json_t *study_cases(const study *s, strings *ids) {
 
 int64_t study_size(const study *s, size_t subject) {
     return uses_files(s) ? s->weights.tensors[subject].stored->bytes + 1 : 1;
+}
+
+int64_t study_result_bytes(const study *s, size_t subject) {
+    bool is_measured = !uses_files(s) || !is_quantized(&s->weights, &s->weights.tensors[subject]);
+    return BYTES_A_RESULT + (is_measured ? BYTES_A_RECIPE * (int64_t)s->recipes.count : 0);
 }
 
 static void put_shape(json_t *result, const qc_shape *shape) {

@@ -23,6 +23,9 @@ json_t *study_cases(const study *s, strings *ids);
 /* How much work a subject is, in bytes. */
 int64_t study_size(const study *s, size_t subject);
 
+/* About the memory that its result keeps. */
+int64_t study_result_bytes(const study *s, size_t subject);
+
 /* Fills in the result. Fails if a file cannot be read, memory runs out, or at Ctrl-C. */
 bool study_run(const study *s, size_t subject, json_t *result, qc_error *error);
 

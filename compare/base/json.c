@@ -13,9 +13,9 @@ void json_use_checked_allocation(void) {
 }
 
 double json_footprint(const char *source, size_t length) {
-    /* What Jansson allocates for an object, an array, a member, an element and half a string. */
-    static const uint8_t bytes_for[UINT8_MAX + 1] = {['{'] = 224, ['['] = 128, [':'] = 100, [','] = 40, ['"'] = 20};
-    size_t bytes = 2 * length;
+    /* What Jansson allocates for an object, an array, a key, a value, and half of what a string adds. */
+    static const uint8_t bytes_for[UINT8_MAX + 1] = {['{'] = 224, ['['] = 128, [':'] = 50, [','] = 45, ['"'] = 10};
+    size_t bytes = length;
     for (size_t i = 0; i < length; i++)
         bytes += bytes_for[(uint8_t)source[i]];
     return (double)bytes;

@@ -50,10 +50,25 @@ static void keep_matching(const strings *globs, strings *ids) {
     *ids = kept;
 }
 
-static bool begin(const options *given, const study *s, strings *ids, recorder *record, qc_error *error) {
+/* Tensors are streamed, but their results stay. Running out of memory hours in would be far worse than this. */
+static bool results_fit(const options *given, const study *s, const strings *ids, const json_t *subjects,
+                        qc_error *error) {
+    double bytes = 0;
+    for (size_t i = 0; i < ids->count; i++)
+        bytes += (double)study_result_bytes(s, (size_t)get_integer(subjects, ids->items[i]));
+    if (fits_in_memory("the results", bytes / (double)larger(given->cases.shards, 1), error))
+        return true;
+    return FAIL(error, "%s: %s; narrow them with --recipe or --filter",
+                given->arguments.count ? given->arguments.items[0] : "accuracy", error->message);
+}
+
+static bool begin(const options *given, const study *s, strings *ids, const json_t *subjects, recorder *record,
+                  qc_error *error) {
     keep_matching(&given->cases.filters, ids);
     if (ids->count == 0)
         return FAIL(error, "the filter matches no tensor");
+    if (!results_fit(given, s, ids, subjects, error))
+        return false;
     json_t *header = results_header(given->command_line);
     if (study_describe(s, header, error))
         return recorder_begin(record, given, header, ids, error);
@@ -139,7 +154,7 @@ static int accuracy(options *given) {
     qc_error error;
     int status;
     if (open_study(given, &s, &error) && (subjects = study_cases(&s, &ids)) &&
-        begin(given, &s, &ids, &record, &error)) {
+        begin(given, &s, &ids, subjects, &record, &error)) {
         printf("%zu %s%s, %zu recipe%s\n", ids.count, given->arguments.count ? "tensor" : "built-in distribution",
                ids.count == 1 ? "" : "s", s.recipes.count, s.recipes.count == 1 ? "" : "s");
         run_cases(&s, &ids, subjects, &record);

@@ -213,6 +213,7 @@ START_TEST(a_real_checkpoints_size_is_within_the_limits) {
     write_raw_safetensors("large.safetensors", printed("%s}", header.chars), "", 0);
     text_free(&header);
     lengthen("large.safetensors", (int64_t)TENSORS * BYTES);
+    expect_refusal("accuracy large.safetensors", "large.safetensors: ", "--recipe or --filter");
     outcome ran =
         expect_exit(0, WITHIN_1_GB "quantcheck accuracy . --recipe mxfp4 --filter layers.389.mlp.experts.7.");
     expect_last_line(ran, "1 passed, 0 failed, 0 skipped");
