@@ -1,7 +1,5 @@
 #include "accuracy/layer.h"
 
-#include <strings.h>
-
 #include "accuracy/distributions.h"
 
 #define GIVEN_TOKENS 128

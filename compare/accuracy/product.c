@@ -1,7 +1,6 @@
 #include "accuracy/product.h"
 
 #include <quantcheck/fast.h>
-#include <strings.h>
 
 #define LANES 32
 #define DEFAULT_PROMOTE 128

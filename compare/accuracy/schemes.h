@@ -3,6 +3,7 @@
 #define SCHEMES_H
 
 #include "cases/case.h"
+#include "cases/geometry.h"
 
 typedef struct scheme {
     char *name; /* such as "mxfp4 rule=rceil", which --recipe takes back */
@@ -31,12 +32,5 @@ extern const char *const study_keys[];
 /* The key, if `name` is `base` with one of those added. Otherwise NULL. */
 const char *varied_key(const char *name, const char *base);
 bool is_variant(const schemes *list, size_t index);
-
-/* A block as it lies on the data. QC_WHOLE_AXIS stays. */
-int64_t block_height(const qc_recipe *recipe);
-int64_t block_width(const qc_recipe *recipe);
-
-/* With the scales counted, and without padding. */
-double bits_per_element(const qc_recipe *recipe, int64_t rows, int64_t cols);
 
 #endif

@@ -103,3 +103,10 @@ void add_decibels(text *to, double sqnr) {
     else
         text_add(to, isnan(sqnr) ? "-" : sqnr > 0 ? "inf" : "-inf");
 }
+
+size_t count_with(const json_t *among, const char *key) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(among); i++)
+        count += json_object_get(json_array_get(among, i), key) != NULL;
+    return count;
+}

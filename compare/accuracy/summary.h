@@ -38,6 +38,10 @@ const recipe_summary *best_at_width(const summary *s, int width, bool with_varia
 
 /* The findings in words, a sentence or two each. */
 strings state_findings(const summary *s);
+void state_checkpoint(const summary *s, strings *to);
+
+/* How many of the results have this member. */
+size_t count_with(const json_t *among, const char *key);
 
 /* Of a quantized weight: the recipe that reproduces it, or the closest, or why there is none. */
 void describe_reproduction(const json_t *result, text *to);

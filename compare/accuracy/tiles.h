@@ -50,4 +50,7 @@ typedef struct tile_job {
 /* Stops, and fails, at Ctrl-C. */
 bool walk_tiles(const tiling *grid, const tile_job *job, qc_error *error);
 
+/* Makes each NaN and Inf zero, and counts them. */
+int64_t drop_nonfinite(float *values, int64_t count);
+
 #endif

@@ -56,6 +56,10 @@ void sort_doubles(double *values, size_t count);
 
 double seconds_now(void);
 
+/* From now on Ctrl-C and SIGTERM end the current piece of work instead of the program. */
+void catch_interrupts(void);
+bool was_interrupted(void);
+
 static inline bool same(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;
 }

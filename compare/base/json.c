@@ -64,6 +64,11 @@ void put_integer(json_t *object, const char *key, int64_t value) {
     json_object_set_new(object, key, json_integer(value));
 }
 
+int64_t count_member(json_t *object, const char *key) {
+    put_integer(object, key, get_integer(object, key) + 1);
+    return get_integer(object, key);
+}
+
 void put_path(json_t *object, const char *key, const char *path) {
     text hex = {0};
     for (; path && *path; path++)

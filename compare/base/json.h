@@ -26,6 +26,9 @@ json_t *string_value(const char *value);
 void put_string(json_t *object, const char *key, const char *value);
 void put_integer(json_t *object, const char *key, int64_t value);
 
+/* Adds one to the member, and returns its new count. */
+int64_t count_member(json_t *object, const char *key);
+
 /* A path between processes, in hex, since it may be any bytes. The caller frees what it gets. */
 void put_path(json_t *object, const char *key, const char *path);
 char *get_path(const json_t *object, const char *key);

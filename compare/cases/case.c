@@ -1,7 +1,5 @@
 #include "cases/case.h"
 
-#include <strings.h>
-
 #include "cases/keys.h"
 #include "inputs/pattern.h"
 #include "ops/op.h"

@@ -1,7 +1,5 @@
 #include "cases/keys.h"
 
-#include <strings.h>
-
 #include "inputs/pattern.h"
 #include "ops/product.h"
 

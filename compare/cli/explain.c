@@ -2,9 +2,9 @@
 #include "explain/explain.h"
 #include "cli/judging.h"
 #include "cli/sources.h"
-#include "files/loose.h"
+#include "files/source.h"
 #include "ops/op.h"
-#include "report/causes.h"
+#include "report/explanation.h"
 
 #define SHOWN_RECIPES 40
 

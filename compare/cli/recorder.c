@@ -4,7 +4,6 @@
 #include "regression/plan.h"
 #include "report/describe.h"
 #include "report/report.h"
-#include "run/supervisor.h"
 
 static bool take_earlier_results(recorder *r, const results *earlier, qc_error *error) {
     if (!plan_agrees(r->run.header, earlier->header, error))

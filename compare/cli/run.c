@@ -8,6 +8,7 @@
 #include "files/model.h"
 #include "report/causes.h"
 #include "report/describe.h"
+#include "report/explanation.h"
 
 typedef struct sweep_run {
     const options *given;

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "files/loose.h"
+#include "files/source.h"
 
 static bool is_loose(const options *given) {
     for (size_t i = 0; i < given->arguments.count; i++) {

@@ -2,16 +2,13 @@
 #ifndef LOOSE_H
 #define LOOSE_H
 
+#include "base/text.h"
 #include "files/tensor_file.h"
-
-/* Holds the case id in a folder of loose files, each of which is named after its tensor. */
-#define CASE_FILE "case.txt"
 
 /* Whether it starts with in. or out., in any letter case. */
 bool names_a_tensor(const char *word);
 
-/* Opens, as one vector file, the source's `loose` pairs of NAME=PATH, or its `file`: a vector file or a CASE_FILE.
- * Its `case`, unless that is empty, replaces the stored id. */
-bool open_source(const json_t *source, tensor_file *file, qc_error *error);
+/* Gathers the pairs of NAME=PATH into one vector file, in memory. */
+bool open_loose(const char *id, const strings *pairs, tensor_file *file, qc_error *error);
 
 #endif

@@ -112,15 +112,6 @@ bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_out
     return FAIL_WITHIN(error, "%s", file->path);
 }
 
-bool vector_load(const char *path, vector *loaded, qc_error *error) {
-    tensor_file file;
-    if (!tensor_file_open(path, &file, error))
-        return false;
-    bool read = vector_from_tensors(&file, NULL, true, loaded, error);
-    tensor_file_close(&file);
-    return read;
-}
-
 void vector_free(vector *loaded) {
     free_operands(&loaded->set, false);
     free_operands(&loaded->set, true);

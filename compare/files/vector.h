@@ -13,7 +13,6 @@ typedef struct vector {
 /* `id` takes the place of the file's own case, and may be NULL. Without `needs_outputs`, outputs are not read. */
 bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_outputs, vector *loaded,
                          qc_error *error);
-bool vector_load(const char *path, vector *loaded, qc_error *error);
 void vector_free(vector *loaded);
 
 /* The dtype and the shape that an operand is stored with. */

@@ -8,8 +8,6 @@
 #include "inputs/random.h"
 #include "ops/op.h"
 
-#define RUN 1024
-
 static uint32_t run_seed(const canvas *on, int64_t row, int64_t col) {
     return random_at(on->seed, (uint64_t)(row * on->cols + col));
 }
@@ -120,100 +118,4 @@ uint32_t data_seed(const test_case *c, const char *purpose) {
     uint64_t seed = XXH64(c->pattern, strlen(c->pattern), c->recipe.seed);
     seed = XXH64(c->shape.dims, (size_t)c->shape.rank * sizeof c->shape.dims[0], seed);
     return (uint32_t)XXH64(purpose, strlen(purpose), seed);
-}
-
-static canvas prepare_canvas(const test_case *c, const qc_tensor *tensor, const char *purpose) {
-    const qc_recipe *recipe = &c->recipe;
-    const qc_format *input = qc_format_find(tensor->type);
-    bool columnwise = recipe->direction == QC_COLUMNWISE;
-    int64_t height = columnwise ? recipe->block_cols : recipe->block_rows;
-    int64_t width = columnwise ? recipe->block_rows : recipe->block_cols;
-    if (recipe->method == QC_METHOD_DELAYED)
-        height = tensor->rows / recipe->steps;
-    return (canvas){
-        .seed = data_seed(c, purpose),
-        .input = input,
-        .element = qc_element_format(recipe),
-        .scaled = recipe->name != NULL,
-        .height = larger(height == QC_WHOLE_AXIS ? tensor->rows : smaller(height, tensor->rows), 1),
-        .width = larger(width == QC_WHOLE_AXIS ? tensor->cols : smaller(width, tensor->cols), 1),
-        .cols = tensor->cols,
-        .lowest_binade = 1 - input->bias,
-        .top_binade = input->bias,
-        .first_row = larger(c->chunk, 0) * tensor->rows,
-    };
-}
-
-/* Cutting toward zero is enough for making inputs, and it keeps every value that the type can hold. */
-VECTORISED static void narrow_run(const float *values, int count, int exponent_bits, uint32_t *codes) {
-    if (exponent_bits == 8) {
-        for (int i = 0; i < count; i++)
-            codes[i] = float_bits(values[i]) >> 16;
-        return;
-    }
-    for (int i = 0; i < count; i++) {
-        uint32_t bits = float_bits(values[i]);
-        int32_t magnitude = (int32_t)(bits & 0x7FFFFFFF);
-        int32_t clamped = magnitude < 0x477FE000 ? magnitude : 0x477FE000;
-        int32_t subnormal = (int32_t)(bits_float((uint32_t)(clamped < 0x38800000 ? clamped : 0)) * 0x1p24F);
-        int32_t half = clamped < 0x38800000 ? subnormal : (clamped - 0x38000000) >> 13;
-        codes[i] = (uint32_t)(magnitude >= 0x7F800000 ? magnitude >> 13 & 0x7FFF : half) | (bits >> 16 & 0x8000);
-    }
-}
-
-VECTORISED static void store_halves(const uint32_t *codes, int count, uint16_t *to) {
-    for (int i = 0; i < count; i++)
-        to[i] = (uint16_t)codes[i];
-}
-
-static void fill_one_run(const pattern *p, const canvas *on, const qc_tensor *tensor, int64_t row, int64_t col) {
-    float values[RUN];
-    uint32_t codes[RUN];
-    int count = (int)smaller(RUN, tensor->cols - col);
-    memset(values, 0, (size_t)count * sizeof *values);
-    memset(codes, 0, (size_t)count * sizeof *codes);
-    bool is_f32 = qc_format_bits(on->input) == 32;
-    if (p->fill_codes)
-        p->fill_codes(on, row, col, count, codes);
-    else if (p->fill_run)
-        p->fill_run(on, row, col, count, values);
-    else
-        for (int i = 0; i < count; i++)
-            values[i] = p->value_at(on, row, col + i);
-
-    char *line = (char *)tensor->data + row * tensor->stride;
-    if (is_f32) {
-        memcpy((uint32_t *)line + col, p->fill_codes ? (void *)codes : (void *)values,
-               (size_t)count * sizeof *codes);
-        return;
-    }
-    if (!p->fill_codes)
-        narrow_run(values, count, on->input->exponent_bits, codes);
-    store_halves(codes, count, (uint16_t *)line + col);
-}
-
-void fill_values(const test_case *c, const qc_tensor *tensor) {
-    const pattern *p = pattern_find(c->pattern);
-    if (same(p->name, "file"))
-        return;
-    canvas on = prepare_canvas(c, tensor, "x");
-    int64_t runs = divide_up(tensor->cols, RUN);
-#pragma omp parallel for if (tensor->rows * tensor->cols > PARALLEL_FROM / (p->value_at ? 32 : 4))
-    for (int64_t i = 0; i < tensor->rows * runs; i++)
-        fill_one_run(p, &on, tensor, i / runs, i % runs * RUN);
-}
-
-void fill_codes(const test_case *c, const operand *item, bool nonfinite) {
-    const qc_tensor *tensor = &item->tensor;
-    uint32_t seed = data_seed(c, item->name);
-    uint32_t mask = (uint32_t)((UINT64_C(1) << qc_format_bits(item->format)) - 1);
-    parallel_fill(tensor->data, 0, operand_bytes(item));
-#pragma omp parallel for if (tensor->rows * tensor->cols > PARALLEL_FROM / 8)
-    for (int64_t row = 0; row < tensor->rows; row++)
-        for (int64_t col = 0; col < tensor->cols; col++) {
-            uint32_t random = random_at(seed, (uint64_t)(row * tensor->cols + col));
-            while (!nonfinite && !isfinite(qc_decode(item->format, random & mask)))
-                random = scramble(random + 1);
-            qc_store(tensor, item->format, row, col, random & mask);
-        }
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <quantcheck/fast.h>
 
+#include "cases/geometry.h"
 #include "ops/op.h"
 
 /* A larger generated tensor says nothing new. */
@@ -36,7 +37,9 @@ static double sqnr_db(const operand *x, const float *restored) {
     int64_t rows = x->tensor.rows;
     int64_t cols = x->tensor.cols;
     /* Summed by rows and then in order, so that the threads do not change the last digits. */
-    double(*energies)[2] = must_allocate((size_t)rows, sizeof *energies);
+    double(*energies)[2] = calloc((size_t)rows, sizeof *energies);
+    if (!energies)
+        return NAN;
 #pragma omp parallel for if (rows * cols > PARALLEL_FROM / 8)
     for (int64_t row = 0; row < rows; row++)
         for (int64_t col = 0; col < cols; col++) {
@@ -76,10 +79,8 @@ void record_format_error(const test_case *c, const operands *want, json_t *resul
         .out_x = &restored,
     };
     if (restored.data && qc_fast_run(&call, qc_best_isa(), NULL) == QC_OK) {
-        qc_placement scales = qc_scale_placement(&recipe, recipe.direction, case_rows(c), case_cols(c));
-        double scale_bits = (double)(scales.rows * scales.cols * qc_format_bits(qc_scale_format(&recipe)));
         put_number(result, "sqnr_db", sqnr_db(&want->items[0], restored.data));
-        put_number(result, "bits", qc_format_bits(qc_format_find(recipe.element)) + scale_bits / (double)elements);
+        put_number(result, "bits", bits_per_element(&recipe, case_rows(c), case_cols(c)));
     }
     free(restored.data);
 }

@@ -1,7 +1,5 @@
 #include "ops/op.h"
 
-#include <strings.h>
-
 #include "cases/keys.h"
 
 static const op *const ops[] = {

@@ -1,6 +1,6 @@
 #include "report/describe.h"
 
-#include "report/causes.h"
+#include "report/explanation.h"
 
 const char timing_heading[] = "        us  spread      GB/s  of ceiling  case";
 

@@ -82,22 +82,8 @@ static void count_judgement(json_t *counts, const json_t *result) {
                       : strstr(arithmetic, "split=")        ? "K is split"
                                                             : "";
     char *row = format_string("%s%s%s", get_string(result, "judged"), *why ? ": " : "", why);
-    put_integer(counts, row, get_integer(counts, row) + 1);
+    count_member(counts, row);
     free(row);
-}
-
-static void render_judgements(json_t *counts, text *html) {
-    if (json_object_size(counts) == 0)
-        return;
-    text_add(html, "<h2>How the GEMMs were judged</h2>");
-    begin_table(html, "cases|judge");
-    for (void *entry = json_object_iter(counts); entry; entry = json_object_iter_next(counts, entry)) {
-        text_printf(html, "<tr><td class=number>%" PRId64 "</td>",
-                    get_integer(counts, json_object_iter_key(entry)));
-        add_element(html, "td", json_object_iter_key(entry));
-        text_add(html, "</tr>\n");
-    }
-    end_table(html);
 }
 
 void render_gemm(const results *run, text *html) {
@@ -116,7 +102,7 @@ void render_gemm(const results *run, text *html) {
         add_speed(speeds, &c, result, get_string(result, "peer"), "peer_seconds");
         add_error(errors, &c, result);
     }
-    render_judgements(counts, html);
+    add_counts(html, "How the GEMMs were judged", "judge", counts);
     plot_series(speeds, "gemm_speed", "GEMM speed against shape",
                 "The fastest families of shapes, with no epilogue. A sweep times with warm caches, and a benchmark "
                 "with cold ones.",

@@ -30,3 +30,20 @@ void begin_table(text *html, const char *headings) {
 void end_table(text *html) {
     text_add(html, "</table></div>\n");
 }
+
+void add_counts(text *html, const char *title, const char *heading, json_t *counts) {
+    if (json_object_size(counts) == 0)
+        return;
+    char *headings = format_string("cases|%s", heading);
+    add_element(html, "h2", title);
+    begin_table(html, headings);
+    free(headings);
+    const char *what;
+    json_t *count;
+    json_object_foreach(counts, what, count) {
+        text_printf(html, "<tr><td class=number>%" PRId64 "</td>", (int64_t)json_integer_value(count));
+        add_element(html, "td", what);
+        text_add(html, "</tr>\n");
+    }
+    end_table(html);
+}

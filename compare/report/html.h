@@ -2,6 +2,7 @@
 #ifndef HTML_H
 #define HTML_H
 
+#include "base/json.h"
 #include "base/text.h"
 
 /* `tag` may carry attributes: "td class=number". */
@@ -12,7 +13,10 @@ void add_elementf(text *html, const char *tag, const char *format, ...) PRINTF_L
 void begin_table(text *html, const char *headings);
 void end_table(text *html);
 
-/* Runs reports/NAME.gp on tab-separated `data`, and adds the picture. Without gnuplot it adds a note instead.
+/* A section with a row for each member of `counts`, if there is any. */
+void add_counts(text *html, const char *title, const char *heading, json_t *counts);
+
+/* Runs reports/plots/NAME.gp on tab-separated `data`, and adds the picture. Without gnuplot it adds a note instead.
  * The script finds the data in $data, and `variables` are gnuplot statements of our own that come before it. */
 void add_plot(text *html, const char *name, const text *data, const char *variables, const char *description);
 

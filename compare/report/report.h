@@ -26,6 +26,7 @@ bool write_page(const char *folder, const char *title, const text *body, qc_erro
 /* Sections of a run's page. Each adds nothing if the results have nothing for it. */
 void render_failures(const results *run, text *html);
 void render_known_failures(const results *run, text *html);
+void render_matrix(const results *run, text *html);
 void render_skipped(const results *run, text *html);
 void render_provenance(const results *run, text *html);
 void render_format_error(const results *run, text *html);

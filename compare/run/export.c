@@ -2,7 +2,7 @@
 #include "base/output.h"
 #include "base/paths.h"
 #include "files/hex.h"
-#include "files/loose.h"
+#include "files/source.h"
 #include "files/vector.h"
 #include "inputs/pattern.h"
 #include "ops/op.h"

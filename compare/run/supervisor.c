@@ -15,23 +15,6 @@
 #define LEAST_START_SECONDS 60 /* a driver can take long to wake */
 #define EXIT_SECONDS 20
 
-static volatile sig_atomic_t interrupted;
-
-static void note_interrupt(int signal_number) {
-    (void)signal_number;
-    interrupted = 1;
-}
-
-void catch_interrupts(void) {
-    struct sigaction action = {.sa_handler = note_interrupt, .sa_flags = SA_RESTART};
-    sigaction(SIGINT, &action, NULL);
-    sigaction(SIGTERM, &action, NULL);
-}
-
-bool was_interrupted(void) {
-    return interrupted;
-}
-
 /* Closes the line, waits a while for the worker to end by itself, then kills it. Returns its wait status. */
 static int end_worker(supervisor *s, double patience) {
     int status = 0;
@@ -81,7 +64,7 @@ static char *take_line(text *received) {
 /* Gives PASS with the next message. Any other verdict has ended the worker. */
 static verdict next_message(supervisor *s, double timeout, json_t **message, qc_error *reason) {
     double deadline = 0;
-    while (!interrupted) {
+    while (!was_interrupted()) {
         for (char *line; (line = take_line(&s->received));) {
             deadline = same(line, WATCH_ON) ? seconds_now() + timeout : 0;
             *message = json_loads(line, 0, NULL);
@@ -92,7 +75,7 @@ static verdict next_message(supervisor *s, double timeout, json_t **message, qc_
         if (poll(&(struct pollfd){s->socket, POLLIN, 0}, 1, POLL_MILLISECONDS) > 0) {
             char piece[1 << 14];
             ssize_t count = read(s->socket, piece, sizeof piece);
-            if (count <= 0 && !interrupted) {
+            if (count <= 0 && !was_interrupted()) {
                 describe_death(end_worker(s, EXIT_SECONDS), reason);
                 return CRASH;
             }

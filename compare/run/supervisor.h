@@ -28,8 +28,4 @@ typedef void (*message_handler)(json_t *message, void *context);
 verdict supervisor_request(supervisor *s, const json_t *request, message_handler handle, void *context,
                            qc_error *reason);
 
-/* From now on Ctrl-C and SIGTERM end the current request instead of the program. */
-void catch_interrupts(void);
-bool was_interrupted(void);
-
 #endif

@@ -14,8 +14,9 @@ void serve_survey(worker *w, const json_t *request) {
         trial t;
         if (!case_from_id(ids.items[i], &c, &(qc_error){0}))
             continue;
-        put_integer(asked, c.op->name, get_integer(asked, c.op->name) + 1);
-        put_integer(supported, c.op->name, get_integer(supported, c.op->name) + trial_begin(&t, w, &c));
+        count_member(asked, c.op->name);
+        if (trial_begin(&t, w, &c))
+            count_member(supported, c.op->name);
         json_decref(trial_end(&t));
     }
     text summary = {0};

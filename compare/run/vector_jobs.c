@@ -1,6 +1,6 @@
 /* The jobs that start from a file: judging a vector file, and applying a case to a user's tensor. */
 #include "explain/explain.h"
-#include "files/loose.h"
+#include "files/source.h"
 #include "files/vector.h"
 #include "judge/format_error.h"
 #include "ops/product.h"

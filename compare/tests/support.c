@@ -66,6 +66,15 @@ void write_raw_npy(const char *path, int version, const char *header, const void
     write_framed(path, start, version == 1 ? 2 : 4, printed("%s  \n", header), data, size);
 }
 
+bool vector_load(const char *path, vector *loaded, qc_error *error) {
+    tensor_file file;
+    if (!tensor_file_open(path, &file, error))
+        return false;
+    bool read = vector_from_tensors(&file, NULL, true, loaded, error);
+    tensor_file_close(&file);
+    return read;
+}
+
 test_case *case_of(const char *id) {
     test_case *c = scratch(sizeof *c);
     qc_error error;

@@ -4,6 +4,7 @@
 
 #include "base/json.h"
 #include "base/paths.h"
+#include "files/vector.h"
 #include "ops/op.h"
 #include "testing.h"
 
@@ -23,6 +24,8 @@ void write_string(const char *path, const char *string);
 /* Written without the harness's own writer. */
 void write_raw_safetensors(const char *path, const char *header, const void *data, size_t size);
 void write_raw_npy(const char *path, int version, const char *header, const void *data, size_t size);
+
+bool vector_load(const char *path, vector *loaded, qc_error *error);
 
 test_case *case_of(const char *id);
 

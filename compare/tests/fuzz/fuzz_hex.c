@@ -1,5 +1,5 @@
 /* A folder from `export --hex`. The input is case.txt, in.x.hex and out.q.hex, with a '~' between them. */
-#include "files/loose.h"
+#include "files/source.h"
 #include "files/vector.h"
 #include "fuzzing.h"
 

@@ -23,12 +23,16 @@ static void judge_vector(vector *v) {
 
 void fuzz(const char *input, size_t size) {
     put_tensor_file("v.safetensors", input, size);
+    tensor_file file;
     vector v;
     qc_error error;
-    if (!vector_load("v.safetensors", &v, &error)) {
+    bool opened = tensor_file_open("v.safetensors", &file, &error);
+    if (opened && vector_from_tensors(&file, NULL, true, &v, &error)) {
+        judge_vector(&v);
+        vector_free(&v);
+    } else {
         require_refusal(&error, "v.safetensors");
-        return;
     }
-    judge_vector(&v);
-    vector_free(&v);
+    if (opened)
+        tensor_file_close(&file);
 }
