@@ -219,7 +219,7 @@ static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
 }
 
 bool expand_line(const char *line, const expansion *how, qc_error *error) {
-    grid g = {.room = 2 * BYTES_A_VALUE * most_cases()};
+    grid g = {.room = most_cases() * 2 * BYTES_A_VALUE};
     bool expanded = build_grid(line, how, &g, error) && walk_grid(&g, how, error);
     for (size_t i = 0; i < g.count; i++)
         strings_free(&g.axes[i].values);

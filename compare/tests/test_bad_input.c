@@ -120,7 +120,7 @@ START_TEST(json_that_would_swell_past_memory_is_refused) {
         OBJECTS = 4000000
     };
     text start = {0};
-    text_add_bytes(&start, &(uint64_t){3 * OBJECTS + strlen("{\"a\":[{}]}")}, sizeof(uint64_t));
+    text_add_bytes(&start, &(uint64_t){OBJECTS * strlen("{},") + strlen("{\"a\":[{}]}")}, sizeof(uint64_t));
     text_add(&start, "{\"a\":[");
     write_repeated("bad", start, "{},", OBJECTS, "{}]}");
     expect_refusal("check bad", "bad: ", "GB of memory");
