@@ -26,13 +26,16 @@ static uint64_t fingerprint(void) {
     return (uint64_t)(to_bits(tiny / 2) + to_bits(one / 3)) << 32 | to_bits(-one / 3);
 }
 
-/* Each thread of the caller's pool has modes of its own. */
+/* In GNU's OpenMP each thread keeps modes of its own. LLVM's hands the caller's to the team, and undoes any change.
+ */
 static uint64_t disturb(int rounding) {
 #pragma omp parallel
     {
         fesetround(rounding);
         flush_to_zero();
     }
+    fesetround(rounding);
+    flush_to_zero();
     return fingerprint();
 }
 
@@ -43,6 +46,7 @@ static void expect_kept_then_restore(uint64_t disturbed) {
         changed += fingerprint() != disturbed;
         fesetenv(FE_DFL_ENV);
     }
+    fesetenv(FE_DFL_ENV);
     ck_assert_int_eq(changed, 0);
     ck_assert_uint_ne(fingerprint(), disturbed);
 }
