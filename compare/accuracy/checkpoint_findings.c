@@ -20,17 +20,6 @@ static void state_faults(const summary *s, strings *to) {
     strings_free(&families);
 }
 
-/* The member with the largest count; of equals, the first. */
-static const char *most_common(json_t *counts) {
-    const char *best = "";
-    const char *name;
-    json_t *count;
-    json_object_foreach(counts, name, count) {
-        best = json_integer_value(count) > get_integer(counts, best) ? name : best;
-    }
-    return best;
-}
-
 static void count_name(json_t *counts, const char *name) {
     if (name)
         count_member(counts, name);

@@ -69,6 +69,16 @@ int64_t count_member(json_t *object, const char *key) {
     return get_integer(object, key);
 }
 
+const char *most_common(json_t *counts) {
+    const char *best = "";
+    const char *name;
+    json_t *count;
+    json_object_foreach(counts, name, count) {
+        best = json_integer_value(count) > get_integer(counts, best) ? name : best;
+    }
+    return best;
+}
+
 void put_path(json_t *object, const char *key, const char *path) {
     text hex = {0};
     for (; path && *path; path++)

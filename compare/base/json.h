@@ -29,6 +29,9 @@ void put_integer(json_t *object, const char *key, int64_t value);
 /* Adds one to the member, and returns its new count. */
 int64_t count_member(json_t *object, const char *key);
 
+/* The member with the largest count; of equals, the first. "" if there is none. */
+const char *most_common(json_t *counts);
+
 /* A path between processes, in hex, since it may be any bytes. The caller frees what it gets. */
 void put_path(json_t *object, const char *key, const char *path);
 char *get_path(const json_t *object, const char *key);

@@ -1,9 +1,13 @@
 #include <omp.h>
 #include <signal.h>
+#include <sys/resource.h>
 
 #include "cli/options.h"
 #include "run/worker.h"
 #include "version.h"
+
+#define MOST_THREADS 4096
+#define ADDRESSES_A_THREAD (UINT64_C(256) << 20)
 
 static const command *const commands[] = {
     &run_command,   &bench_command,    &check_command, &explain_command, &probe_command, &export_command,
@@ -33,6 +37,13 @@ static const command *find_command(const char *name, qc_error *error) {
     return NULL;
 }
 
+/* Each thread reserves addresses for a stack and a heap, and OpenMP ends the program if it cannot start one. */
+static int64_t most_threads(void) {
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return larger(smaller((int64_t)(limit.rlim_cur / ADDRESSES_A_THREAD), MOST_THREADS), 1);
+}
+
 /* Workers read the variable, and this process has read it already. */
 static void set_threads(int64_t threads) {
     char *number = format_string("%" PRId64, threads);
@@ -58,8 +69,8 @@ static int dispatch(int argc, char **argv) {
     } else if (wants_help || given.help) {
         print_command_help(cmd);
     } else {
-        if (given.threads > 0)
-            set_threads(smaller(given.threads, 4096));
+        if (given.threads > 0 || omp_get_max_threads() > most_threads())
+            set_threads(smaller(given.threads > 0 ? given.threads : omp_get_max_threads(), most_threads()));
         status = cmd->run(&given);
     }
     free_options(&given);

@@ -160,6 +160,7 @@ static int finish(sweep_run *r) {
         printf("... and %zu more failures\n", counts->failed - LISTED_FAILURES);
     text causes = {0};
     describe_causes(&r->record.run, &causes);
+    describe_skips(&r->record.run, &causes);
     fputs(text_chars(&causes), stdout);
     text_free(&causes);
     qc_error error;

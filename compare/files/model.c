@@ -88,7 +88,8 @@ bool model_assume_type(const model *m, const char *format_name, qc_error *error)
     return format != NULL;
 }
 
-const model_tensor *model_find(const model *m, const char *name, const model_tensor *near) {
+/* The tensors of this name, which lie side by side. */
+static const model_tensor *namesakes(const model *m, const char *name, size_t *count) {
     size_t first = 0;
     for (size_t end = m->count; first < end;) {
         size_t middle = (first + end) / 2;
@@ -97,16 +98,33 @@ const model_tensor *model_find(const model *m, const char *name, const model_ten
         else
             end = middle;
     }
-    const model_tensor *found = NULL;
-    size_t count = 0;
-    for (; first + count < m->count && same(m->tensors[first + count].stored->name, name); count++) {
-        const model_tensor *tensor = &m->tensors[first + count];
-        if (near && tensor->file == near->file)
-            return tensor;
-        if (near && !found && in_one_folder(tensor->file->path, near->file->path))
-            found = tensor;
-    }
-    return count == 1 ? &m->tensors[first] : found;
+    for (*count = 0; first + *count < m->count && same(m->tensors[first + *count].stored->name, name);)
+        ++*count;
+    return m->tensors + first;
+}
+
+static int closeness(const model_tensor *a, const model_tensor *b) {
+    return a->file == b->file ? 2 : in_one_folder(a->file->path, b->file->path);
+}
+
+/* Where several checkpoints are given at once, one's scale must not be taken for another's. */
+static bool has_closer_owner(const model *m, const model_tensor *tensor, const model_tensor *near) {
+    size_t count;
+    const model_tensor *rivals = namesakes(m, near->stored->name, &count);
+    for (size_t i = 0; i < count; i++)
+        if (closeness(&rivals[i], tensor) > closeness(near, tensor))
+            return true;
+    return false;
+}
+
+const model_tensor *model_find(const model *m, const char *name, const model_tensor *near) {
+    size_t count;
+    const model_tensor *tensors = namesakes(m, name, &count);
+    const model_tensor *found = count == 1 ? tensors : NULL;
+    for (size_t i = 0; near && i < count; i++)
+        if (closeness(&tensors[i], near) > (found ? closeness(found, near) : 0))
+            found = &tensors[i];
+    return found && near && has_closer_owner(m, found, near) ? NULL : found;
 }
 
 bool model_has_kind(const model *m, const char *last_word) {

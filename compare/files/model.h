@@ -32,7 +32,8 @@ bool open_model_files(model *m, const char *const *paths, size_t count, qc_error
 /* Reads the integers and raw bytes of .npy files as this format, where the width fits. */
 bool model_assume_type(const model *m, const char *format_name, qc_error *error);
 
-/* Of several with this name: the one in `near`'s file, else in its folder, else none. `near` may be NULL. */
+/* Of several with this name: the one in `near`'s file, else in its folder, else none. Never one that lies closer to
+ * another tensor of `near`'s name. `near` may be NULL. */
 const model_tensor *model_find(const model *m, const char *name, const model_tensor *near);
 
 /* Whether some tensor is called this, or a dot and this ends its name. */

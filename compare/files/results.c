@@ -60,6 +60,16 @@ int64_t missing_results(const results *run) {
            (int64_t)json_array_size(run->lines);
 }
 
+json_t *count_skip_reasons(const results *run) {
+    json_t *reasons = json_object();
+    for (size_t i = 0; i < json_array_size(run->lines); i++) {
+        const json_t *result = json_array_get(run->lines, i);
+        if (verdict_of(result) == UNSUPPORTED)
+            count_member(reasons, get_string(result, "reason"));
+    }
+    return reasons;
+}
+
 json_t *results_by_case(const results *run) {
     json_t *index = json_object();
     for (size_t i = 0; i < json_array_size(run->lines); i++)

@@ -53,6 +53,9 @@ void results_free(results *run);
 /* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
 bool attach_peer_timings(results *run, const char *path, qc_error *error);
 
+/* An object from each reason for `unsupported` to how many results give it. */
+json_t *count_skip_reasons(const results *run);
+
 /* An object from each case's id to its result. */
 json_t *results_by_case(const results *run);
 

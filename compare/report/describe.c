@@ -86,6 +86,17 @@ void describe_failure(const json_t *result, const char *indent, text *to) {
     describe_field(result, "not_saved", indent, "not saved: ", to);
 }
 
+void describe_skips(const results *run, text *to) {
+    json_t *reasons = count_skip_reasons(run);
+    if (json_object_size(reasons) > 0) {
+        text_add(to, json_object_size(reasons) == 1 ? "the reason for skipping: "
+                                                    : "the commonest reason for skipping: ");
+        text_add_printable(to, most_common(reasons));
+        text_add(to, json_object_size(reasons) == 1 ? "\n" : " (the report has the other reasons)\n");
+    }
+    json_decref(reasons);
+}
+
 void describe_backend(const json_t *header, text *to) {
     text_add(to, "backend ");
     text_add_printable(to, get_string(header, "backend"));

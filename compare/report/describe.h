@@ -10,6 +10,9 @@ void describe_failure(const json_t *result, const char *indent, text *to);
 /* The same in one line. */
 void summarise_failure(const json_t *result, text *to);
 
+/* A line with the commonest reason for skipping, if any case was unsupported. */
+void describe_skips(const results *run, text *to);
+
 /* The backend and its device, and for the CPU that no GPU was tested. */
 void describe_backend(const json_t *header, text *to);
 

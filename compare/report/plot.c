@@ -26,35 +26,42 @@ void add_plot_label(text *data, const char *label) {
     text_add(data, "\"");
 }
 
-static bool spawn_gnuplot(int script, int picture, qc_error *error) {
+static bool spawn_gnuplot(int script, int picture, int remarks, qc_error *error) {
     posix_spawn_file_actions_t actions;
     if (posix_spawn_file_actions_init(&actions) != 0)
         return FAIL(error, "out of memory");
     pid_t child = 0;
     int failure = posix_spawn_file_actions_adddup2(&actions, script, STDIN_FILENO);
     failure = failure ? failure : posix_spawn_file_actions_adddup2(&actions, picture, STDOUT_FILENO);
+    failure = failure ? failure : posix_spawn_file_actions_adddup2(&actions, remarks, STDERR_FILENO);
     failure = failure ? failure
                       : posix_spawnp(&child, "gnuplot", &actions, NULL, (char *[]){"gnuplot", "-d", NULL}, environ);
     posix_spawn_file_actions_destroy(&actions);
     if (failure)
         return FAIL(error, "%s", failure == ENOENT ? "gnuplot is not installed" : strerror(failure));
     int status = -1;
-    return (waitpid(child, &status, 0) == child && status == 0) || FAIL(error, "gnuplot failed");
+    char said[256] = "";
+    /* Its warnings, of crowded labels and the like, matter only if it failed. */
+    return (waitpid(child, &status, 0) == child && status == 0) ||
+           FAIL(error, "gnuplot failed%s%s", pread(remarks, said, sizeof said - 1, 0) > 0 ? ": " : "", said);
 }
 
 static bool run_gnuplot(const char *source, text *svg, qc_error *error) {
     int script = memfd_create("script", MFD_CLOEXEC);
     int picture = memfd_create("picture", MFD_CLOEXEC);
+    int remarks = memfd_create("remarks", MFD_CLOEXEC);
     char *picture_path = format_string("/proc/self/fd/%d", picture);
-    bool ready =
-        script >= 0 && picture >= 0 && dprintf(script, "%s", source) > 0 && lseek(script, 0, SEEK_SET) == 0;
-    bool drawn = (ready || FAIL(error, "%s", strerror(errno))) && spawn_gnuplot(script, picture, error) &&
+    bool ready = script >= 0 && picture >= 0 && remarks >= 0 && dprintf(script, "%s", source) > 0 &&
+                 lseek(script, 0, SEEK_SET) == 0;
+    bool drawn = (ready || FAIL(error, "%s", strerror(errno))) && spawn_gnuplot(script, picture, remarks, error) &&
                  read_text_file(picture_path, MAX_PICTURE_BYTES, svg, error);
     free(picture_path);
     if (script >= 0)
         close(script);
     if (picture >= 0)
         close(picture);
+    if (remarks >= 0)
+        close(remarks);
     return drawn;
 }
 

@@ -55,12 +55,7 @@ void render_known_failures(const results *run, text *html) {
 }
 
 void render_skipped(const results *run, text *html) {
-    json_t *reasons = json_object();
-    for (size_t i = 0; i < json_array_size(run->lines); i++) {
-        const json_t *result = json_array_get(run->lines, i);
-        if (verdict_of(result) == UNSUPPORTED)
-            count_member(reasons, get_string(result, "reason"));
-    }
+    json_t *reasons = count_skip_reasons(run);
     add_counts(html, "Skipped", "reason", reasons);
     json_decref(reasons);
 }

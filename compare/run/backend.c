@@ -69,6 +69,7 @@ static qc_status find_backend(const char *name, backend *found, qc_error *error)
             return load_own_module(modules[i], &found->api, error);
     strings names = backend_names();
     fail_unknown(error, "backend", name, &names);
+    set_error(error, "%s (a plug-in goes by its path, such as ./mine.so)", error->message);
     strings_free(&names);
     return QC_INVALID;
 }

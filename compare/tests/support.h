@@ -40,12 +40,11 @@ typedef struct outcome {
     const char *out, *err;
 } outcome;
 
-/* Starts a command. ASan needs terabytes of addresses, so under it only quantcheck's own checks see the limit.
- * Two threads keep their stacks out of it on a large machine. */
+/* Starts a command. ASan needs terabytes of addresses, so under it only quantcheck's own checks see the limit. */
 #ifdef SANITIZED
 #define WITHIN_1_GB "ulimit -m 1048576; "
 #else
-#define WITHIN_1_GB "ulimit -v 1048576; OMP_NUM_THREADS=2 "
+#define WITHIN_1_GB "ulimit -v 1048576; OMP_NUM_THREADS=256 "
 #endif
 
 /* Runs a shell command with quantcheck on the PATH, and fails the test on any other exit status. */

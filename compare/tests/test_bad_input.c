@@ -220,6 +220,11 @@ START_TEST(a_real_checkpoints_size_is_within_the_limits) {
 }
 END_TEST
 
+START_TEST(a_large_case_runs_within_the_limit_on_any_number_of_cores) {
+    expect_exit(0, WITHIN_1_GB "quantcheck run --backend cpu quantize:recipe=mx,shape=1024x1024");
+}
+END_TEST
+
 START_TEST(in_a_folder_other_arrays_are_skipped_and_damage_stops_the_run) {
     ck_assert(make_folders("dump", &(qc_error){0}));
     const char *header = "{'descr': %s, 'fortran_order': False, 'shape': (4,)}";
@@ -250,5 +255,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, damaged_results_never_pass);
     tcase_add_test(tests, a_long_path_keeps_its_file_and_the_cause);
     tcase_add_test(tests, a_real_checkpoints_size_is_within_the_limits);
+    tcase_add_test(tests, a_large_case_runs_within_the_limit_on_any_number_of_cores);
     tcase_add_test(tests, in_a_folder_other_arrays_are_skipped_and_damage_stops_the_run);
 }

@@ -158,6 +158,15 @@ START_TEST(a_packed_integer_format_is_skipped) {
 }
 END_TEST
 
+START_TEST(checkpoints_side_by_side_keep_their_own_scales) {
+    outcome ran = expect_exit(0, "quantcheck accuracy '" FIXTURES "/checkpoints' --recipe mxfp4");
+    expect_text(line_after(ran.out, "\ncompressed-fp8.safetensors:"), "FP8 with float scales");
+    expect_text(line_after(ran.out, "\ncompressed-mxfp4.safetensors:"), "compressed-tensors MXFP4");
+    expect_text(line_after(ran.out, "\ncompressed-mxfp8.safetensors:"), "compressed-tensors MXFP8");
+    expect_text(line_after(ran.out, "\ndeepseek.safetensors:"), "DeepSeek-V3 FP8");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, a_real_checkpoint_has_its_tools_error_and_a_recipe, families);
@@ -165,5 +174,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, other_faults_are_named);
     tcase_add_test(tests, one_changed_code_is_not_reproduced);
     tcase_add_test(tests, scales_may_lie_in_another_shard_and_the_original_be_transposed);
+    tcase_add_test(tests, checkpoints_side_by_side_keep_their_own_scales);
     tcase_add_test(tests, a_packed_integer_format_is_skipped);
 }

@@ -60,6 +60,13 @@ START_TEST(the_seed_changes_the_data_and_threads_do_not) {
 }
 END_TEST
 
+START_TEST(the_terminal_says_why_cases_were_skipped) {
+    outcome ran =
+        expect_exit(0, "FAULT=unsupported quantcheck run --backend '" FAULTY_BACKEND "' cast:shape=2/3x8");
+    expect_text(ran.out, "the reason for skipping: three rows are too many\n");
+}
+END_TEST
+
 START_TEST(report_draws_the_same_files_from_the_results_alone) {
     expect_exit(0, RUN TWO_CASES);
     expect_text(expect_exit(0, "cp out/results.jsonl . && quantcheck report results.jsonl --out again").out,
@@ -126,6 +133,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, without_a_gpu_the_output_and_the_page_say_so);
     tcase_add_test(tests, a_missing_gnuplot_costs_only_the_plots);
     tcase_add_test(tests, the_seed_changes_the_data_and_threads_do_not);
+    tcase_add_test(tests, the_terminal_says_why_cases_were_skipped);
     tcase_add_test(tests, report_draws_the_same_files_from_the_results_alone);
     tcase_add_test(tests, a_run_that_was_cut_short_does_not_look_green);
     tcase_add_test(tests, a_models_tensors_can_be_the_inputs);
