@@ -2,12 +2,14 @@
 #include <limits.h>
 #include <pthread.h>
 #include <stdio.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/base.h"
 
 #define DATA_ALIGNMENT 256
+#define HUGE_PAGE (INT64_C(2) << 20)
 
 void *must_resize(void *memory, size_t count, size_t size) {
     void *resized = reallocarray(memory, count ? count : 1, size);
@@ -78,10 +80,14 @@ bool fits_in_memory(const char *what, double bytes, qc_error *error) {
 
 void *allocate_data(int64_t bytes, qc_error *error) {
     void *memory = NULL;
+    /* Faulting a large tensor in by small pages takes longer than quantizing it. */
+    bool large = bytes >= 4 * HUGE_PAGE;
     if (bytes < 0 || bytes > memory_limit() ||
-        posix_memalign(&memory, DATA_ALIGNMENT, (size_t)larger(bytes, 1)) != 0) {
+        posix_memalign(&memory, large ? HUGE_PAGE : DATA_ALIGNMENT, (size_t)larger(bytes, 1)) != 0) {
         set_error(error, "not enough memory for %" PRId64 " bytes", bytes);
         return NULL;
     }
+    if (large)
+        madvise(memory, (size_t)bytes, MADV_HUGEPAGE); /* a refusal costs only speed */
     return memory;
 }

@@ -1,17 +1,21 @@
 #include "run/stage.h"
 
 #define GUARD INT64_C(4096)
+#define BULKY_FROM (INT64_C(1) << 20)
+#define VERIFIED_PIECE (INT64_C(32) << 20)
 
 /* 0xFF is a NaN and 0x7B is huge in every float type, so an amax shows one or the other. */
 const poison poisons[2] = {{0xA5, 0xFF, 0x00}, {0x5A, 0x7B, 0xFF}};
 
 /* An operand with its guards, as the host holds it. Where rows lie far apart, only a guard on each side of each row
- * is kept, and each row travels alone. */
+ * is kept, and each row travels alone. A large operand without gaps keeps only its guards: a fresh copy of it would
+ * cost more in page faults than all the rest of its case. */
 typedef struct image {
     uint8_t *bytes;
     int64_t size, lead, rows, row_bytes, stride;
     uint8_t *remote;
     int64_t remote_stride;
+    int64_t left_out; /* the bytes between the guards that `bytes` does not hold */
 } image;
 
 static image describe_image(const stage *staged, size_t index) {
@@ -23,6 +27,8 @@ static image describe_image(const stage *staged, size_t index) {
                 .remote_stride = item->tensor.stride};
     im.stride = smaller(im.remote_stride, im.lead + im.row_bytes + GUARD);
     im.size = im.lead + (im.rows ? (im.rows - 1) * im.stride + im.row_bytes : 0) + GUARD;
+    if (im.remote_stride == im.row_bytes && im.rows * im.row_bytes >= BULKY_FROM)
+        im.left_out = im.rows * im.row_bytes;
     return im;
 }
 
@@ -57,16 +63,25 @@ void stage_close(stage *staged) {
     staged->set.count = 0;
 }
 
+static qc_status move_bytes(const backend *on, uint8_t *here, uint8_t *there, int64_t bytes, bool upward,
+                            qc_error *error) {
+    return upward ? on->api.upload(on->state, there, here, (size_t)bytes, error)
+                  : on->api.download(on->state, here, there, (size_t)bytes, error);
+}
+
 static qc_status transfer(const backend *on, const image *im, bool upward, qc_error *error) {
-    int64_t pieces = im->stride == im->remote_stride ? 1 : larger(im->rows, 1);
-    size_t bytes = (size_t)(pieces == 1 ? im->size : im->stride);
-    qc_status status = QC_OK;
-    for (int64_t i = 0; i < pieces && status == QC_OK; i++) {
-        uint8_t *here = im->bytes + i * im->stride;
-        uint8_t *there = im->remote + i * im->remote_stride;
-        status = upward ? on->api.upload(on->state, there, here, bytes, error)
-                        : on->api.download(on->state, here, there, bytes, error);
+    if (im->left_out) {
+        qc_status status = move_bytes(on, im->bytes, im->remote, im->lead, upward, error);
+        return status != QC_OK
+                   ? status
+                   : move_bytes(on, im->bytes + im->lead, im->remote + im->size - GUARD, GUARD, upward, error);
     }
+    int64_t pieces = im->stride == im->remote_stride ? 1 : larger(im->rows, 1);
+    int64_t bytes = pieces == 1 ? im->size : im->stride;
+    qc_status status = QC_OK;
+    for (int64_t i = 0; i < pieces && status == QC_OK; i++)
+        status =
+            move_bytes(on, im->bytes + i * im->stride, im->remote + i * im->remote_stride, bytes, upward, error);
     return status;
 }
 
@@ -87,17 +102,16 @@ static qc_status upload_image(const stage *staged, size_t index, const void *row
     image im = describe_image(staged, index);
     if (!rows && on->api.fill && im.stride == im.remote_stride)
         return on->api.fill(on->state, im.remote, filler, (size_t)im.size, error);
-    if (!(im.bytes = allocate_data(im.size, error)))
+    if (!rows)
+        im.left_out = 0;
+    if (!(im.bytes = allocate_data(im.size - im.left_out, error)))
         return QC_UNSUPPORTED;
-    if (rows && im.stride == im.row_bytes) {
-        memset(im.bytes, filler, (size_t)im.lead);
-        memset(im.bytes + im.size - GUARD, filler, GUARD);
-    } else {
-        parallel_fill(im.bytes, filler, im.size);
-    }
-    if (rows)
+    parallel_fill(im.bytes, filler, im.size - im.left_out);
+    if (rows && !im.left_out)
         copy_rows(im.bytes + im.lead, im.stride, rows, im.row_bytes, &im);
     qc_status status = transfer(on, &im, true, error);
+    if (status == QC_OK && im.left_out)
+        status = on->api.upload(on->state, im.remote + im.lead, rows, (size_t)im.left_out, error);
     free(im.bytes);
     return status;
 }
@@ -148,7 +162,7 @@ static void inspect_guards(const image *im, const char *name, uint8_t filler, te
          row++) {
         int64_t end = im->lead + (im->rows ? row * im->stride + im->row_bytes : 0);
         bool last = row + 1 >= im->rows;
-        at = find_change(im->bytes + end, last ? GUARD : im->stride - im->row_bytes, filler);
+        at = find_change(im->bytes + end - im->left_out, last ? GUARD : im->stride - im->row_bytes, filler);
         if (at >= 0 && damage->length == 0)
             text_printf(damage, "the %s row %" PRId64 " of %s was written, from its byte %" PRId64,
                         last ? "guard after the last" : "gap after", row, name, at);
@@ -164,6 +178,33 @@ static bool rows_match(const image *im, const uint8_t *rows) {
     return true;
 }
 
+static qc_status read_output(const backend *on, const image *im, uint8_t *rows, qc_error *error) {
+    if (!im->left_out) {
+        copy_rows(rows, im->row_bytes, im->bytes + im->lead, im->stride, im);
+        return QC_OK;
+    }
+    /* Every thread helps to fault the pages in, which a download would do on one. */
+    parallel_fill(rows, im->bytes[0], im->left_out);
+    return move_bytes(on, rows, im->remote + im->lead, im->left_out, false, error);
+}
+
+static qc_status verify_input(const backend *on, const image *im, const operand *item, text *damage,
+                              qc_error *error) {
+    const uint8_t *rows = item->tensor.data;
+    bool intact = im->left_out || rows_match(im, rows);
+    uint8_t *piece = allocate_data(smaller(im->left_out, VERIFIED_PIECE), error);
+    qc_status status = piece ? QC_OK : QC_UNSUPPORTED;
+    for (int64_t at = 0; at < im->left_out && status == QC_OK && intact; at += VERIFIED_PIECE) {
+        int64_t bytes = smaller(im->left_out - at, VERIFIED_PIECE);
+        status = move_bytes(on, piece, im->remote + im->lead + at, bytes, false, error);
+        intact = status != QC_OK || parallel_equal(piece, rows + at, bytes);
+    }
+    free(piece);
+    if (!intact && damage->length == 0)
+        text_printf(damage, "the input %s was changed", item->name);
+    return status;
+}
+
 static qc_status inspect_side(const stage *staged, const operands *host, bool outputs, uint8_t filler, text *damage,
                               qc_error *error) {
     qc_status status = QC_OK;
@@ -172,14 +213,12 @@ static qc_status inspect_side(const stage *staged, const operands *host, bool ou
         image im = describe_image(staged, i);
         if (item->is_output != outputs || item->overwritten)
             continue;
-        status =
-            (im.bytes = allocate_data(im.size, error)) ? transfer(staged->on, &im, false, error) : QC_UNSUPPORTED;
+        status = (im.bytes = allocate_data(im.size - im.left_out, error)) ? transfer(staged->on, &im, false, error)
+                                                                          : QC_UNSUPPORTED;
         if (status == QC_OK) {
             inspect_guards(&im, item->name, filler, damage);
-            if (outputs)
-                copy_rows(item->tensor.data, im.row_bytes, im.bytes + im.lead, im.stride, &im);
-            else if (damage->length == 0 && !rows_match(&im, item->tensor.data))
-                text_printf(damage, "the input %s was changed", item->name);
+            status = outputs ? read_output(staged->on, &im, item->tensor.data, error)
+                             : verify_input(staged->on, &im, item, damage, error);
         }
         free(im.bytes);
     }

@@ -57,6 +57,24 @@ START_TEST(a_fault_fails_its_own_case_and_no_other) {
 }
 END_TEST
 
+/* Large operands travel apart from their guards. */
+static const struct {
+    const char *fault, *detail;
+} bulky_faults[] = {
+    {"unwritten", "[1,2]  input 0x3F80 (1)  wanted 0x78 (256)  got 0xA5"},
+    {"overrun", "guard after the last row"},
+    {"underrun", "guard before out.q"},
+    {"input", "in.x was changed"},
+};
+
+START_TEST(a_fault_in_a_large_tensor_is_caught) {
+    plant(bulky_faults[_i].fault);
+    outcome ran = expect_exit(1, RUN "'" ONES ",shape=2..3x524288'");
+    expect_last_line(ran, "1 passed, 1 failed, 0 skipped");
+    expect_text(ran.out, bulky_faults[_i].detail);
+}
+END_TEST
+
 START_TEST(an_unwritten_output_is_caught_even_where_the_poison_is_right) {
     /* -0.203125 has the code 0xA5, which is the first poison. */
     float x[12] = {[6] = -0.203125F};
@@ -116,6 +134,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, a_fault_fails_its_own_case_and_no_other, faults);
+    add_table_test(tests, a_fault_in_a_large_tensor_is_caught, bulky_faults);
     tcase_add_test(tests, an_unwritten_output_is_caught_even_where_the_poison_is_right);
     tcase_add_test(tests, declared_padding_may_hold_anything);
     tcase_add_test(tests, unsupported_cases_are_skipped_and_alone_are_no_pass);
