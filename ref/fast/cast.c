@@ -28,8 +28,7 @@ static void scale_chunk(const fast_reader *reader, const qc_scaler *scaler, cons
     if (scaler->recipe->method < QC_METHOD_RULE)
         memcpy(line + chunk.col * (int64_t)sizeof *codes, codes, (size_t)chunk.count * sizeof *codes);
     else
-        for (int i = 0; i < chunk.count; i++)
-            line[chunk.col + i] = (uint8_t)codes[i];
+        reader->kernels->convert->narrow(codes, chunk.count, line + chunk.col);
 }
 
 qc_status fast_scale(const fast_kernels *kernels, const qc_call *call, qc_error *error) {

@@ -3,15 +3,13 @@
 #include "bits.h"
 
 #define STRIP 256
-#define CACHE_LINE 64
-#define PREFETCH_ELEMENTS CHUNK
 
 fast_reader fast_open_reader(const fast_kernels *kernels, qc_source source) {
     fast_reader reader = {.kernels = kernels, .source = source, .bits = qc_format_storage_bits(source.format)};
     int bits = reader.bits;
+    reader.is_bf16 = bits == 16 && source.format->exponent_bits == 8;
     if (bits == 16)
-        reader.widen =
-            source.format->exponent_bits == 8 ? kernels->convert->widen_bf16 : kernels->convert->widen_f16;
+        reader.widen = reader.is_bf16 ? kernels->convert->widen_bf16 : kernels->convert->widen_f16;
     for (uint32_t code = 0; bits <= 8 && code < COUNT_OF(reader.table); code++)
         reader.table[code] = qc_decode(source.format, code);
     return reader;
@@ -53,32 +51,53 @@ void fast_read(const fast_reader *reader, int64_t row, int64_t col, int count, f
         apply_source_scales(reader, row, col, count, values);
 }
 
+void fast_read_blocks(const fast_reader *reader, fast_chunk chunk, int width, float *values) {
+    fast_read(reader, chunk.row, chunk.col, chunk.count, values);
+    memset(values + chunk.count, 0, (size_t)(round_up(chunk.count, width) - chunk.count) * sizeof *values);
+}
+
 fast_writer fast_open_writer(const fast_kernels *kernels, const qc_recipe *recipe, const qc_format *element,
                              const qc_tensor *codes) {
     return (fast_writer){kernels, recipe, codes, fast_prepare_encoding(element, recipe->rounding, recipe->overflow),
                          qc_format_storage_bits(element) == 4};
 }
 
-void fast_write(const fast_writer *writer, const fast_reader *from, int64_t row, int64_t col, int count,
-                const float *values) {
+static void encode_values(const fast_writer *writer, const fast_reader *from, fast_chunk chunk, const float *values,
+                          uint8_t *to) {
     const fast_convert_kernels *convert = writer->kernels->convert;
     _Alignas(64) uint32_t noise[CHUNK];
     _Alignas(64) uint8_t codes[CHUNK];
     bool stochastic = writer->recipe->rounding == QC_ROUND_STOCHASTIC;
     if (stochastic)
-        convert->make_noise(writer->recipe->seed, (uint64_t)(row * writer->codes->cols + col), count, noise);
-    uint8_t *line = (uint8_t *)writer->codes->data + row * writer->codes->stride;
-    uint8_t *to = writer->nibbles ? codes : line + col;
-    uintptr_t ahead = (uintptr_t)fast_address(from, row, col) + (uintptr_t)(PREFETCH_ELEMENTS * from->bits / 8);
-    for (int done = 0; done < count; done += STRIP) {
-        for (int byte = 0; byte < STRIP * from->bits / 8; byte += CACHE_LINE, ahead += CACHE_LINE)
-            __builtin_prefetch(
-                (const void *)ahead); // NOLINT(performance-no-int-to-ptr): it may lie past the tensor
+        convert->make_noise(writer->recipe->seed, (uint64_t)(chunk.row * writer->codes->cols + chunk.col),
+                            chunk.count, noise);
+    for (int done = 0; done < chunk.count; done += STRIP) {
+        prefetch_past(fast_address(from, chunk.row, chunk.col + done), CHUNK * from->bits / 8,
+                      STRIP * from->bits / 8);
         convert->encode_bytes(&writer->encoding, values + done, stochastic ? noise + done : NULL,
-                              (int)min_i64(STRIP, count - done), to + done);
+                              (int)min_i64(STRIP, chunk.count - done), (writer->nibbles ? codes : to) + done);
     }
     if (writer->nibbles)
-        convert->pack_nibbles(codes, count, line + col / 2);
+        convert->pack_nibbles(codes, chunk.count, to);
+}
+
+void fast_write(const fast_writer *writer, const fast_reader *from, fast_chunk chunk, int width,
+                const float *factors) {
+    const fast_kernels *kernels = writer->kernels;
+    bool divide = writer->recipe->element_order == QC_ORDER_DIVIDE;
+    uint8_t *to = (uint8_t *)writer->codes->data + chunk.row * writer->codes->stride +
+                  (writer->nibbles ? chunk.col / 2 : chunk.col);
+    bool in_pairs =
+        from->is_bf16 && writer->encoding.is_plain && factors && !divide && (width | chunk.count) % 2 == 0;
+    if (in_pairs && kernels->bf16->encode_blocks(&writer->encoding, fast_address(from, chunk.row, chunk.col),
+                                                 chunk.count, width, factors, writer->nibbles, to))
+        return;
+
+    _Alignas(64) float values[CHUNK];
+    fast_read_blocks(from, chunk, width, values);
+    if (factors)
+        kernels->scale->apply(values, (int)ceil_div(chunk.count, width), width, factors, divide);
+    encode_values(writer, from, chunk, values, to);
 }
 
 int64_t fast_chunk_count(qc_span rows, qc_span cols) {

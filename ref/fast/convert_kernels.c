@@ -1,32 +1,10 @@
 /* Conversions, written as loops without branches for the compiler to vectorise. */
-#include "bits.h"
 #include "kernels.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
-
-ALWAYS_INLINE uint32_t load_half(const uint8_t *from, int index) {
-    uint16_t half;
-    memcpy(&half, from + 2 * (ptrdiff_t)index, sizeof half);
-    return half;
-}
-
-ALWAYS_INLINE int32_t min_i32(int32_t a, int32_t b) {
-    return a < b ? a : b;
-}
-
-ALWAYS_INLINE int32_t max_i32(int32_t a, int32_t b) {
-    return a > b ? a : b;
-}
-
-/* A mask and not a condition, which compilers turn back into branches. */
-ALWAYS_INLINE uint32_t pick(bool condition, uint32_t if_true, uint32_t if_false) {
-    uint32_t mask = 0U - condition;
-    return (if_true & mask) | (if_false & ~mask);
-}
+#include "lanes.h"
 
 static void widen_bf16(const uint8_t *restrict from, int count, float *restrict to) {
     for (int i = 0; i < count; i++)
-        to[i] = float_of(load_half(from, i) << 16);
+        to[i] = float_of((uint32_t)load_half(from, i) << 16);
 }
 
 static void widen_f16(const uint8_t *restrict from, int count, float *restrict to) {
@@ -44,7 +22,6 @@ static void look_up(const uint8_t *restrict codes, int count, const float *restr
         to[i] = table[codes[i]];
 }
 
-/* Adding a power of two that is 23 binades above the format's step makes the FPU round to that step. */
 static void encode_plain(const fast_encoding *encoding, const float *restrict from, int count,
                          uint8_t *restrict to) {
     const int cut = F32_FRACTION_BITS - encoding->mantissa_bits;
@@ -55,11 +32,7 @@ static void encode_plain(const fast_encoding *encoding, const float *restrict fr
     for (int i = 0; i < count; i++) {
         uint32_t bits = bits_of(from[i]);
         int32_t magnitude = (int32_t)(bits & F32_MAGNITUDE);
-        int32_t clamped = min_i32(magnitude, largest);
-        int32_t binade = max_i32(clamped & (int32_t)F32_INF, lowest);
-        uint32_t magic = (uint32_t)binade + ((uint32_t)cut << F32_FRACTION_BITS);
-        uint32_t steps = bits_of(float_of((uint32_t)clamped) + float_of(magic)) & 0xFF;
-        uint32_t code = (steps + ((uint32_t)(binade - lowest) >> cut)) | (bits & F32_SIGN) >> sign_shift;
+        uint32_t code = round_plainly(magnitude, cut, lowest, largest) | (bits & F32_SIGN) >> sign_shift;
         to[i] = (uint8_t)pick(magnitude > (int32_t)F32_INF, nan_code, code);
     }
 }
@@ -123,9 +96,14 @@ static void make_noise(uint64_t seed, uint64_t first_index, int count, uint32_t 
     }
 }
 
+static void narrow(const uint32_t *restrict codes, int count, uint8_t *restrict to) {
+    for (int i = 0; i < count; i++)
+        to[i] = (uint8_t)codes[i];
+}
+
 static void pack_nibbles(const uint8_t *restrict codes, int count, uint8_t *restrict to) {
     for (int i = 0; i < count / 2; i++) {
-        uint16_t pair = (uint16_t)load_half(codes, i);
+        uint16_t pair = load_half(codes, i);
         to[i] = (uint8_t)(pair | pair >> 4);
     }
     if (count % 2)
@@ -140,5 +118,5 @@ static void unpack_nibbles(const uint8_t *restrict from, int count, uint8_t *res
 }
 
 const fast_convert_kernels FOR_ISA(fast_convert) = {
-    widen_bf16, widen_f16, look_up, encode_bytes, encode_halves, make_noise, pack_nibbles, unpack_nibbles,
+    widen_bf16, widen_f16, look_up, encode_bytes, encode_halves, make_noise, narrow, pack_nibbles, unpack_nibbles,
 };

@@ -6,15 +6,16 @@
 #include "error.h"
 #include "ops.h"
 
+extern const fast_bf16_kernels fast_bf16_portable, fast_bf16_avx2, fast_bf16_avx512;
 extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
 extern const fast_gemm_kernels fast_gemm_portable, fast_gemm_avx2, fast_gemm_avx512;
 extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
 
 static const fast_kernels kernels_by_isa[] = {
-    {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable},
+    {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable, &fast_bf16_portable},
 #ifdef __x86_64__
-    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2},
-    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512},
+    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2},
+    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512},
 #endif
 };
 

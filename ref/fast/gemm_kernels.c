@@ -2,16 +2,10 @@
 
 #include <math.h>
 
-#include "bits.h"
-
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
+#include "lanes.h"
 
 /* With moderate factors, only an all-zero block has a lower exponent than this. */
 #define MODERATE_FLOOR (-95)
-
-ALWAYS_INLINE int32_t larger(int32_t a, int32_t b) {
-    return a > b ? a : b;
-}
 
 ALWAYS_INLINE uint64_t bits_of_double(double value) {
     uint64_t bits;
@@ -61,7 +55,7 @@ ALWAYS_INLINE void moderate_sums(const qc_fused_block *block, fast_factors a, fa
         _Alignas(64) int32_t sums[PANEL];
         largest_exponents(a.exponents + at, b.exponents + at * PANEL, length, MODERATE_FLOOR, largest);
         for (int j = 0; j < PANEL; j++) {
-            int32_t field = larger(largest[j] + F32_BIAS, (int32_t)(bits_of(c[j]) >> F32_FRACTION_BITS & 0xFF));
+            int32_t field = max_i32(largest[j] + F32_BIAS, (int32_t)(bits_of(c[j]) >> F32_FRACTION_BITS & 0xFF));
             gains[j] = float_of((uint32_t)(2 * F32_BIAS + fraction_bits - field) << F32_FRACTION_BITS);
             sums[j] = (int32_t)(c[j] * gains[j]);
         }
@@ -93,7 +87,7 @@ static void long_sums(const qc_fused_block *block, fast_factors a, fast_factors 
 }
 
 ALWAYS_INLINE int32_t f32_exponent(double value, int32_t of_zero) {
-    int32_t exponent = larger((int32_t)(bits_of_double(value) >> 52 & 0x7FF) - 1023, -126);
+    int32_t exponent = max_i32((int32_t)(bits_of_double(value) >> 52 & 0x7FF) - 1023, -126);
     return value == 0 ? of_zero : exponent > 700 ? 700 : exponent; /* Inf and NaN pass through any scaling */
 }
 
@@ -107,7 +101,7 @@ ALWAYS_INLINE void fuse_doubles(const qc_fused_block *block, const double *restr
     _Alignas(64) double gains[PANEL];
     _Alignas(64) double sums[PANEL];
     for (int j = 0; j < PANEL; j++) {
-        gains[j] = two_to(shape.fraction_bits - larger(largest[j], f32_exponent(c[j], ZERO_EXPONENT)));
+        gains[j] = two_to(shape.fraction_bits - max_i32(largest[j], f32_exponent(c[j], ZERO_EXPONENT)));
         sums[j] = __builtin_trunc(c[j] * gains[j]);
     }
     for (ptrdiff_t first = 0; first < shape.length; first += shape.group) {

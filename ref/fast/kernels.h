@@ -7,10 +7,22 @@
 /* The most elements that a loop is given, so that its buffers stay in L1. */
 #define CHUNK 2048
 
+/* A core reads memory faster from several places at once. */
+#define AMAX_STREAMS 4
+
 /* Gives a function of a kernel file the name of its instruction set. */
 #define PASTE(name, isa) name##_##isa
 #define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
 #define FOR_ISA(name) EXPAND_AND_PASTE(name, QC_ISA_SUFFIX)
+
+/* Keeps memory busy during the arithmetic. The bytes `distance` ahead may lie past the tensor. */
+static inline void prefetch_past(const uint8_t *here, int distance, int bytes) {
+    enum {
+        CACHE_LINE = 64
+    };
+    for (int byte = distance; byte < distance + bytes; byte += CACHE_LINE)
+        __builtin_prefetch((const void *)((uintptr_t)here + (uintptr_t)byte)); // NOLINT(performance-no-int-to-ptr)
+}
 
 /* A format and its modes, reduced to what a loop without branches needs. Pairs are [positive, negative]. */
 typedef struct fast_encoding {
@@ -36,6 +48,7 @@ typedef struct fast_convert_kernels {
                          uint8_t *to);
     void (*encode_halves)(const fast_encoding *encoding, const float *from, int count, uint8_t *to);
     void (*make_noise)(uint64_t seed, uint64_t first_index, int count, uint32_t *to);
+    void (*narrow)(const uint32_t *codes, int count, uint8_t *to);
     void (*pack_nibbles)(const uint8_t *codes, int count, uint8_t *to);
     void (*unpack_nibbles)(const uint8_t *from, int count, uint8_t *codes);
 } fast_convert_kernels;
@@ -43,8 +56,9 @@ typedef struct fast_convert_kernels {
 /* An amax is held as the bits of a magnitude, so an integer maximum keeps a NaN. `nan_above` hides NaNs or not. */
 typedef struct fast_scale_kernels {
     int32_t (*amax)(const float *values, int count, int32_t nan_above);
-    /* The same on the codes of a 16-bit float, which is twice as fast as widening them. */
-    int32_t (*amax_of_halves)(const uint8_t *halves, int count, int32_t nan_above);
+    /* The same on the codes of a 16-bit float, which is twice as fast as widening them. With a `gap`, of
+     * AMAX_STREAMS runs that start that many bytes apart. */
+    int32_t (*amax_of_halves)(const uint8_t *halves, int count, int64_t gap, int32_t nan_above);
     void (*fold_columns)(const float *values, int count, int32_t nan_above, int32_t *amaxes);
     /* `values` is filled with zeros to a whole number of blocks. */
     void (*block_amaxes)(const float *values, int blocks, int width, int32_t nan_above, float *amaxes);
@@ -54,10 +68,20 @@ typedef struct fast_scale_kernels {
     void (*multiply_saturating)(float *values, int count, const float *factors);
 } fast_scale_kernels;
 
+typedef struct fast_bf16_kernels {
+    /* As fast_scale_kernels', for whole blocks whose width is a power of two, from 16 up. */
+    void (*block_amaxes)(const uint8_t *halves, int blocks, int width, int32_t nan_above, float *amaxes);
+    /* Multiplies each block by its factor and encodes it. The encoding is plain, and `count` and `width` are even.
+     * Returns false, having spoilt `to`, if it meets an Inf, a NaN or a negative factor. */
+    bool (*encode_blocks)(const fast_encoding *encoding, const uint8_t *halves, int count, int width,
+                          const float *factors, bool nibbles, uint8_t *to);
+} fast_bf16_kernels;
+
 typedef struct fast_kernels {
     const fast_convert_kernels *convert;
     const fast_scale_kernels *scale;
     const struct fast_gemm_kernels *gemm;
+    const fast_bf16_kernels *bf16;
 } fast_kernels;
 
 #endif

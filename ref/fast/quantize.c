@@ -42,6 +42,8 @@ static void store_scales(const job *work, int64_t i, int64_t first_j, int count,
     if (work->scaler->recipe->method < QC_METHOD_RULE)
         for (int n = 0; n < count; n++)
             memcpy(scales + (start + along[n]) * (int64_t)sizeof *codes, &codes[n], sizeof *codes);
+    else if (!work->scaler->recipe->layout)
+        work->reader->kernels->convert->narrow(codes, count, scales + start + along[0]);
     else
         for (int n = 0; n < count; n++)
             scales[start + along[n]] = (uint8_t)codes[n];
@@ -65,54 +67,52 @@ static void quantize_wide_block(const job *work, int64_t i, int64_t j, bool thre
     fast_emit_region(work->reader, &work->writer, rows, cols, &scale.factor, threaded);
 }
 
-/* Leaves the last row in `values`. */
-static void find_factors(const job *work, int64_t i, int64_t first_j, int count, int cols, float *values,
-                         float *factors) {
-    const fast_scale_kernels *kernels = work->reader->kernels->scale;
+/* `first` is the blocks' first row. */
+static void find_amaxes(const job *work, fast_chunk first, int64_t rows, int count, float *amaxes) {
+    const fast_reader *reader = work->reader;
+    const fast_scale_kernels *kernels = reader->kernels->scale;
     int width = (int)work->blocks.width;
     int32_t nan_above = fast_nan_above(work->scaler->recipe);
-    qc_span rows = qc_block_rows(&work->blocks, i);
-    _Alignas(64) float amaxes[CHUNK];
+    if (rows == 1 && reader->is_bf16 && width >= 16 && (width & (width - 1)) == 0 && first.count == count * width) {
+        reader->kernels->bf16->block_amaxes(fast_address(reader, first.row, first.col), count, width, nan_above,
+                                            amaxes);
+        return;
+    }
+    _Alignas(64) float values[CHUNK];
     _Alignas(64) union {
         int32_t bits[CHUNK];
         float values[CHUNK];
-        uint32_t codes[CHUNK];
-    } scratch;
-
-    bool one_row = rows.end - rows.begin == 1;
-    if (!one_row)
-        memset(scratch.bits, 0, (size_t)(count * width) * sizeof *scratch.bits);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        fast_read(work->reader, row, first_j * width, cols, values);
-        if (!one_row)
-            kernels->fold_columns(values, cols, nan_above, scratch.bits);
+    } folded;
+    if (rows == 1) {
+        fast_read_blocks(reader, first, width, values);
+    } else {
+        memset(folded.bits, 0, (size_t)(count * width) * sizeof *folded.bits);
+        for (int64_t row = first.row; row < first.row + rows; row++) {
+            fast_read(reader, row, first.col, first.count, values);
+            kernels->fold_columns(values, first.count, nan_above, folded.bits);
+        }
     }
-    kernels->block_amaxes(one_row ? values : scratch.values, count, width, nan_above, amaxes);
-    kernels->scales(work->scaler, &work->scale_encoding, amaxes, count, scratch.codes, factors);
-    store_scales(work, i, first_j, count, scratch.codes);
+    kernels->block_amaxes(rows == 1 ? values : folded.values, count, width, nan_above, amaxes);
 }
 
 static void quantize_narrow_blocks(const job *work, int64_t i, int64_t first_j, int count) {
-    _Alignas(64) float values[CHUNK];
     _Alignas(64) float factors[CHUNK];
     int width = (int)work->blocks.width;
+    qc_span rows = qc_block_rows(&work->blocks, i);
     int64_t col = first_j * width;
-    int cols = (int)min_i64((int64_t)count * width, work->blocks.cols - col);
-    memset(values + cols, 0, (size_t)(count * width - cols) * sizeof *values);
-    if (work->given)
+    fast_chunk chunk = {rows.begin, col, (int)min_i64((int64_t)count * width, work->blocks.cols - col)};
+    if (work->given) {
         for (int n = 0; n < count; n++)
             factors[n] = given_factor(work, i, first_j + n);
-    else
-        find_factors(work, i, first_j, count, cols, values, factors);
-
-    qc_span rows = qc_block_rows(&work->blocks, i);
-    for (int64_t row = rows.begin; row < rows.end; row++) {
-        if (work->given || rows.end - rows.begin > 1)
-            fast_read(work->reader, row, col, cols, values);
-        work->reader->kernels->scale->apply(values, count, width, factors,
-                                            work->scaler->recipe->element_order == QC_ORDER_DIVIDE);
-        fast_write(&work->writer, work->reader, row, col, cols, values);
+    } else {
+        _Alignas(64) float amaxes[CHUNK];
+        _Alignas(64) uint32_t codes[CHUNK];
+        find_amaxes(work, chunk, rows.end - rows.begin, count, amaxes);
+        work->reader->kernels->scale->scales(work->scaler, &work->scale_encoding, amaxes, count, codes, factors);
+        store_scales(work, i, first_j, count, codes);
     }
+    for (; chunk.row < rows.end; chunk.row++)
+        fast_write(&work->writer, work->reader, chunk, width, factors);
 }
 
 static void run_tasks(const job *work) {

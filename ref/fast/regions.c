@@ -11,12 +11,13 @@ static bool is_large(qc_span rows, qc_span cols) {
     return (rows.end - rows.begin) * (cols.end - cols.begin) > PARALLEL_FROM;
 }
 
-static int32_t chunk_amax(const fast_reader *reader, const qc_recipe *recipe, fast_chunk chunk) {
+static int32_t chunk_amax(const fast_reader *reader, const qc_recipe *recipe, fast_chunk chunk, int64_t gap_rows) {
     if (reader->widen) {
         int32_t nan_above =
             recipe->nan == QC_NAN_SKIP ? (int32_t)qc_format_largest_code(reader->source.format) + 1 : INT16_MAX;
-        int32_t code = reader->kernels->scale->amax_of_halves(fast_address(reader, chunk.row, chunk.col),
-                                                              chunk.count, nan_above);
+        int32_t code =
+            reader->kernels->scale->amax_of_halves(fast_address(reader, chunk.row, chunk.col), chunk.count,
+                                                   gap_rows * reader->source.data->stride, nan_above);
         return (int32_t)bits_of(qc_decode(reader->source.format, (uint32_t)code));
     }
     _Alignas(64) float values[CHUNK];
@@ -26,11 +27,14 @@ static int32_t chunk_amax(const fast_reader *reader, const qc_recipe *recipe, fa
 
 float fast_region_amax(const fast_reader *reader, const qc_recipe *recipe, qc_span rows, qc_span cols,
                        bool threaded) {
+    bool shared = threaded && is_large(rows, cols);
+    int64_t gap_rows = reader->widen ? (rows.end - rows.begin) / AMAX_STREAMS : 0;
+    rows.end -= (AMAX_STREAMS - 1) * gap_rows; /* the other streams cover the rest */
     int64_t count = fast_chunk_count(rows, cols);
     int64_t amax = 0;
-    if (!threaded || !is_large(rows, cols)) {
+    if (!shared) {
         for (int64_t i = 0; i < count; i++)
-            amax = max_i64(amax, chunk_amax(reader, recipe, fast_chunk_at(rows, cols, i)));
+            amax = max_i64(amax, chunk_amax(reader, recipe, fast_chunk_at(rows, cols, i), gap_rows));
         return float_of((uint32_t)amax);
     }
 #pragma omp parallel reduction(max : amax)
@@ -38,7 +42,7 @@ float fast_region_amax(const fast_reader *reader, const qc_recipe *recipe, qc_sp
         fenv_t callers = enter_ieee_mode();
 #pragma omp for nowait
         for (int64_t i = 0; i < count; i++)
-            amax = max_i64(amax, chunk_amax(reader, recipe, fast_chunk_at(rows, cols, i)));
+            amax = max_i64(amax, chunk_amax(reader, recipe, fast_chunk_at(rows, cols, i), gap_rows));
         leave_ieee_mode(&callers);
     }
     return float_of((uint32_t)amax);
@@ -46,12 +50,7 @@ float fast_region_amax(const fast_reader *reader, const qc_recipe *recipe, qc_sp
 
 static void emit_chunk(const fast_reader *reader, const fast_writer *writer, fast_chunk chunk,
                        const float *factor) {
-    _Alignas(64) float values[CHUNK];
-    fast_read(reader, chunk.row, chunk.col, chunk.count, values);
-    if (factor)
-        reader->kernels->scale->apply(values, 1, chunk.count, factor,
-                                      writer->recipe->element_order == QC_ORDER_DIVIDE);
-    fast_write(writer, reader, chunk.row, chunk.col, chunk.count, values);
+    fast_write(writer, reader, chunk, chunk.count, factor);
 }
 
 void fast_emit_region(const fast_reader *reader, const fast_writer *writer, qc_span rows, qc_span cols,
