@@ -45,12 +45,11 @@ def time_on_gpu(quantize: Quantizer, shape: list[int]) -> float:
     copies = min(-(-ROTATED_BYTES // (2 * shape[0] * shape[1])), 64)
     inputs = [torch.randn(shape, dtype=torch.bfloat16, device="cuda") for _ in range(copies)]
     torch.compiler.reset()
-    compiled = torch.compile(quantize, dynamic=False)
+    compiled = torch.compile(quantize, dynamic=False, fullgraph=True)
     compiled(inputs[0])
     graph = torch.cuda.CUDAGraph()
     with torch.cuda.graph(graph):
-        for x in inputs:
-            compiled(x)
+        outputs = [compiled(x) for x in inputs]  # kept, so that they rotate past the cache too
     samples = []
     for _ in range(SAMPLES):
         start, stop = torch.cuda.Event(enable_timing=True), torch.cuda.Event(enable_timing=True)
@@ -59,7 +58,7 @@ def time_on_gpu(quantize: Quantizer, shape: list[int]) -> float:
         graph.replay()
         stop.record()
         stop.synchronize()
-        samples.append(float(start.elapsed_time(stop)) * 1e-3 / copies)
+        samples.append(float(start.elapsed_time(stop)) * 1e-3 / len(outputs))
     return statistics.median(samples)
 
 

@@ -20,6 +20,21 @@ static size_t copies_past_cache(const trial *t) {
     return (size_t)smaller(wanted, MOST_COPIES);
 }
 
+static qc_status time_beside_ceiling(const trial *t, workload own, qc_error *error) {
+    ceiling limit;
+    qc_status status = ceiling_open(&limit, t, own.units, error);
+    workload loads[1 + CEILING_WAYS] = {own};
+    memcpy(loads + 1, limit.ways, sizeof limit.ways);
+    timing measured[1 + CEILING_WAYS];
+    if (status == QC_OK && (status = measure(loads, 1 + limit.way_count, measured, error)) == QC_OK) {
+        record_timing(t, measured[0].median);
+        put_number(t->result, "spread", measured[0].spread);
+        record_ceiling(&limit, t, measured + 1);
+    }
+    ceiling_close(&limit);
+    return status;
+}
+
 static qc_status time_rotating(const trial *t, size_t copies, qc_error *error) {
     const backend *b = &t->by->under_test;
     stage *extra = must_allocate(copies, sizeof *extra);
@@ -32,11 +47,8 @@ static qc_status time_rotating(const trial *t, size_t copies, qc_error *error) {
         calls[i] = bind_call(&t->c, i > 0 ? &extra[i].set : &t->staged.set);
         pointers[i] = &calls[i];
     }
-    timing measured;
-    if (status == QC_OK && (status = measure(b, pointers, copies, copies, &measured, error)) == QC_OK) {
-        record_timing(t, measured.median);
-        put_number(t->result, "spread", measured.spread);
-    }
+    if (status == QC_OK)
+        status = time_beside_ceiling(t, (workload){b, pointers, copies, copies}, error);
     for (size_t i = 1; i < copies; i++)
         stage_close(&extra[i]);
     free(pointers);
@@ -52,9 +64,7 @@ void serve_bench(worker *w, const json_t *request) {
     trial t;
     if (trial_begin(&t, w, &c) && trial_make_inputs(&t) && trial_prepare(&t) && trial_judge(&t, 1)) {
         qc_error error;
-        size_t copies = copies_past_cache(&t);
-        if (accept_status(t.result, time_rotating(&t, copies, &error), &error))
-            accept_status(t.result, record_ceiling(&t, copies, &error), &error);
+        accept_status(t.result, time_rotating(&t, copies_past_cache(&t), &error), &error);
     }
     send_message(trial_end(&t));
 }

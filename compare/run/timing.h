@@ -10,8 +10,14 @@ typedef struct timing {
 } timing;
 
 /* `calls` hold `units` equal units of work. They are repeated until one sample is long enough to time well. */
-qc_status measure(const backend *b, const qc_call *const *calls, size_t count, size_t units, timing *measured,
-                  qc_error *error);
+typedef struct workload {
+    const backend *on;
+    const qc_call *const *calls;
+    size_t count, units;
+} workload;
+
+/* Gives a timing for each workload. On the host's clock they take turns, so that a busy machine slows all alike. */
+qc_status measure(const workload *loads, size_t count, timing *measured, qc_error *error);
 
 /* How many times the op must read its input: twice if it needs the whole tensor's amax first. */
 int input_reads(const test_case *c);
