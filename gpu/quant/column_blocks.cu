@@ -20,14 +20,14 @@ struct BlockSteps {
 
 template <class V>
 __global__ void __launch_bounds__(THREADS)
-    column_blocks_kernel(const __grid_constant__ Job job, uint32_t tiles_across, ScaleSteps steps,
+    column_blocks_kernel(const __grid_constant__ Job job, Grid tiles, ScaleSteps steps,
                          const __grid_constant__ BlockSteps block_steps) {
     // Indexed [quarter of a unit][lane], so that a warp's 16-byte accesses fall in distinct banks.
     __shared__ uint4 warp_amax[TILE_WARPS][4][TILE_LANES];
     __shared__ float4 factors[TILE_WARPS][4][TILE_LANES];
     bool both = !job.first.columnwise;
     const Quantized &out = both ? job.second : job.first;
-    TileShare share(tiles_across);
+    TileShare share(tiles);
     typename V::Unit units[DEPTH];
     int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
     GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
@@ -81,12 +81,12 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 cudaError_t launch_column_blocks(const Job &job, cudaStream_t stream) {
-    Patches tiles = lay_tiles(job);
+    Grid tiles = lay_tiles(job);
     BlockSteps block_steps;
     for (int block = 0; block < TILE_WARPS; block++)
         block_steps.of[block] = (job.first.columnwise ? job.first : job.second).map.col_offset(block);
     return with_variant(job, [&](auto variant) {
         return launch(column_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
-                      tiles.across, scale_steps(job.first.map, 1), block_steps);
+                      tiles, scale_steps(job.first.map, 1), block_steps);
     });
 }

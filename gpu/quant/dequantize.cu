@@ -147,7 +147,7 @@ __global__ void __launch_bounds__(THREADS)
 cudaError_t launch_dequantize(const Job &job, const Matrix &matrix, Type type, cudaStream_t stream) {
     const Quantized &in = job.first;
     Patches patches = lay_patches(job.rows, divide_up(job.cols, type == Type::F32 ? 4 : 8), 3, 8, ROWS_PER_THREAD);
-    if (patches.count == 0)
+    if (patches.grid.count == 0)
         return cudaSuccess;
     Output out = {matrix, type, type == Type::F32 ? FLT_MAX : type == Type::BF16 ? 0x1.FEp127F : 65504.0F};
     bool vectorised = matrix.vectorised && in.codes.vectorised && !in.columnwise && in.width.shift >= 3 &&
@@ -157,6 +157,6 @@ cudaError_t launch_dequantize(const Job &job, const Matrix &matrix, Type type, c
                   : job.encoding.type == Type::E4M3 ? dequantize_kernel<Type::BF16, Type::E4M3>
                   : job.encoding.type == Type::E2M1 ? dequantize_kernel<Type::BF16, Type::E2M1>
                                                     : dequantize_kernel<Type::BF16, Type::UNKNOWN>;
-    kernel<<<patches.count, THREADS, 0, stream>>>(job, out, patches, vectorised);
+    kernel<<<patches.grid.count, THREADS, 0, stream>>>(job, out, patches, vectorised);
     return cudaGetLastError();
 }

@@ -60,7 +60,7 @@ struct UniformScale {
         AMAX,
         MULTIPLIER
     } from;
-    const float *source;
+    const float *source; // of GIVEN and MULTIPLIER
     int64_t first_row, rows;
     int64_t scale_index;
     uint32_t *amax_out;             // delayed scaling also takes the amax of what it reads
@@ -68,15 +68,18 @@ struct UniformScale {
 };
 
 // Each returns the status of its last launch.
-cudaError_t launch_tensor_amax(const Job &job, uint32_t *amax, cudaStream_t stream);
+cudaError_t launch_tensor_amax(const Job &job, uint32_t *parts, cudaStream_t stream);
 cudaError_t launch_uniform(const Job &job, const UniformScale &scale, cudaStream_t stream);
 cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream);
 cudaError_t launch_whole_rows(const Job &job, cudaStream_t stream);
 cudaError_t launch_column_blocks(const Job &job, cudaStream_t stream);
 cudaError_t launch_square_blocks(const Job &job, cudaStream_t stream);
+cudaError_t launch_nvfp4(const Job &job, cudaStream_t stream);
 cudaError_t launch_any_blocks(const Job &job, uint32_t *block_workspace, cudaStream_t stream);
 cudaError_t launch_scales_alone(const Job &job, cudaStream_t stream);
 cudaError_t launch_delayed(const Job &job, const qc_call *call, uint32_t *amax, cudaStream_t stream);
 cudaError_t launch_dequantize(const Job &job, const Matrix &out, Type out_type, cudaStream_t stream);
 
 constexpr int64_t WHOLE_ROW_LIMIT = 512 * DEPTH * UNIT; // the longest row that a thread block holds in registers
+
+bool suits_nvfp4_kernel(const Job &job);

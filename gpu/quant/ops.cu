@@ -12,7 +12,7 @@ enum class Kernel {
     ANY_BLOCKS
 };
 
-constexpr size_t AMAX_SLOT_BYTES = 256; // the tensor's amax starts the workspace
+constexpr size_t AMAX_SLOT_BYTES = AMAX_PARTS * sizeof(uint32_t); // the tensor's amax starts the workspace
 
 bool shift_within(const Extent &extent, int lowest, int highest) {
     return extent.shift >= lowest && extent.shift <= highest;
@@ -44,7 +44,7 @@ cudaError_t launch_kernel(Kernel kernel, const Job &job, uint32_t *workspace, cu
         if (job.scaling.method == QC_METHOD_GIVEN)
             return launch_uniform(
                 job, {UniformScale::GIVEN, reinterpret_cast<float *>(job.first.scales), 0, job.rows}, stream);
-        return launch_uniform(job, {UniformScale::AMAX, reinterpret_cast<float *>(workspace), 0, job.rows}, stream);
+        return launch_uniform(job, {UniformScale::AMAX, nullptr, 0, job.rows}, stream);
     case Kernel::ROW_BLOCKS:
         return launch_row_blocks(job, stream);
     case Kernel::WHOLE_ROWS:
@@ -59,11 +59,10 @@ cudaError_t launch_kernel(Kernel kernel, const Job &job, uint32_t *workspace, cu
 }
 
 qc_status take_tensor_amax(Job *job, const Launch *launch, qc_error *error) {
-    if (job->scaling.global == QC_GLOBAL_DYNAMIC)
-        job->scaling.global_source = static_cast<float *>(launch->workspace);
-    job->follows_amax = job->rows > 0 && job->cols > 0;
-    return cuda_status(launch_tensor_amax(*job, static_cast<uint32_t *>(launch->workspace), launch->stream), "amax",
-                       error);
+    auto *parts = static_cast<uint32_t *>(launch->workspace);
+    job->scaling.amax_parts = parts;
+    job->follows_amax = true;
+    return cuda_status(launch_tensor_amax(*job, parts, launch->stream), "amax", error);
 }
 
 qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error *error) {
@@ -83,6 +82,8 @@ qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error
     bool uniform = first == Kernel::UNIFORM || second == Kernel::UNIFORM;
     if (job.scaling.global == QC_GLOBAL_DYNAMIC || (uniform && job.scaling.method != QC_METHOD_GIVEN))
         RETURN_UNLESS_OK(take_tensor_amax(&job, launch, error));
+    if (first != Kernel::UNIFORM && second != Kernel::UNIFORM && suits_nvfp4_kernel(job))
+        return cuda_status(launch_nvfp4(job, launch->stream), "quantize", error);
     bool one_pass = !both || (first == Kernel::ROW_BLOCKS && second == Kernel::COLUMN_BLOCKS) ||
                     (first == Kernel::SQUARE_BLOCKS && second == Kernel::SQUARE_BLOCKS);
     if (!one_pass) {

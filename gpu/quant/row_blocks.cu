@@ -1,4 +1,4 @@
-// Blocks of one row and a power of two of columns: MX, NVFP4 and 1x128.
+// Blocks of one row and a power of two of columns: MX, 1x128, and the NVFP4 that nvfp4.cu does not take.
 #include "quant/row_blocks.cuh"
 
 template <class V>
@@ -18,7 +18,7 @@ cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream) {
     Patches patches =
         lay_patches(job.rows, divide_up(job.cols, UNIT), max(job.first.width.shift - 4, 3), widest_shift);
     return with_variant(job, [&](auto variant) {
-        return launch(row_blocks_kernel<decltype(variant)>, patches.count, THREADS, stream, job.follows_amax, job,
-                      patches, scale_steps(job.first.map, THREADS >> patches.lane_shift));
+        return launch(row_blocks_kernel<decltype(variant)>, patches.grid.count, THREADS, stream, job.follows_amax,
+                      job, patches, scale_steps(job.first.map, THREADS >> patches.lane_shift));
     });
 }

@@ -4,9 +4,9 @@
 
 #include <cfloat>
 
-#include "common/overlap.cuh"
 #include "quant/decode.cuh"
 #include "quant/encode.cuh"
+#include "quant/tensor_amax.cuh"
 
 constexpr uint32_t INF_BITS = 0x7F800000;
 constexpr uint32_t NAN_BITS = 0x7FFFFFFF;
@@ -31,7 +31,8 @@ struct Scaling {
     float scale_floor, zero_scale;
     qc_rounding scale_rounding;
     qc_global global;
-    const float *global_source; // the given scale or divisor, or the tensor's amax
+    const float *global_source; // the given scale or divisor
+    const uint32_t *amax_parts;
     float *global_out;
 };
 
@@ -89,8 +90,8 @@ __device__ __forceinline__ GlobalScale load_global_scale(const Scaling &s) {
         return {};
     if (s.global == QC_GLOBAL_NONE)
         return {1, 1, s.inverse_limit};
-    await_previous_kernel();
-    float source = __ldcg(s.global_source);
+    float source =
+        s.global == QC_GLOBAL_DYNAMIC ? __uint_as_float(load_tensor_amax(s.amax_parts)) : __ldg(s.global_source);
     float encode, decode;
     if (FAMILY != Family::TE && s.method == QC_METHOD_NV_TORCHAO && s.global != QC_GLOBAL_DIVISOR) {
         decode = s.global == QC_GLOBAL_GIVEN ? source : __fdiv_rn(source, 448 * s.limit);

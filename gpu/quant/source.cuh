@@ -5,6 +5,18 @@
 
 #include "quant/job.cuh"
 
+template <int COUNT>
+__device__ __forceinline__ void load_vectors(const void *from, uint32_t *words) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++) {
+        uint4 vector = __ldg(static_cast<const uint4 *>(from) + i);
+        words[4 * i] = vector.x;
+        words[4 * i + 1] = vector.y;
+        words[4 * i + 2] = vector.z;
+        words[4 * i + 3] = vector.w;
+    }
+}
+
 // WHOLE promises that every unit is full and aligned.
 template <bool WHOLE, class Element>
 __device__ __forceinline__ void load_words(const Matrix &matrix, int64_t row, int64_t col, int64_t cols,
@@ -12,12 +24,7 @@ __device__ __forceinline__ void load_words(const Matrix &matrix, int64_t row, in
     constexpr int PER_WORD = 4 / sizeof(Element);
     const Element *from = reinterpret_cast<const Element *>(matrix.data + row * matrix.stride) + col;
     if (WHOLE || (matrix.vectorised && col + UNIT <= cols)) {
-#pragma unroll
-        for (int i = 0; i < static_cast<int>(sizeof(Element)); i++) {
-            uint4 vector = __ldg(reinterpret_cast<const uint4 *>(from) + i);
-            words[4 * i] = vector.x, words[4 * i + 1] = vector.y, words[4 * i + 2] = vector.z,
-                      words[4 * i + 3] = vector.w;
-        }
+        load_vectors<sizeof(Element)>(from, words);
         return;
     }
     int live = static_cast<int>(min(cols - col, static_cast<int64_t>(UNIT)));

@@ -22,10 +22,9 @@ __device__ __forceinline__ void store_square_scale(const Job &job, const Quantiz
 }
 
 template <class V>
-__global__ void __launch_bounds__(THREADS)
-    square_blocks_kernel(const __grid_constant__ Job job, uint32_t tiles_across) {
+__global__ void __launch_bounds__(THREADS) square_blocks_kernel(const __grid_constant__ Job job, Grid tiles) {
     __shared__ uint32_t warp_amax[TILE_WARPS][TILE_LANES];
-    TileShare share(tiles_across);
+    TileShare share(tiles);
     typename V::Unit units[DEPTH];
     int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
     GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
@@ -65,9 +64,9 @@ __global__ void __launch_bounds__(THREADS)
 }
 
 cudaError_t launch_square_blocks(const Job &job, cudaStream_t stream) {
-    Patches tiles = lay_tiles(job);
+    Grid tiles = lay_tiles(job);
     return with_variant(job, [&](auto variant) {
         return launch(square_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
-                      tiles.across);
+                      tiles);
     });
 }

@@ -11,17 +11,17 @@ struct TileShare {
     int64_t tile_row, tile_col, row, col;
     int lane, warp;
 
-    __device__ __forceinline__ explicit TileShare(uint32_t tiles_across) {
-        uint32_t down = blockIdx.x / tiles_across;
+    __device__ __forceinline__ explicit TileShare(const Grid &tiles) {
+        uint2 place = tiles.place_of(blockIdx.x);
         lane = threadIdx.x % TILE_LANES;
         warp = threadIdx.x / 32;
-        tile_row = static_cast<int64_t>(down) * TILE;
-        tile_col = static_cast<int64_t>(blockIdx.x - down * tiles_across) * TILE;
+        tile_row = static_cast<int64_t>(place.y) * TILE;
+        tile_col = static_cast<int64_t>(place.x) * TILE;
         row = tile_row + threadIdx.x / TILE_LANES * DEPTH;
         col = tile_col + lane * UNIT;
     }
 };
 
-inline Patches lay_tiles(const Job &job) {
-    return lay_patches(job.rows, divide_up(job.cols, UNIT), 3, 3);
+inline Grid lay_tiles(const Job &job) {
+    return Grid(divide_up(job.rows, TILE), divide_up(job.cols, TILE));
 }
