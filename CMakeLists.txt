@@ -8,7 +8,13 @@ if(PROJECT_IS_TOP_LEVEL)
 endif()
 set(QUANTCHECK_CUDA ${default_cuda} CACHE STRING "Build the GPU backends: ON, OFF, or AUTO where nvcc is found")
 option(QUANTCHECK_PROGRAM "Build the program, which needs Jansson and xxHash" ${PROJECT_IS_TOP_LEVEL})
-option(QUANTCHECK_WERROR "Make the compilers' warnings errors" ${PROJECT_IS_TOP_LEVEL})
+
+# A warning that only a newer compiler gives must not stop a user's first build.
+set(default_werror OFF)
+if(PROJECT_IS_TOP_LEVEL AND "${CMAKE_C_COMPILER_ID} ${CMAKE_C_COMPILER_VERSION}" MATCHES "^(GNU 12|Clang 14)\\.")
+  set(default_werror ON)
+endif()
+option(QUANTCHECK_WERROR "Make the compilers' warnings errors" ${default_werror})
 option(QUANTCHECK_TESTS "Build the tests, which need Check and MPFR" OFF)
 option(QUANTCHECK_SANITIZE "Build host code with ASan and UBSan" OFF)
 

@@ -51,7 +51,7 @@ static bool vary_from(hunt *h, const char *id, size_t depth) {
         return matched;
     strings choices = choices_for(&c, key_find(varied[depth]));
     char *own = case_value(&c, varied[depth]);
-    for (size_t i = 0; i < choices.count && (!matched || same(varied[depth], "rule")); i++) {
+    for (size_t i = 0; i < choices.count && (!matched || strcmp(varied[depth], "rule") == 0); i++) {
         const stored_tensor *codes = tensor_file_find(h->file, c.op == &dequantize_op ? "in.q" : "out.q");
         bool excluded = depth == 0 && codes && codes->format && codes->dtype[0] == 'F' &&
                         !same(codes->format->name, choices.items[i]);
