@@ -25,6 +25,7 @@ static void block_amaxes(const uint8_t *restrict halves, int blocks, int width, 
         fold_sixteens(halves, count / 8, INT16_MAX, level);
     else
         fold_sixteens(halves, count / 8, (int16_t)(nan_above >> 16), level);
+    // NOLINTBEGIN(clang-analyzer-core.*): each level fills what the next one reads
     for (; count > blocks; count /= 2) {
         const int16_t *restrict from = level;
         int16_t *restrict to = level + count;
@@ -34,6 +35,7 @@ static void block_amaxes(const uint8_t *restrict halves, int blocks, int width, 
     }
     for (int i = 0; i < blocks; i++)
         amaxes[i] = float_of((uint32_t)level[i] << 16);
+    // NOLINTEND(clang-analyzer-core.*)
 }
 
 ALWAYS_INLINE void repeat(const float *restrict factors, int blocks, int times, float *restrict to) {
@@ -59,7 +61,8 @@ ALWAYS_INLINE bool encode_pairs(const fast_encoding *encoding, const uint8_t *re
         uint32_t pair;
         memcpy(&pair, halves + 4 * i, sizeof pair);
         uint32_t magnitudes = pair & ~PAIR_SIGNS;
-        carries |= magnitudes + 0x00800080;
+        carries |= magnitudes + 0x00800080; /* an exponent of all ones carries into the sign */
+        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the blocks cover every pair
         int32_t first = (int32_t)bits_of(float_of(magnitudes << 16) * factors[i]);
         int32_t second = (int32_t)bits_of(float_of(magnitudes & 0xFFFF0000) * factors[i]);
         uint32_t codes = (round_plainly(first, cut, lowest, largest) & 0xFF) |
