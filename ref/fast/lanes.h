@@ -49,8 +49,8 @@ ALWAYS_INLINE int16_t magnitude_of_half(uint16_t half, int16_t nan_above) {
 ALWAYS_INLINE uint32_t round_plainly(int32_t magnitude, int cut, int32_t lowest, int32_t largest) {
     int32_t clamped = min_i32(magnitude, largest);
     int32_t binade = max_i32(clamped & (int32_t)F32_INF, lowest);
-    int32_t magic = binade + (binade >> cut) + ((cut << F32_FRACTION_BITS) - (lowest >> cut));
-    return bits_of(float_of((uint32_t)clamped) + float_of((uint32_t)magic));
+    uint32_t magic = (uint32_t)binade + (uint32_t)((binade >> cut) + (cut << F32_FRACTION_BITS) - (lowest >> cut));
+    return bits_of(float_of((uint32_t)clamped) + float_of(magic));
 }
 
 #endif
