@@ -8,12 +8,13 @@
 #include "cublaslt/order.h"
 #include "cublaslt/products.h"
 #include "cublaslt/scales.h"
+#include "cublaslt/swiglu.h"
 
 namespace {
 constexpr int STREAMS = 4;
 
 struct State {
-    Device device; // its workspace holds copies of scales
+    Device device; // its workspace holds copies of scales, then the sums before a SwiGLU
     Library library;
     uint8_t *workspaces; // one for each stream, then the constants
     cudaStream_t streams[STREAMS];
@@ -111,7 +112,7 @@ qc_status declare(void *opaque, const qc_call *call, qc_declaration *declaration
 }
 
 size_t scale_copy_bytes(const qc_call *call) {
-    if (is_ceiling(call) || call->gemm->scaling == QC_SCALING_NONE)
+    if (call->gemm->scaling == QC_SCALING_NONE)
         return 0;
     if (is_grouped(call))
         return 32 * call->in_groups->rows;
@@ -119,6 +120,12 @@ size_t scale_copy_bytes(const qc_call *call) {
     return call->gemm->scaling == QC_SCALING_BLOCK128
                ? 4 * k_blocks * (pad_to(call->in_a->rows, 4) + divide_up(call->in_b->rows, 128))
                : 0;
+}
+
+size_t workspace_bytes(const qc_call *call) {
+    if (is_ceiling(call))
+        return 0;
+    return scale_copy_bytes(call) + (is_swiglu(call) ? sizeof(float) * call->in_a->rows * call->in_b->rows : 0);
 }
 
 // cuBLASLt wants A's block scales with M fastest, and B's rows in multiples of four.
@@ -159,7 +166,7 @@ qc_status spread_group_scales(State *state, const qc_call *call, std::vector<Ope
 
 qc_status enqueue_product(State *state, const qc_call *call, const Operands &product, int slot, cudaStream_t stream,
                           qc_error *error) {
-    size_t width = storage_bits(type_named(call->out_d->type)) / 8;
+    size_t width = is_swiglu(call) ? sizeof(float) : storage_bits(type_named(call->out_d->type)) / 8;
     if (product.k == 0)
         return cuda_status(
             cudaMemset2DAsync(product.d, product.d_stride * width, 0, product.n * width, product.m, stream),
@@ -200,12 +207,16 @@ qc_status enqueue(void *opaque, const qc_call *call, qc_error *error) {
     }
     if (call->gemm->scaling == QC_SCALING_BLOCK128 && products[0].k > 0)
         RETURN_UNLESS_OK(arrange_block_scales(state, call, &products[0], error));
-    return enqueue_product(state, call, products[0], 0, state->device.stream, error);
+    if (is_swiglu(call))
+        products[0].d = static_cast<uint8_t *>(state->device.workspace) + scale_copy_bytes(call);
+    RETURN_UNLESS_OK(enqueue_product(state, call, products[0], 0, state->device.stream, error));
+    return is_swiglu(call) ? launch_swiglu(static_cast<float *>(products[0].d), call, state->device.stream, error)
+                           : QC_OK;
 }
 
 qc_status run(void *opaque, const qc_call *call, qc_error *error) {
     auto *state = static_cast<State *>(opaque);
-    RETURN_UNLESS_OK(device_reserve_workspace(&state->device, scale_copy_bytes(call), error));
+    RETURN_UNLESS_OK(device_reserve_workspace(&state->device, workspace_bytes(call), error));
     RETURN_UNLESS_OK(enqueue(state, call, error));
     return cuda_status(cudaStreamSynchronize(state->device.stream), "running cuBLASLt", error);
 }
@@ -214,7 +225,7 @@ qc_status time_calls(void *opaque, const qc_call *const *calls, size_t count, do
                      qc_error *error) {
     for (size_t i = 0; i < count; i++)
         RETURN_UNLESS_OK(
-            device_reserve_workspace(&static_cast<State *>(opaque)->device, scale_copy_bytes(calls[i]), error));
+            device_reserve_workspace(&static_cast<State *>(opaque)->device, workspace_bytes(calls[i]), error));
     return device_time(opaque, enqueue, calls, count, seconds, samples, error);
 }
 } // namespace

@@ -95,10 +95,11 @@ qc_status Matmul::ask_heuristic(const Library &library, bool is_group, qc_error 
 
 qc_status Matmul::prepare(const Library &library, const qc_call *call, const Operands &o, bool is_group,
                           qc_error *error) {
-    cudaDataType a_type{}, b_type{}, d_type{};
+    cudaDataType a_type{}, b_type{}, d_type = CUDA_R_32F;
     RETURN_UNLESS_OK(data_type(call->in_a, &a_type, error));
     RETURN_UNLESS_OK(data_type(call->in_b, &b_type, error));
-    RETURN_UNLESS_OK(data_type(call->out_d, &d_type, error));
+    if (call->out_d)
+        RETURN_UNLESS_OK(data_type(call->out_d, &d_type, error));
     RETURN_UNLESS_CUBLAS(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
     RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T, error));
     bool plain_fp8 = storage_bits(type_named(call->in_a->type)) == 8 && call->gemm->scaling < QC_SCALING_BLOCK128;

@@ -8,6 +8,10 @@ bool is_grouped(const qc_call *call) {
     return strcmp(call->op, "grouped-gemm") == 0;
 }
 
+bool is_swiglu(const qc_call *call) {
+    return call->gemm->epilogue == QC_EPILOGUE_SWIGLU;
+}
+
 static int64_t bytes_of(const qc_tensor *tensor, int64_t elements) {
     return elements * storage_bits(type_named(tensor->type)) / 8;
 }
@@ -28,9 +32,10 @@ static qc_status check_modes(const qc_call *call, qc_error *error) {
     if (strcmp(call->op, "gemm") != 0 && !is_grouped(call))
         return report(QC_UNSUPPORTED, error, "cuBLASLt only multiplies matrices");
     const qc_gemm *gemm = call->gemm;
-    if (gemm->epilogue == QC_EPILOGUE_SWIGLU || gemm->scaling == QC_SCALING_MX_WEIGHTS || *gemm->variant)
-        return report(QC_UNSUPPORTED, error,
-                      "cuBLASLt has no SwiGLU, no scales on one side alone, and no variants");
+    if (gemm->scaling == QC_SCALING_MX_WEIGHTS || *gemm->variant)
+        return report(QC_UNSUPPORTED, error, "cuBLASLt has no scales on one side alone, and no variants");
+    if (is_swiglu(call) && gemm->scaling != QC_SCALING_BLOCK128)
+        return report(QC_UNSUPPORTED, error, "SwiGLU follows cuBLASLt only under block128");
     if (gemm->scaling != QC_SCALING_NONE && is_wide(type_named(call->in_a->type)))
         return report(QC_UNSUPPORTED, error, "cuBLASLt scales only inputs of 8 bits or fewer");
     const char *layout = call->recipe->layout;
@@ -68,7 +73,9 @@ static qc_status list_groups(const qc_call *call, std::vector<Operands> *product
 qc_status list_products(const qc_call *call, std::vector<Operands> *products, qc_error *error) {
     RETURN_UNLESS_OK(check_modes(call, error));
     const qc_tensor *a = call->in_a;
-    const qc_tensor *d = call->out_d;
+    int64_t n = call->in_b->rows;
+    const qc_tensor sums = {sizeof sums, "f32", nullptr, a->rows, n, 4 * n};
+    const qc_tensor *d = is_swiglu(call) ? &sums : call->out_d;
     if (is_grouped(call))
         RETURN_UNLESS_OK(list_groups(call, products, error));
     else if (d->rows > 0 && d->cols > 0)

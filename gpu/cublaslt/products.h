@@ -9,3 +9,4 @@
 qc_status list_products(const qc_call *call, std::vector<Operands> *products, qc_error *error);
 
 bool is_grouped(const qc_call *call);
+bool is_swiglu(const qc_call *call);

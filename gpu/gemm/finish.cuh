@@ -1,38 +1,7 @@
 // From sums to outputs. Every operation is one IEEE fp32 operation, in the order of the definition.
 #pragma once
 
-#include "gemm/elements.cuh"
-
-__device__ __forceinline__ float exact_exp(float x) {
-    float bounded = fminf(fmaxf(x, -100), 100);
-    float n = rintf(__fmul_rn(bounded, 0x1.715476p0F));
-    float r = __fmaf_rn(n, -0x1.7F7D1Cp-20F, __fmaf_rn(n, -0x1.62E4p-1F, bounded));
-    float series = __fmaf_rn(1.0F / 5040, r, 1.0F / 720);
-    series = __fmaf_rn(series, r, 1.0F / 120);
-    series = __fmaf_rn(series, r, 1.0F / 24);
-    series = __fmaf_rn(series, r, 1.0F / 6);
-    series = __fmaf_rn(series, r, 0.5F);
-    series = __fmaf_rn(series, r, 1);
-    series = __fmaf_rn(series, r, 1);
-    int whole = static_cast<int>(n);
-    int half = whole / 2;
-    return __fmul_rn(__fmul_rn(series, __int_as_float((127 + half) << 23)),
-                     __int_as_float((127 + whole - half) << 23));
-}
-
-// x is NaN only where z is, so the quotient is NaN although exact_exp drops it.
-__device__ __forceinline__ float over_one_plus_exp(float z, float x) {
-    return __fdiv_rn(z, __fadd_rn(1, exact_exp(x)));
-}
-
-__device__ __forceinline__ float gelu(float z) {
-    float u = __fmul_rn(__fmul_rn(0.79788456F, z), __fmaf_rn(0.044715F, __fmul_rn(z, z), 1));
-    return over_one_plus_exp(z, __fmul_rn(-2, u));
-}
-
-__device__ __forceinline__ float swiglu(float gate, float up) {
-    return round_to_bf16(__fmul_rn(round_to_bf16(over_one_plus_exp(gate, -gate)), up));
-}
+#include "gemm/activation.cuh"
 
 __device__ __forceinline__ float load_wide(const uint8_t *row, Type type, int64_t col) {
     if (type == Type::F32)
@@ -127,55 +96,16 @@ __device__ __forceinline__ void finish(const Job &job, const Product &p, int row
     }
 }
 
-// As integers, magnitudes keep their order and a NaN is the largest.
-__device__ __forceinline__ uint32_t magnitude_bits(float value) {
-    return __float_as_uint(value) & 0x7FFFFFFF;
-}
-
-__device__ __forceinline__ float swiglu_scale(uint32_t amax_bits) {
-    float scale = __fdiv_rn(__uint_as_float(amax_bits), 448);
-    return scale < 1e-12F ? 1e-12F : scale;
-}
-
-__device__ __forceinline__ void store_e4m3_pair(uint8_t *to, float low, float high, float gain) {
-    uint16_t codes;
-    asm("cvt.rn.satfinite.e4m3x2.f32 %0, %1, %2;"
-        : "=h"(codes)
-        : "f"(__fmul_rn(high, gain)), "f"(__fmul_rn(low, gain)));
-    if (rows_align(to, 0, 2)) {
-        *reinterpret_cast<uint16_t *>(to) = codes;
-    } else {
-        to[0] = static_cast<uint8_t>(codes);
-        to[1] = static_cast<uint8_t>(codes >> 8);
-    }
-}
-
-__device__ __forceinline__ float &out_scale_at(const Job &job, int row, int col) {
-    return job.out_scales[int64_t{row} * (job.whole.n / SCALE_BLOCK) + col / SCALE_BLOCK];
-}
-
-__device__ __forceinline__ float scaled_swiglu(const Job &job, float scale_a, int col, float gate, float up) {
-    const Product &p = job.whole;
-    return swiglu(__fmul_rn(gate, __fmul_rn(scale_a, outer_scale(job, p.b, col))),
-                  __fmul_rn(up, __fmul_rn(scale_a, outer_scale(job, p.b, p.n + col))));
-}
-
 // A whole warp finishes one block of a row: each lane has four columns, from `col`.
 __device__ __forceinline__ void finish_swiglu(const Job &job, int row, int col, const float *gates,
                                               const float *ups) {
     const Product &p = job.whole;
     float scale_a = row_scale(job, p, row);
     float v[4];
-    uint32_t amax = 0;
 #pragma unroll
-    for (int i = 0; i < 4; i++) {
-        v[i] = scaled_swiglu(job, scale_a, col + i, gates[i], ups[i]);
-        amax = max(amax, magnitude_bits(v[i]));
-    }
-    float scale = swiglu_scale(__reduce_max_sync(~0U, amax));
-    float gain = __fdiv_rn(1, scale);
-    store_e4m3_pair(p.d + row * p.d_stride + col, v[0], v[1], gain);
-    store_e4m3_pair(p.d + row * p.d_stride + col + 2, v[2], v[3], gain);
-    if (col % SCALE_BLOCK == 0)
-        out_scale_at(job, row, col) = scale;
+    for (int i = 0; i < 4; i++)
+        v[i] = swiglu(__fmul_rn(gates[i], __fmul_rn(scale_a, outer_scale(job, p.b, col + i))),
+                      __fmul_rn(ups[i], __fmul_rn(scale_a, outer_scale(job, p.b, p.n + col + i))));
+    requantize_block(v, p.d + row * p.d_stride + col,
+                     job.out_scales + int64_t{row} * (p.n / SCALE_BLOCK) + col / SCALE_BLOCK);
 }
