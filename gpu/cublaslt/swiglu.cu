@@ -16,9 +16,13 @@ static __global__ void swiglu_kernel(const float *sums, int64_t blocks, int64_t 
         return;
     float4 gates = *reinterpret_cast<const float4 *>(sums + 2 * row * n + col);
     float4 ups = *reinterpret_cast<const float4 *>(sums + (2 * row + 1) * n + col);
-    const float v[] = {swiglu(gates.x, ups.x), swiglu(gates.y, ups.y), swiglu(gates.z, ups.z),
-                       swiglu(gates.w, ups.w)};
-    requantize_block(v, codes + row * stride + col, scales + block);
+    const float v[][4] = {
+        {swiglu(gates.x, ups.x), swiglu(gates.y, ups.y), swiglu(gates.z, ups.z), swiglu(gates.w, ups.w)}};
+    uint32_t packed[1];
+    float scale = requantize(v, packed);
+    store_codes(codes + row * stride + col, packed[0]);
+    if (threadIdx.x % 32 == 0)
+        scales[block] = scale;
 }
 
 qc_status launch_swiglu(const float *sums, const qc_call *call, cudaStream_t stream, qc_error *error) {

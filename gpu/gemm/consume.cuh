@@ -4,20 +4,46 @@
 #include "gemm/ring.cuh"
 #include "gemm/wgmma.cuh"
 
+// What becomes of each stage's chain.
+enum class Promotion {
+    NONE,
+    ADD,
+    SCALE
+};
+
+__host__ __device__ inline Promotion promotion_of(const Job &job) {
+    return job.scaling == QC_SCALING_BLOCK128 ? Promotion::SCALE : job.promote ? Promotion::ADD : Promotion::NONE;
+}
+
+template <Promotion PROMOTION, class Tile>
+__device__ __forceinline__ typename Tile::Scales read_scales(const Tile &tile, int slot, int part) {
+    if constexpr (PROMOTION == Promotion::SCALE)
+        return tile.scales(slot, part);
+    else
+        return {};
+}
+
+template <Promotion PROMOTION, class Scales, int COUNT>
+__device__ __forceinline__ void promote(const float (&chain)[COUNT], const Scales &scales, float *total) {
+#pragma unroll
+    for (int i = 0; i < COUNT; i++)
+        total[i] = PROMOTION == Promotion::SCALE ? __fmaf_rn(chain[i], scales.of(i), total[i])
+                                                 : __fadd_rn(total[i], chain[i]);
+}
+
 template <Kind KIND, class Tile>
 __device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages,
                                               float (&total)[Tile::SUMS]) {
     int previous = -1;
     pin(total);
 #pragma unroll 1
-    for (int stage = 0; stage < stages; stage++) {
-        tile.await(ring);
+    for (int stage = 0; stage < stages; stage++, ring.advance()) {
+        ring.await_full();
         multiply_stage<KIND>(total, tile.left(ring.slot), tile.right(ring.slot), false);
         await_stages<1>();
         if (previous >= 0)
             ring.release(previous);
         previous = ring.slot;
-        ring.advance();
     }
     await_stages<0>();
     pin(total);
@@ -25,53 +51,73 @@ __device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int 
         ring.release(previous);
 }
 
-// Each stage is a chain. Without block scales the factor is 1, and the fma is a plain addition.
-template <Kind KIND, class Tile>
+// Two warpgroups start their chains in turn, so that one promotes while the tensor cores work for the other.
+// Left alone, they fall into step and both promote at once.
+template <bool ENABLED>
+struct Turns {
+    int group;
+
+    __device__ __forceinline__ void await() const {
+        if (ENABLED)
+            asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+    }
+
+    __device__ __forceinline__ void pass() const {
+        if (ENABLED)
+            asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+    }
+};
+
+// Each stage is a chain.
+template <Kind KIND, Promotion PROMOTION, class Tile>
 __device__ __forceinline__ void sum_chains(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
     constexpr int CHAIN = Tile::SUMS < 64 ? Tile::SUMS : 64; // more would not fit the registers beside the totals
     constexpr int PARTS = Tile::SUMS / CHAIN;
     float chain[CHAIN] = {};
+    Turns<Tile::TAKES_TURNS> turns = {tile.warp / 4};
+    if (turns.group == 1 && stages > 0)
+        turns.pass();
 #pragma unroll 1
-    for (int stage = 0; stage < stages; stage++) {
-        tile.await(ring);
+    for (int stage = 0; stage < stages; stage++, ring.advance()) {
+        ring.await_full();
 #pragma unroll
         for (int part = 0; part < PARTS; part++) {
             pin(chain);
+            turns.await();
             multiply_stage<KIND>(chain, tile.left(ring.slot),
                                  tile.right(ring.slot) + part * 2 * CHAIN * STAGE_K_BYTES, true);
-            auto scales = tile.scales(ring.slot, part);
+            if (turns.group == 0 || part + 1 < PARTS || stage + 1 < stages)
+                turns.pass();
+            auto scales = read_scales<PROMOTION>(tile, ring.slot, part);
             await_stages<0>();
             pin(chain);
             if (part == PARTS - 1)
-                ring.release(ring.slot);
-#pragma unroll
-            for (int i = 0; i < CHAIN; i++)
-                total[part * CHAIN + i] = __fmaf_rn(chain[i], scales.of(i), total[part * CHAIN + i]);
+                ring.release(ring.slot, PROMOTION == Promotion::SCALE);
+            promote<PROMOTION>(chain, scales, total + part * CHAIN);
+            pin(total);
         }
-        ring.advance();
     }
 }
 
-template <Kind KIND, class Tile>
-__device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages, bool promotes,
-                                        float (&total)[Tile::SUMS]) {
-    if (promotes)
-        sum_chains<KIND>(tile, ring, stages, total);
-    else
+template <Kind KIND, Promotion PROMOTION, class Tile>
+__device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+    if constexpr (PROMOTION == Promotion::NONE)
         sum_one_chain<KIND>(tile, ring, stages, total);
+    else
+        sum_chains<KIND, PROMOTION>(tile, ring, stages, total);
 }
 
-template <class Tile>
-__device__ __forceinline__ void consume(const Tile &tile, Ring &ring, int stages, Kind kind, bool promotes,
+template <Promotion PROMOTION, class Tile>
+__device__ __forceinline__ void consume(const Tile &tile, Ring &ring, int stages, Kind kind,
                                         float (&total)[Tile::SUMS]) {
     if (kind == Kind::E4M3_E4M3)
-        sum_fp8<Kind::E4M3_E4M3>(tile, ring, stages, promotes, total);
+        sum_fp8<Kind::E4M3_E4M3, PROMOTION>(tile, ring, stages, total);
     else if (kind == Kind::E4M3_E5M2)
-        sum_fp8<Kind::E4M3_E5M2>(tile, ring, stages, promotes, total);
+        sum_fp8<Kind::E4M3_E5M2, PROMOTION>(tile, ring, stages, total);
     else if (kind == Kind::E5M2_E4M3)
-        sum_fp8<Kind::E5M2_E4M3>(tile, ring, stages, promotes, total);
-    else if (kind == Kind::E5M2_E5M2)
-        sum_fp8<Kind::E5M2_E5M2>(tile, ring, stages, promotes, total);
+        sum_fp8<Kind::E5M2_E4M3, PROMOTION>(tile, ring, stages, total);
+    else if (PROMOTION != Promotion::NONE || kind == Kind::E5M2_E5M2)
+        sum_fp8<Kind::E5M2_E5M2, PROMOTION>(tile, ring, stages, total);
     else if (kind == Kind::BF16)
         sum_one_chain<Kind::BF16>(tile, ring, stages, total);
     else

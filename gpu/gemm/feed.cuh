@@ -6,8 +6,27 @@
 #include "gemm/plan.cuh"
 #include "gemm/ring.cuh"
 
+constexpr int64_t MOST_MAP_STRIDE = INT64_C(1) << 40;
+
 // A box is `box_rows` rows of one stage. Whatever lies outside the factor arrives as zeros.
 qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUtensorMap *map, qc_error *error);
+
+// A factor cut into boxes. TMA is slow to fill rows past the edge with zeros, so the last box is only as tall as
+// what is left. The rest of its stage keeps what it held, which goes into no output.
+struct Boxes {
+    CUtensorMap whole, last;
+    int rows, box_rows;
+
+    __device__ __forceinline__ const CUtensorMap &map_at(int row) const {
+        return rows - row < box_rows ? last : whole;
+    }
+
+    __device__ __forceinline__ int bytes_at(int row) const {
+        return max(0, min(rows - row, box_rows)) * STAGE_K_BYTES;
+    }
+};
+
+qc_status make_boxes(const Factor &factor, int row_bytes, int box_rows, Boxes *boxes, qc_error *error);
 
 __host__ __device__ inline int row_bytes(const Job &job, const Product &p) {
     return p.k * element_bytes(multiplied_type(job.a));
@@ -28,21 +47,19 @@ __device__ __forceinline__ void prefetch_box(const CUtensorMap &map, int stage, 
                  : "memory");
 }
 
-__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to,
-                                         uint32_t barrier) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes"
-                 " [%0], [%1, {%2, %3}], [%4];" ::"r"(to),
-                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
-                 : "memory");
+// L2 drops first what nobody reads again.
+__device__ __forceinline__ uint64_t cache_policy(bool read_once) {
+    uint64_t first, normal;
+    asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
+    asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
+    return read_once ? first : normal;
 }
 
-// For a box that nobody reads again, which L2 may then drop first.
-__device__ __forceinline__ void load_box_once(const CUtensorMap &map, int stage, int row, uint32_t to,
-                                              uint32_t barrier) {
-    asm volatile("{ .reg .b64 policy; createpolicy.fractional.L2::evict_first.b64 policy, 1.0;"
-                 "cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-                 " [%0], [%1, {%2, %3}], [%4], policy; }" ::"r"(to),
-                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier)
+__device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier,
+                                         uint64_t policy = cache_policy(false)) {
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
+                 " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "l"(policy)
                  : "memory");
 }
 
@@ -52,6 +69,24 @@ __device__ __forceinline__ void load_box_for_pair(const CUtensorMap &map, int st
                  " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
                  "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "h"(uint16_t{3})
                  : "memory");
+}
+
+__device__ __forceinline__ void store_box(const CUtensorMap &map, int byte, int row, uint32_t from) {
+    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
+                 "cp.async.bulk.commit_group;" ::"l"(&map),
+                 "r"(byte), "r"(row), "r"(from)
+                 : "memory");
+}
+
+// Until all but PENDING of this thread's boxes have left shared memory.
+template <int PENDING>
+__device__ __forceinline__ void await_stores_read() {
+    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+}
+
+// Where a chunk of 16 bytes lies in a box.
+__device__ __forceinline__ int swizzled(int row, int chunk) {
+    return row * STAGE_K_BYTES + 16 * (chunk ^ row % 8);
 }
 
 // One warp copies a stage's block128 scales: those of ROWS rows of A, and then those of up to two blocks of B.
@@ -75,19 +110,22 @@ struct ScaleFeed {
             min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols;
     }
 
-    __device__ __forceinline__ void fill(const Job &job, Ring &ring, int stage, float *slots) const {
+    __device__ __forceinline__ void fill(const Job &job, Ring &ring, int first, int stages, float *slots) const {
         int lane = threadIdx.x % 32;
-        int64_t offset = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
-        float *to = slots + ring.slot * FLOATS + lane;
-        ring.await_empty();
+#pragma unroll 1
+        for (int stage = first; stage < first + stages; stage++, ring.advance()) {
+            int64_t offset = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
+            float *to = slots + ring.slot * FLOATS + lane;
+            ring.await_empty();
 #pragma unroll
-        for (int i = 0; i < EACH; i++)
-            if (32 * i + lane < ROWS)
-                copy(to + 32 * i, a[i] + offset);
-        if (lane < 2)
-            copy(to + ROWS, b + stage);
-        ring.arrive_after_copies();
-        ring.advance();
+            for (int i = 0; i < EACH; i++)
+                if (32 * i + lane < ROWS)
+                    copy(to + 32 * i, a[i] + offset);
+            if (lane < 2)
+                copy(to + ROWS, b + stage);
+            ring.arrive_after_copies();
+        }
+        asm volatile("cp.async.wait_all;" ::: "memory");
     }
 
   private:
@@ -95,7 +133,3 @@ struct ScaleFeed {
         asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from) : "memory");
     }
 };
-
-__device__ __forceinline__ void await_own_copies() {
-    asm volatile("cp.async.wait_all;" ::: "memory");
-}

@@ -1,111 +1,156 @@
 // From sums to outputs. Every operation is one IEEE fp32 operation, in the order of the definition.
+// A thread finishes a patch of several rows at once, so that it takes each branch once and its loads overlap.
 #pragma once
 
 #include "gemm/activation.cuh"
 
-__device__ __forceinline__ float load_wide(const uint8_t *row, Type type, int64_t col) {
-    if (type == Type::F32)
-        return reinterpret_cast<const float *>(row)[col];
-    uint16_t bits = reinterpret_cast<const uint16_t *>(row)[col];
-    return type == Type::BF16 ? __uint_as_float(uint32_t{bits} << 16) : __half2float(__ushort_as_half(bits));
-}
+// Rows first, first + step and so on, below `end`.
+struct Rows {
+    int first, step, end;
 
-__device__ __forceinline__ uint32_t pack_16(float low, float high, Type type) {
-    __half2 halves = __floats2half2_rn(low, high);
-    return type == Type::BF16 ? pack_bf16(low, high) : *reinterpret_cast<uint32_t *>(&halves);
-}
+    __device__ __forceinline__ int operator[](int r) const {
+        return first + r * step;
+    }
 
-__device__ __forceinline__ float outer_scale(const Job &job, const Factor &factor, int row) {
-    if (job.scaling != QC_SCALING_TENSOR && job.scaling != QC_SCALING_ROW)
-        return 1;
-    return reinterpret_cast<const float *>(factor.scales)[job.scaling == QC_SCALING_ROW ? row : 0];
-}
-
-__device__ __forceinline__ float row_scale(const Job &job, const Product &p, int row) {
-    return job.alpha ? *job.alpha : outer_scale(job, p.a, row);
-}
-
-// COUNT neighbouring columns, with what all their rows share. Those past the edge repeat the last.
-template <int COUNT>
-struct Columns {
-    int first;
-    float scale[COUNT], bias[COUNT];
-
-    __device__ __forceinline__ Columns(const Job &job, const Product &p, int col) : first(col) {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++) {
-            scale[i] = outer_scale(job, p.b, min(col + i, p.n - 1));
-            bias[i] = adds_bias(job.epilogue) ? load_wide(p.bias, job.bias_type, min(col + i, p.n - 1)) : 0;
-        }
+    __device__ __forceinline__ bool has(int r) const {
+        return (*this)[r] < end;
     }
 };
 
-// What one row adds. Loading it is a step of its own, so that a kernel can have several rows in flight.
-template <int COUNT>
-struct RowTerms {
-    float scale;
-    float residual[COUNT];
-
-    __device__ __forceinline__ void load(const Job &job, const Product &p, int row, int col) {
-        scale = row_scale(job, p, min(row, p.a.rows - 1));
+template <int ROWS, int COLS, class Action>
+__device__ __forceinline__ void for_patch(Action action) {
 #pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            residual[i] = job.residual && row < p.a.rows && col + i < p.n
-                              ? load_wide(job.residual + row * job.residual_stride, job.out, col + i)
-                              : 0;
-    }
-};
+    for (int r = 0; r < ROWS; r++)
+#pragma unroll
+        for (int c = 0; c < COLS; c++)
+            action(r, c);
+}
 
-template <int COUNT>
-__device__ __forceinline__ void finish(const Job &job, const Product &p, int row, const Columns<COUNT> &columns,
-                                       const RowTerms<COUNT> &terms, const float *sums) {
-    int col = columns.first;
-    if (row >= p.a.rows || col >= p.n)
+// Element (r, c) lies at row_at(r) + min(col + c, n - 1): columns past the edge repeat the last.
+template <int ROWS, int COLS, class RowAt>
+__device__ __forceinline__ void load_patch(float (&to)[ROWS][COLS], Type type, int col, int n, RowAt row_at) {
+    if (type == Type::F32) {
+        for_patch<ROWS, COLS>(
+            [&](int r, int c) { to[r][c] = reinterpret_cast<const float *>(row_at(r))[min(col + c, n - 1)]; });
         return;
-    float v[COUNT];
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        v[i] = __fmul_rn(sums[i], __fmul_rn(terms.scale, columns.scale[i]));
-        if (adds_bias(job.epilogue))
-            v[i] = __fadd_rn(v[i], columns.bias[i]);
-        if (job.residual)
-            v[i] = __fadd_rn(v[i], terms.residual[i]);
     }
-    if (job.epilogue == QC_EPILOGUE_BIAS_GELU) {
-#pragma unroll
-        for (int i = 0; i < COUNT; i++)
-            v[i] = gelu(v[i]);
-    }
-    int bytes = job.out == Type::F32 ? 4 : 2;
-    uint8_t *to = p.d + row * p.d_stride + int64_t{col} * bytes;
-    if constexpr (COUNT == 4) {
-        if (col + 4 <= p.n && rows_align(to, 0, 4 * bytes)) {
-            if (job.out == Type::F32)
-                *reinterpret_cast<float4 *>(to) = {v[0], v[1], v[2], v[3]};
-            else
-                *reinterpret_cast<uint2 *>(to) = {pack_16(v[0], v[1], job.out), pack_16(v[2], v[3], job.out)};
-            return;
-        }
-    }
-#pragma unroll
-    for (int i = 0; i < COUNT; i++) {
-        if (col + i < p.n && job.out == Type::F32)
-            reinterpret_cast<float *>(to)[i] = v[i];
-        else if (col + i < p.n)
-            reinterpret_cast<uint16_t *>(to)[i] = static_cast<uint16_t>(pack_16(v[i], 0, job.out));
-    }
+    for_patch<ROWS, COLS>([&](int r, int c) {
+        uint16_t bits = reinterpret_cast<const uint16_t *>(row_at(r))[min(col + c, n - 1)];
+        to[r][c] =
+            type == Type::BF16 ? __uint_as_float(uint32_t{bits} << 16) : __half2float(__ushort_as_half(bits));
+    });
 }
 
-// A whole warp finishes one block of a row: each lane has four columns, from `col`.
-__device__ __forceinline__ void finish_swiglu(const Job &job, int row, int col, const float *gates,
-                                              const float *ups) {
-    const Product &p = job.whole;
-    float scale_a = row_scale(job, p, row);
-    float v[4];
+__device__ __forceinline__ uint32_t pack_f16(float low, float high) {
+    __half2 halves = __floats2half2_rn(low, high);
+    return *reinterpret_cast<uint32_t *>(&halves);
+}
+
+// The scales of a factor's rows `first`, `first + step` and so on. `alpha` stands in for them where there is one.
+template <int COUNT>
+__device__ __forceinline__ void load_outer_scales(const Job &job, const Factor &factor, const float *alpha,
+                                                  int first, int step, float (&to)[COUNT]) {
+    auto scales = reinterpret_cast<const float *>(factor.scales);
+    if (job.scaling == QC_SCALING_ROW) {
 #pragma unroll
-    for (int i = 0; i < 4; i++)
-        v[i] = swiglu(__fmul_rn(gates[i], __fmul_rn(scale_a, outer_scale(job, p.b, col + i))),
-                      __fmul_rn(ups[i], __fmul_rn(scale_a, outer_scale(job, p.b, p.n + col + i))));
-    requantize_block(v, p.d + row * p.d_stride + col,
-                     job.out_scales + int64_t{row} * (p.n / SCALE_BLOCK) + col / SCALE_BLOCK);
+        for (int i = 0; i < COUNT; i++)
+            to[i] = scales[min(first + i * step, factor.rows - 1)];
+        return;
+    }
+    float shared = job.scaling == QC_SCALING_TENSOR ? *scales : alpha ? *alpha : 1;
+#pragma unroll
+    for (float &scale : to)
+        scale = shared;
+}
+
+// Any epilogue but SwiGLU. Making it loads all that it needs, which a kernel may do before it has the sums.
+template <int ROWS, int COLS>
+struct Patch {
+    Rows rows;
+    int col;
+    float scale_a[ROWS], scale_b[COLS], bias[1][COLS], residual[ROWS][COLS];
+
+    __device__ __forceinline__ Patch(const Job &job, const Product &p, Rows rows, int col) : rows(rows), col(col) {
+        load_outer_scales(job, p.a, job.alpha, rows.first, rows.step, scale_a);
+        load_outer_scales(job, p.b, nullptr, col, 1, scale_b);
+        if (adds_bias(job.epilogue))
+            load_patch(bias, job.bias_type, col, p.n, [&](int) { return p.bias; });
+        // The residual may be the output, so a thread reads nothing that another writes.
+        if (job.residual && rows.has(0) && col < p.n)
+            load_patch(residual, job.out, col, p.n,
+                       [&](int r) { return job.residual + rows[rows.has(r) ? r : 0] * job.residual_stride; });
+    }
+
+    __device__ __forceinline__ void finish(const Job &job, const Product &p, float (&v)[ROWS][COLS]) const {
+        if (!rows.has(0) || col >= p.n)
+            return;
+        for_patch<ROWS, COLS>(
+            [&](int r, int c) { v[r][c] = __fmul_rn(v[r][c], __fmul_rn(scale_a[r], scale_b[c])); });
+        if (adds_bias(job.epilogue))
+            for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = __fadd_rn(v[r][c], bias[0][c]); });
+        if (job.residual)
+            for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = __fadd_rn(v[r][c], residual[r][c]); });
+        if (job.epilogue == QC_EPILOGUE_BIAS_GELU)
+            for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = gelu(v[r][c]); });
+        if (job.out == Type::BF16)
+            store<uint16_t>(p, [&](int r, int c) { return pack_bf16(v[r][c], v[r][(c + 1) % COLS]); });
+        else if (job.out == Type::F16)
+            store<uint16_t>(p, [&](int r, int c) { return pack_f16(v[r][c], v[r][(c + 1) % COLS]); });
+        else
+            store<uint32_t>(p, [&](int r, int c) { return __float_as_uint(v[r][c]); });
+    }
+
+  private:
+    // word_at(r, c) has the 32 bits that start with that element.
+    template <class Element, class WordAt>
+    __device__ __forceinline__ void store(const Product &p, WordAt word_at) const {
+        uint8_t *to = p.d + rows.first * p.d_stride + int64_t{col} * sizeof(Element);
+        int64_t step = rows.step * p.d_stride;
+        if constexpr (COLS == 4) {
+            if (col + 4 <= p.n && rows_align(to, step, 4 * sizeof(Element))) {
+#pragma unroll
+                for (int r = 0; r < ROWS; r++, to += step) {
+                    if (rows.has(r) && sizeof(Element) == 2)
+                        *reinterpret_cast<uint2 *>(to) = {word_at(r, 0), word_at(r, 2)};
+                    else if (rows.has(r))
+                        *reinterpret_cast<uint4 *>(to) = {word_at(r, 0), word_at(r, 1), word_at(r, 2),
+                                                          word_at(r, 3)};
+                }
+                return;
+            }
+        }
+        for_patch<ROWS, COLS>([&](int r, int c) {
+            if (rows.has(r) && col + c < p.n)
+                reinterpret_cast<Element *>(to + r * step)[c] = static_cast<Element>(word_at(r, c));
+        });
+    }
+};
+
+__device__ __forceinline__ float &out_scale_at(const Job &job, int row, int col) {
+    return job.out_scales[int64_t{row} * (job.whole.n / SCALE_BLOCK) + col / SCALE_BLOCK];
+}
+
+// A whole warp finishes one block in each of ROWS rows: each lane has four columns, from `col`.
+template <int ROWS>
+__device__ __forceinline__ void finish_swiglu(const Job &job, Rows rows, int col, const float (&gates)[ROWS][4],
+                                              const float (&ups)[ROWS][4]) {
+    const Product &p = job.whole;
+    float scale_a[ROWS], gate_scale[4], up_scale[4];
+    load_outer_scales(job, p.a, job.alpha, rows.first, rows.step, scale_a);
+    load_outer_scales(job, p.b, nullptr, col, 1, gate_scale);
+    load_outer_scales(job, p.b, nullptr, p.n + col, 1, up_scale);
+    float v[ROWS][4];
+    for_patch<ROWS, 4>([&](int r, int c) {
+        v[r][c] = swiglu(__fmul_rn(gates[r][c], __fmul_rn(scale_a[r], gate_scale[c])),
+                         __fmul_rn(ups[r][c], __fmul_rn(scale_a[r], up_scale[c])));
+    });
+    uint32_t codes[ROWS];
+    float scale = requantize(v, codes);
+#pragma unroll
+    for (int r = 0; r < ROWS; r++)
+        if (rows.has(r))
+            store_codes(p.d + rows[r] * p.d_stride + col, codes[r]);
+    int lane = threadIdx.x % 32;
+    if (lane < ROWS && rows.has(lane))
+        out_scale_at(job, rows[lane], col) = scale;
 }

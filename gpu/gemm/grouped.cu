@@ -1,118 +1,198 @@
-// All the groups in one launch. The host knows no group's K, so there are no tensor maps: a warpgroup copies the
-// tiles with cp.async, or through registers where they are unaligned or have MX scales.
+// All the groups in one launch. The host knows no group's size, so one warp walks the list, a tile ahead of the
+// others, and makes each tile's tensor maps. Rows that are unaligned or have MX scales go through registers.
+#include <algorithm>
+
+#include "gemm/device_map.cuh"
 #include "gemm/kernels.cuh"
 #include "gemm/walk.cuh"
-#include "gemm/wide_tile.cuh"
+#include "gemm/wide_store.cuh"
 
 namespace {
 constexpr int TILE_N = 256;
-using Tile = WideTile<TILE_N, true>;
-using GroupWalk = Walk<WIDE_ROWS, TILE_N>;
+constexpr int WALKER_WARP = WIDE_THREADS / 32 - 1;
+constexpr int FEEDER_WARPS = WALKER_WARP - WIDE_CONSUMER_WARPS;
+constexpr int AGENDA_SLOTS = 2;
+constexpr int MOST_BLOCKS = 144; // a whole Hopper, so that the workspace's size needs no GPU
+using Tile = WideTile<TILE_N, false>;
 
-// Each warp has a walk of its own, so that none waits for another between tiles.
-__device__ __forceinline__ bool seek(GroupWalk &walk, const Job &job, int64_t tile) {
-    __syncwarp();
-    if (threadIdx.x % 32 == 0)
-        walk.seek(job, tile);
-    __syncwarp();
-    return walk.found;
-}
+struct Workspace {
+    int32_t status;
+    unsigned long long claimed_tiles;                            // beyond each block's first
+    alignas(128) CUtensorMap maps[MOST_BLOCKS][AGENDA_SLOTS][2]; // of A and B
+};
 
-// A thread has one chunk of 16 bytes in every 16th row. Rows past the edge keep what they held: no output has them.
-struct Share {
-    int row, chunk;
-    uint32_t offset; // under the 128-byte swizzle
+struct Assignment {
+    Product product;
+    int row, col;
+    bool found;
 
-    __device__ __forceinline__ Share()
-        : row(threadIdx.x % 128 / 8), chunk(threadIdx.x % 8), offset(row * STAGE_K_BYTES + 16 * (chunk ^ row % 8)) {
+    __device__ __forceinline__ const Factor &factor(bool is_b) const {
+        return is_b ? product.b : product.a;
     }
 
-    __device__ __forceinline__ void copy(const Factor &factor, int first_row, int rows, int stage,
-                                         uint32_t to) const {
-        int64_t stride = factor.stride;
-        int at = stage * STAGE_K_BYTES + 16 * chunk;
-        int live = at < stride ? 16 : 0;
-        const uint8_t *from = factor.data + (first_row + row) * stride + (live ? at : 0);
-        rows = min(rows, factor.rows - first_row);
-        to += offset;
-#pragma unroll 4
-        for (int r = row; r < rows; r += 16, from += 16 * stride, to += 16 * STAGE_K_BYTES)
-            asm volatile("cp.async.cg.shared.global.L2::256B [%0], [%1], 16, %2;" ::"r"(to), "l"(from), "r"(live)
-                         : "memory");
+    __device__ __forceinline__ int first_row(bool is_b) const {
+        return is_b ? col : row;
     }
 
-    __device__ __forceinline__ void convert(const Factor &factor, const Encoding &encoding, int k, int first_row,
-                                            int rows, int stage, uint8_t *to) const {
-        rows = min(rows, factor.rows - first_row);
-        to += offset;
-#pragma unroll 1
-        for (int r = row; r < rows; r += 16, to += 16 * STAGE_K_BYTES)
-            *reinterpret_cast<uint4 *>(to) = load_chunk(factor, encoding, k, first_row + r, 8 * stage + chunk);
+    __device__ __forceinline__ int rows(bool is_b) const {
+        return min(is_b ? TILE_N : WIDE_ROWS, factor(is_b).rows - first_row(is_b));
+    }
+
+    __device__ __forceinline__ bool has_maps(const Job &job) const {
+        return found && product.k > 0 && job.scaling != QC_SCALING_MX &&
+               rows_align(product.a.data, product.a.stride, 16) && rows_align(product.b.data, product.b.stride, 16);
     }
 };
 
-__device__ __forceinline__ void produce(const Job &job, const GroupWalk &walk, Ring &ring, uint8_t *shared) {
-    const Product &p = walk.product;
-    const int b_at = WIDE_ROWS * STAGE_K_BYTES;
-    bool direct = job.scaling != QC_SCALING_MX && rows_align(p.a.data, p.a.stride, 16) &&
-                  rows_align(p.b.data, p.b.stride, 16);
-    Share share;
-    int stages = stage_count(job, p);
-    for (int stage = 0; stage < stages; stage++, ring.advance()) {
-        uint8_t *to = shared + ring.slot * Tile::STAGE_BYTES;
-        ring.await_empty();
-        if (direct) {
-            share.copy(p.b, walk.col, TILE_N, stage, shared_address(to + b_at));
-            share.copy(p.a, walk.row, WIDE_ROWS, stage, shared_address(to));
-            ring.arrive_after_copies();
-        } else {
-            share.convert(p.b, job.b, p.k, walk.col, TILE_N, stage, to + b_at);
-            share.convert(p.a, job.a, p.k, walk.row, WIDE_ROWS, stage, to);
-            fence_async_proxy();
+struct Agenda {
+    alignas(128) CUtensorMap draft;
+    uint64_t barriers[AGENDA_SLOTS * Ring::BARRIER_BYTES / 8];
+    Assignment tiles[AGENDA_SLOTS];
+    Walk<WIDE_ROWS, TILE_N> walk;
+};
+
+constexpr int AGENDA_AT = (Tile::EXTRAS_AT + 127) / 128 * 128;
+
+__host__ __device__ inline Workspace *workspace_of(const Job &job) {
+    return reinterpret_cast<Workspace *>(job.status);
+}
+
+__device__ __forceinline__ CUtensorMap *map_of(const Job &job, int slot, bool is_b) {
+    return &workspace_of(job)->maps[blockIdx.x][slot][is_b];
+}
+
+// By a whole warp. Blocks claim tiles as they go, since some multiprocessors get less of the memory's bandwidth.
+__device__ __forceinline__ void assign_tiles(const Job &job, Agenda &agenda, Ring &ring) {
+    auto &walk = agenda.walk;
+    bool leads = threadIdx.x % 32 == 0;
+    if (leads)
+        walk.begin(job);
+    for (bool first = true, found = true; found; first = false, ring.advance()) {
+        Assignment &next = agenda.tiles[ring.slot];
+        if (leads) {
+            ring.await_empty();
+            walk.seek(job, first ? blockIdx.x : gridDim.x + atomicAdd(&workspace_of(job)->claimed_tiles, 1));
+            next = {walk.product, walk.row, walk.col, walk.found};
+        }
+        __syncwarp();
+        found = next.found;
+        for (int is_b = 0; is_b < 2 && next.has_maps(job); is_b++) {
+            const Factor &factor = next.factor(is_b);
+            write_tensor_map(map_of(job, ring.slot, is_b), &agenda.draft,
+                             factor.data + next.first_row(is_b) * factor.stride, next.rows(is_b), factor.stride);
+        }
+        __syncwarp();
+        if (leads)
             ring.arrive();
+    }
+    if (leads && blockIdx.x == 0)
+        *job.status = walk.status(job);
+}
+
+template <class Work>
+__device__ __forceinline__ void for_each_tile(const Agenda &agenda, Ring &ring, Work work) {
+    for (ring.await_full(); __any_sync(~0U, agenda.tiles[ring.slot].found); ring.await_full()) {
+        work(agenda.tiles[ring.slot]);
+        ring.release(ring.slot, true);
+        ring.advance();
+    }
+}
+
+// The first feeding warp loads A, and the second B. Rows past the edge keep what they held: no output has them.
+__device__ __forceinline__ void feed_by_map(const Job &job, const Assignment &own, int slot, const Tile &tile,
+                                            Ring &ring) {
+    int feeder = tile.warp - WIDE_CONSUMER_WARPS;
+    bool is_b = feeder == 1;
+    const CUtensorMap *map = map_of(job, slot, is_b);
+    int bytes = feeder < 2 ? own.rows(is_b) * STAGE_K_BYTES : 0;
+    int stages = stage_count(job, own.product);
+    uint64_t policy = cache_policy(is_b && own.product.a.rows <= WIDE_ROWS);
+    acquire_tensor_map(map);
+#pragma unroll 1
+    for (int stage = 0; stage < stages; stage++, ring.advance()) {
+        ring.await_empty();
+        if (elect_one()) {
+            ring.arrive_expecting(bytes);
+            if (bytes > 0)
+                load_box(*map, stage, 0, tile.base + Tile::offset(ring.slot, is_b), ring.full(), policy);
         }
     }
+}
+
+__device__ __forceinline__ void feed_by_threads(const Job &job, const Assignment &own, Ring &ring,
+                                                uint8_t *shared) {
+    int chunk = threadIdx.x % 8;
+    int stages = stage_count(job, own.product);
+    for (int stage = 0; stage < stages; stage++, ring.advance()) {
+        ring.await_empty();
+#pragma unroll
+        for (bool is_b : {false, true})
+#pragma unroll 1
+            for (int r = threadIdx.x % 128 / 8; r < own.rows(is_b); r += 4 * FEEDER_WARPS)
+                *reinterpret_cast<uint4 *>(shared + Tile::offset(ring.slot, is_b) + swizzled(r, chunk)) =
+                    load_chunk(own.factor(is_b), is_b ? job.b : job.a, own.product.k, own.first_row(is_b) + r,
+                               8 * stage + chunk);
+        fence_async_proxy();
+        __syncwarp();
+        if (elect_one())
+            ring.arrive();
+    }
+}
+
+__device__ __forceinline__ void multiply_tile(const Job &job, const Assignment &own, const Tile &tile, Ring &ring,
+                                              uint8_t *scratch) {
+    const Product &p = own.product;
+    int stages = __shfl_sync(~0U, stage_count(job, p), 0);
+    if (__any_sync(~0U, own.row + tile.warp / 4 * 64 >= p.a.rows)) {
+        for (int stage = 0; stage < stages; stage++, ring.advance()) {
+            ring.await_full();
+            ring.release(ring.slot);
+        }
+        return;
+    }
+    float scale = first_scale(job, p);
+    float total[Tile::SUMS] = {};
+    if (job.promote)
+        consume<Promotion::ADD>(tile, ring, stages, kind_of(job.a, job.b), total);
+    else
+        consume<Promotion::NONE>(tile, ring, stages, kind_of(job.a, job.b), total);
+    if (is_scaled_bf16(job, p))
+        store_scaled_bf16(p, own.row + 16 * tile.warp, own.col, scale, total, scratch);
+    else
+        store_any(job, p, own.row + 16 * tile.warp, own.col, total, scratch);
 }
 
 __device__ __forceinline__ void multiply_groups(const Job &job) {
     extern __shared__ __align__(1024) uint8_t shared[];
     int warp = warp_index();
-    Tile tile = {shared_address(shared), warp, nullptr, false};
-    Ring ring = {tile.base + Tile::BARRIERS_AT, Tile::SLOTS, 1};
-    GroupWalk &walk = reinterpret_cast<GroupWalk *>(shared + Tile::EXTRAS_AT)[warp];
-    if (threadIdx.x == 0)
-        ring.initialise(128, WIDE_CONSUMER_WARPS);
-    if (threadIdx.x % 32 == 0)
-        walk.begin(job);
+    Tile tile = {shared_address(shared), warp};
+    Agenda &agenda = *reinterpret_cast<Agenda *>(shared + AGENDA_AT);
+    Ring stages = {tile.base + Tile::BARRIERS_AT, Tile::SLOTS, 1};
+    Ring tiles = {shared_address(agenda.barriers), AGENDA_SLOTS, 1};
+    if (threadIdx.x == 0) {
+        stages.initialise(FEEDER_WARPS, WIDE_CONSUMER_WARPS);
+        tiles.initialise(1, WALKER_WARP, true);
+    }
     __syncthreads();
     await_previous_kernel();
     let_next_kernel_start();
 
     if (warp >= WIDE_CONSUMER_WARPS) {
         asm volatile("setmaxnreg.dec.sync.aligned.u32 56;");
-        for (int64_t index = blockIdx.x; seek(walk, job, index); index += gridDim.x)
-            produce(job, walk, ring, shared);
-        await_own_copies();
-        if (blockIdx.x == 0 && threadIdx.x == 32 * WIDE_CONSUMER_WARPS)
-            *job.status = walk.status(job);
+        if (warp == WALKER_WARP)
+            assign_tiles(job, agenda, tiles);
+        else
+            for_each_tile(agenda, tiles, [&](const Assignment &own) {
+                if (own.has_maps(job))
+                    feed_by_map(job, own, tiles.slot, tile, stages);
+                else
+                    feed_by_threads(job, own, stages, shared);
+            });
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
-        for (int64_t index = blockIdx.x; seek(walk, job, index); index += gridDim.x) {
-            const Product &p = walk.product;
-            int stages = __shfl_sync(~0U, stage_count(job, p), 0);
-            if (__any_sync(~0U, walk.row + warp / 4 * 64 >= p.a.rows)) {
-                for (int stage = 0; stage < stages; stage++, ring.advance()) {
-                    ring.await_full();
-                    ring.release(ring.slot);
-                }
-                continue;
-            }
-            float scale = first_scale(job, p);
-            float total[Tile::SUMS] = {};
-            consume(tile, ring, stages, kind_of(job.a, job.b), job.promote, total);
-            store_rows(job, p, walk.row + 16 * warp, walk.col, scale, total,
-                       shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES);
-        }
+        uint8_t *scratch = shared + Tile::SCRATCH_AT + warp * SCRATCH_BYTES;
+        for_each_tile(agenda, tiles,
+                      [&](const Assignment &own) { multiply_tile(job, own, tile, stages, scratch); });
     }
 }
 
@@ -122,7 +202,12 @@ __global__ void __launch_bounds__(WIDE_THREADS, 1) grouped_kernel(const __grid_c
 }
 } // namespace
 
+size_t grouped_workspace_bytes() {
+    return sizeof(Workspace);
+}
+
 qc_status launch_grouped(const Job &job, const Target &target, qc_error *error) {
-    Grid grid = {dim3(target.sms), WIDE_THREADS, Tile::EXTRAS_AT + WIDE_THREADS / 32 * sizeof(GroupWalk)};
+    RETURN_UNLESS_CUDA(cudaMemsetAsync(job.status, 0, offsetof(Workspace, maps), target.stream));
+    Grid grid = {dim3(std::min(target.sms, MOST_BLOCKS)), WIDE_THREADS, AGENDA_AT + sizeof(Agenda)};
     return start(grouped_kernel, grid, target, error, job);
 }

@@ -17,6 +17,8 @@ qc_status launch_grouped(const Job &job, const Target &target, qc_error *error);
 qc_status launch_dot(const Job &job, const Target &target, qc_error *error);
 qc_status launch_plain(const Job &job, const Plan &plan, const Target &target, qc_error *error);
 
+size_t grouped_workspace_bytes(); // with the status word first
+
 // Copies a factor into aligned rows, as bf16 if it has MX or NVFP4 scales.
 qc_status launch_repack(const Factor &from, const Encoding &encoding, int k, uint8_t *to, int64_t to_stride,
                         const Target &target, qc_error *error);

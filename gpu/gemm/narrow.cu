@@ -1,33 +1,44 @@
 // Few rows of A. B is wgmma's 64-row operand, so no work goes into padding M. The blocks of a cluster hold the runs
-// of a split K, and under SwiGLU the four quarters of a block of gates and ups. They meet in shared memory.
+// of a split K, and under SwiGLU the gates and the ups. Each finishes some rows, and the others send it their sums.
 #include <algorithm>
 
 #include "gemm/consume.cuh"
 #include "gemm/feed.cuh"
 #include "gemm/finish.cuh"
+#include "gemm/inbox.cuh"
 #include "gemm/kernels.cuh"
 
 namespace {
-constexpr int THREADS = 192; // a warpgroup that multiplies, a warp for the tiles and one for the scales
+// A block has its multiprocessor to itself: left to share, some get two blocks while others get none.
+constexpr int SHARED_BYTES = 200 * 1024;
+// With more than this asked for at once, the memory delivers less.
+constexpr int64_t BYTES_IN_FLIGHT = 7 << 20;
+constexpr int LEAST_SLOTS = 4;
+constexpr int PREFETCHED_STAGES = 2;
 
 struct Schedule {
     int slots;
     int runs, stages_in_run;
-    int quarters; // 4 under SwiGLU, else 1
-    int prefetched_stages;
-    int once;
+    int cluster;
+    int inbox_rows; // from each block: a power of two
+    int inbox_at;
 };
 
-template <int M>
+// M rows of A and N of B.
+template <int M, int N>
 struct NarrowTile {
+    static constexpr bool TAKES_TURNS = false;
     static constexpr int SUMS = M / 2;
-    static constexpr int STAGE_BYTES = (NARROW_ROWS + M) * STAGE_K_BYTES;
-    static constexpr int SLOT_BYTES = STAGE_BYTES + Ring::BARRIER_BYTES + 4 * ScaleFeed<M>::FLOATS;
-    static constexpr int PITCH = NARROW_ROWS + 4; // of the sums in shared memory, off the same banks
+    static constexpr int STAGE_BYTES = (N + M) * STAGE_K_BYTES;
+    static constexpr int SCALE_FLOATS = ScaleFeed<M>::FLOATS;
+    static constexpr int SLOT_BYTES = STAGE_BYTES + Ring::BARRIER_BYTES + 4 * SCALE_FLOATS;
+    static constexpr int CONSUMER_WARPS = N / 16;
+    static constexpr int THREADS = 4 * N; // 16 rows of the output at a time, four columns each
+    using Row = float[N + 4];             // of sums in shared memory, off the same banks
 
     uint32_t base;
+    int warp;
     float *block_scales;
-    bool scaled;
 
     struct Scales {
         float by_column[M / 4];
@@ -37,186 +48,231 @@ struct NarrowTile {
         }
     };
 
-    __device__ __forceinline__ void await(const Ring &ring) const {
-        ring.await_full();
-    }
-
     __device__ __forceinline__ uint32_t left(int slot) const {
-        return base + slot * STAGE_BYTES;
+        return base + slot * STAGE_BYTES + warp / 4 * 64 * STAGE_K_BYTES;
     }
 
     __device__ __forceinline__ uint32_t right(int slot) const {
-        return left(slot) + NARROW_ROWS * STAGE_K_BYTES;
+        return base + slot * STAGE_BYTES + N * STAGE_K_BYTES;
     }
 
     __device__ __forceinline__ Scales scales(int slot, int) const {
-        const float *from = block_scales + slot * ScaleFeed<M>::FLOATS;
+        const float *from = block_scales + slot * SCALE_FLOATS;
         Scales made;
 #pragma unroll
         for (int i = 0; i < M / 8; i++) {
-            float2 pair = scaled ? reinterpret_cast<const float2 *>(from)[4 * i + threadIdx.x % 4] : float2{1, 1};
-            float b = scaled ? from[M] : 1;
-            made.by_column[2 * i] = __fmul_rn(pair.x, b);
-            made.by_column[2 * i + 1] = __fmul_rn(pair.y, b);
+            float2 pair = reinterpret_cast<const float2 *>(from)[4 * i + threadIdx.x % 4];
+            made.by_column[2 * i] = __fmul_rn(pair.x, from[M]);
+            made.by_column[2 * i + 1] = __fmul_rn(pair.y, from[M]);
         }
         return made;
     }
 };
 
-// Adds four neighbouring sums over the runs, in order.
-__device__ __forceinline__ void gather(const float *own, int first_rank, int runs, float *sums) {
-    float4 parts[MOST_CLUSTER];
+// By the whole block. Leaves its sums in shared memory, a row for each row of A.
+template <class Tile>
+__device__ __forceinline__ void sum_run(const Job &job, const Tile &tile, Ring &ring, int stages,
+                                        typename Tile::Row *sums) {
+    float total[Tile::SUMS] = {};
+    Kind kind = kind_of(job.b, job.a);
+    bool multiplies = tile.warp < Tile::CONSUMER_WARPS;
+    if (multiplies && promotion_of(job) == Promotion::SCALE)
+        consume<Promotion::SCALE>(tile, ring, stages, kind, total);
+    else if (multiplies && promotion_of(job) == Promotion::ADD)
+        consume<Promotion::ADD>(tile, ring, stages, kind, total);
+    else if (multiplies)
+        consume<Promotion::NONE>(tile, ring, stages, kind, total);
+    __syncthreads(); // the sums overwrite stages that other warps were reading
+    int lane = threadIdx.x % 32;
+    if (multiplies) {
 #pragma unroll
-    for (int run = 0; run < MOST_CLUSTER; run++)
-        if (run < runs)
-            asm volatile("ld.shared::cluster.v4.f32 {%0, %1, %2, %3}, [%4];"
-                         : "=f"(parts[run].x), "=f"(parts[run].y), "=f"(parts[run].z), "=f"(parts[run].w)
-                         : "r"(address_in_block(shared_address(own), first_rank + run))
-                         : "memory");
+        for (int i = 0; i < Tile::SUMS; i++)
+            sums[i / 4 * 8 + lane % 4 * 2 + i % 2][16 * tile.warp + lane / 4 + i / 2 % 2 * 8] = total[i];
+    }
+    __syncthreads();
+}
+
+// Adds four neighbouring sums of each of `rows` over the runs, in order.
+template <class RowsFrom, int ROWS>
+__device__ __forceinline__ void add_runs(RowsFrom rows_from, int first_rank, int runs, Rows rows, int col,
+                                         float (&sums)[ROWS][4]) {
+    auto load = [&](int run, float(&to)[ROWS][4]) {
 #pragma unroll
-    for (int run = 0; run < MOST_CLUSTER; run++) {
-        if (run >= runs)
-            break;
-        const float part[] = {parts[run].x, parts[run].y, parts[run].z, parts[run].w};
-#pragma unroll
-        for (int i = 0; i < 4; i++)
-            sums[i] = run ? __fadd_rn(sums[i], part[i]) : part[i];
+        for (int r = 0; r < ROWS; r++)
+            if (rows.has(r))
+                load_four(&rows_from(first_rank + run)[rows[r]][col], to[r]);
+    };
+    load(0, sums);
+#pragma unroll 1
+    for (int run = 1; run < runs; run++) {
+        float part[ROWS][4] = {};
+        load(run, part);
+        for_patch<ROWS, 4>([&](int r, int c) { sums[r][c] = __fadd_rn(sums[r][c], part[r][c]); });
     }
 }
 
-template <int M>
-__device__ __forceinline__ void multiply_narrow(const Job &job, const CUtensorMap &a, const CUtensorMap &b,
+// A block's part of the product, and the rows of it that the block finishes.
+struct Place {
+    int rank;
+    int row, col, b_row;
+    int first_stage, stages;
+    int live_rows;
+    int own_top, own_rows; // from `row`
+
+    __device__ __forceinline__ Place(const Job &job, const Schedule &schedule, int m, int n) {
+        const Product &p = job.whole;
+        rank = blockIdx.x % schedule.cluster;
+        row = blockIdx.y * m;
+        col = blockIdx.x / schedule.cluster * n;
+        b_row = col + rank / schedule.runs * p.n;
+        first_stage = rank % schedule.runs * schedule.stages_in_run;
+        stages = min(schedule.stages_in_run, stage_count(job, p) - first_stage);
+        live_rows = min(m, p.a.rows - row);
+        own_top = rank * schedule.inbox_rows;
+        own_rows = max(0, min(schedule.inbox_rows, live_rows - own_top));
+    }
+};
+
+template <class Tile>
+__device__ __forceinline__ void feed_tiles(const Boxes &a, const Boxes &b, const Place &place, const Tile &tile,
+                                           Ring &ring) {
+    uint64_t policy = cache_policy(gridDim.y == 1);
+    int bytes = a.bytes_at(place.row) + b.bytes_at(place.b_row);
+    const CUtensorMap &a_map = a.map_at(place.row);
+    const CUtensorMap &b_map = b.map_at(place.b_row);
+#pragma unroll 1
+    for (int stage = place.first_stage; stage < place.first_stage + place.stages; stage++, ring.advance()) {
+        ring.await_empty();
+        ring.arrive_expecting(bytes);
+        load_box(b_map, stage, place.b_row, tile.base + ring.slot * Tile::STAGE_BYTES, ring.full(), policy);
+        load_box(a_map, stage, place.row, tile.right(ring.slot), ring.full());
+    }
+}
+
+template <int M, int N>
+__device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, const Boxes &b,
                                                 const Schedule &schedule) {
-    using Tile = NarrowTile<M>;
+    using Tile = NarrowTile<M, N>;
+    using Row = typename Tile::Row;
     extern __shared__ __align__(1024) uint8_t shared[];
     const Product &p = job.whole;
+    int warp = warp_index();
     uint8_t *barriers = shared + schedule.slots * Tile::STAGE_BYTES;
     Ring ring = {shared_address(barriers), schedule.slots, 1};
-    Tile tile = {shared_address(shared), reinterpret_cast<float *>(barriers + schedule.slots * Ring::BARRIER_BYTES),
-                 job.scaling == QC_SCALING_BLOCK128};
+    Tile tile = {shared_address(shared), warp,
+                 reinterpret_cast<float *>(barriers + schedule.slots * Ring::BARRIER_BYTES)};
+    Inbox inbox = {tile.base + schedule.inbox_at - 8};
+    Row *sums = reinterpret_cast<Row *>(shared);
+    Row *received = reinterpret_cast<Row *>(shared + schedule.inbox_at);
+    Place place(job, schedule, M, N);
+    bool scaled = promotion_of(job) == Promotion::SCALE;
 
-    int warp = warp_index();
-    int lane = threadIdx.x % 32;
-    bool swiglu = schedule.quarters > 1;
-    int cluster = schedule.runs * schedule.quarters;
-    int rank = blockIdx.x % cluster;
-    int quarter = rank / schedule.runs;
-    int row = blockIdx.y * M;
-    int col = blockIdx.x / cluster * (swiglu ? SCALE_BLOCK : NARROW_ROWS);
-    int b_row = col + quarter % 2 * NARROW_ROWS + quarter / 2 * p.n;
-    int first = rank % schedule.runs * schedule.stages_in_run;
-    int stages = min(schedule.stages_in_run, stage_count(job, p) - first);
-
-    if (threadIdx.x == 0)
-        ring.initialise(tile.scaled ? 33 : 1, 4);
-    if (warp == 4 && lane == 0) {
-        prefetch_map(a);
-        prefetch_map(b);
-        for (int stage = 0; stage < min(stages, schedule.prefetched_stages); stage++)
-            prefetch_box(b, first + stage, b_row);
+    if (warp == Tile::CONSUMER_WARPS && elect_one()) {
+        prefetch_map(a.map_at(place.row));
+        prefetch_map(b.map_at(place.b_row));
+        ring.initialise(scaled ? 33 : 1, Tile::CONSUMER_WARPS, scaled);
+        inbox.initialise();
+        inbox.expect(place.own_rows * (schedule.cluster - 1) * N * sizeof(float));
     }
     __syncthreads();
+    if (schedule.cluster > 1)
+        meet_cluster();
+    if (warp == Tile::CONSUMER_WARPS + 2 && elect_one())
+        for (int stage = 0; stage < min(place.stages, PREFETCHED_STAGES); stage++)
+            prefetch_box(b.map_at(place.b_row), place.first_stage + stage, place.b_row);
     await_previous_kernel();
     let_next_kernel_start();
 
-    // Loaded now, so that the end does not wait for memory.
-    int own_col = threadIdx.x % 16 * 4;
-    Columns<4> columns(job, p, col + own_col);
-    int own_row = rank * (THREADS / 16) + threadIdx.x / 16;
-    RowTerms<4> terms;
-    terms.load(job, p, own_row < M ? row + own_row : p.a.rows, columns.first);
-
-    auto sums = reinterpret_cast<float(*)[Tile::PITCH]>(shared);
-    if (warp < 4) {
-        float total[Tile::SUMS] = {};
-        consume(tile, ring, stages, kind_of(job.b, job.a), job.promote, total);
-        asm volatile("bar.sync 1, 128;" ::: "memory"); // the sums overwrite stages that other warps were reading
-#pragma unroll
-        for (int i = 0; i < Tile::SUMS; i++)
-            sums[i / 4 * 8 + lane % 4 * 2 + i % 2][16 * warp + lane / 4 + i / 2 % 2 * 8] = total[i];
-    } else if (warp == 4 && lane == 0) {
-        for (int stage = first; stage < first + stages; stage++, ring.advance()) {
-            ring.await_empty();
-            ring.arrive_expecting(Tile::STAGE_BYTES);
-            if (schedule.once)
-                load_box_once(b, stage, b_row, tile.left(ring.slot), ring.full());
-            else
-                load_box(b, stage, b_row, tile.left(ring.slot), ring.full());
-            load_box(a, stage, row, tile.right(ring.slot), ring.full());
-        }
-    } else if (warp == 5 && tile.scaled) {
-        ScaleFeed<M> feed(job, row, b_row, b_row);
-        for (int stage = first; stage < first + stages; stage++)
-            feed.fill(job, ring, stage, tile.block_scales);
-        await_own_copies();
-    }
+    if (warp == Tile::CONSUMER_WARPS && elect_one())
+        feed_tiles(a, b, place, tile, ring);
+    else if (warp == Tile::CONSUMER_WARPS + 1 && scaled)
+        ScaleFeed<M>(job, place.row, place.b_row, place.b_row)
+            .fill(job, ring, place.first_stage, place.stages, tile.block_scales);
     __syncwarp();
-    if (cluster > 1)
-        sync_cluster();
-    else
-        __syncthreads();
 
-    int rows = min(M, p.a.rows - row);
-    if (swiglu) {
-        for (int r = warp * cluster + rank; r < rows; r += cluster * (THREADS / 32)) {
-            float gates[4];
-            float ups[4];
-            gather(&sums[r][own_col], lane / 16 * schedule.runs, schedule.runs, gates);
-            gather(&sums[r][own_col], (2 + lane / 16) * schedule.runs, schedule.runs, ups);
-            finish_swiglu(job, row + r, col + 4 * lane, gates, ups);
+    // Loaded now, so that the end does not wait for memory.
+    int own_col = threadIdx.x % (N / 4) * 4;
+    Rows own = {static_cast<int>(threadIdx.x) / (N / 4), 16, place.own_rows};
+    Rows outputs = {place.row + place.own_top + own.first, 16, place.row + place.own_top + own.end};
+    Patch<M / 16, 4> patch(job, p, outputs, place.col + own_col);
+
+    sum_run(job, tile, ring, place.stages, sums);
+    if (schedule.cluster > 1) {
+        int shift = 31 - __clz(schedule.inbox_rows);
+#pragma unroll
+        for (int r = own.first; r < own.first + M; r += 16) {
+            float four[4];
+            load_four(&sums[r][own_col], four);
+            if (r < place.live_rows && r >> shift != place.rank)
+                inbox.send(r >> shift, &received[place.own_top + (r & (schedule.inbox_rows - 1))][own_col], four);
         }
-    } else {
-        for (int r = own_row; r < rows; r += cluster * (THREADS / 16)) {
-            float total[4];
-            if (cluster > 1)
-                gather(&sums[r][own_col], 0, schedule.runs, total);
-            else
-                memcpy(total, __builtin_assume_aligned(&sums[r][own_col], 16), sizeof total);
-            if (r != own_row && (job.residual || job.scaling == QC_SCALING_ROW))
-                terms.load(job, p, row + r, columns.first);
-            finish(job, p, row + r, columns, terms, total);
-        }
+        inbox.await(0);
     }
-    if (cluster > 1)
-        leave_cluster_together();
+
+    auto rows_from = [&](int rank) {
+        return rank == place.rank ? sums + place.own_top : received + rank * schedule.inbox_rows;
+    };
+    if (N == SCALE_BLOCK && job.epilogue == QC_EPILOGUE_SWIGLU) {
+        float gates[(M + 31) / 32][4] = {};
+        float ups[(M + 31) / 32][4] = {};
+        add_runs(rows_from, 0, schedule.runs, own, own_col, gates);
+        add_runs(rows_from, schedule.runs, schedule.runs, own, own_col, ups);
+        if (own.has(0))
+            finish_swiglu(job, outputs, place.col + own_col, gates, ups);
+    } else {
+        float total[M / 16][4] = {};
+        add_runs(rows_from, 0, schedule.runs, own, own_col, total);
+        patch.finish(job, p, total);
+    }
 }
 
-template <int M>
-__global__ void __launch_bounds__(THREADS, 3)
-    narrow_kernel(const __grid_constant__ Job job, const __grid_constant__ CUtensorMap a,
-                  const __grid_constant__ CUtensorMap b, const Schedule schedule) {
+template <int M, int N>
+__global__ void __launch_bounds__(4 * N, 1)
+    narrow_kernel(const __grid_constant__ Job job, const __grid_constant__ Boxes a, const __grid_constant__ Boxes b,
+                  const Schedule schedule) {
     if (HAS_WGMMA)
-        multiply_narrow<M>(job, a, b, schedule);
+        multiply_narrow<M, N>(job, a, b, schedule);
 }
 
-template <int M>
+template <int M, int N>
 qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
+    using Tile = NarrowTile<M, N>;
     const Product &p = job.whole;
-    CUtensorMap a;
-    CUtensorMap b;
-    RETURN_UNLESS_OK(make_tensor_map(p.a, row_bytes(job, p), M, &a, error));
-    RETURN_UNLESS_OK(make_tensor_map(p.b, row_bytes(job, p), NARROW_ROWS, &b, error));
-
     Schedule schedule = {};
     int stages = stage_count(job, p);
     int64_t run_bytes = plan.order.split * element_bytes(multiplied_type(job.a));
     schedule.stages_in_run = run_bytes ? static_cast<int>(run_bytes / STAGE_K_BYTES) : stages;
     schedule.runs = static_cast<int>(divide_up(stages, schedule.stages_in_run));
-    schedule.quarters = job.epilogue == QC_EPILOGUE_SWIGLU ? 4 : 1;
-    dim3 blocks(divide_up(p.b.rows, NARROW_ROWS) * schedule.runs, divide_up(p.a.rows, M));
-    // Two blocks fit a multiprocessor, so that the next kernel can start beside this one.
-    schedule.slots = 112 * 1024 / NarrowTile<M>::SLOT_BYTES;
-    schedule.prefetched_stages = 8;
-    schedule.once = blocks.y == 1;
-    Grid grid = {blocks, THREADS, size_t{NarrowTile<M>::SLOT_BYTES} * schedule.slots,
-                 static_cast<unsigned>(schedule.runs * schedule.quarters)};
-    return start(narrow_kernel<M>, grid, target, error, job, a, b, schedule);
+    schedule.cluster = schedule.runs * (job.epilogue == QC_EPILOGUE_SWIGLU ? 2 : 1);
+    dim3 blocks(divide_up(p.b.rows, N) * schedule.runs, divide_up(p.a.rows, M));
+
+    schedule.inbox_rows = 1;
+    while (schedule.inbox_rows * schedule.cluster < std::min(p.a.rows, M))
+        schedule.inbox_rows *= 2;
+    int inbox_bytes =
+        schedule.cluster > 1 ? schedule.cluster * schedule.inbox_rows * sizeof(typename Tile::Row) : 0;
+    schedule.slots =
+        static_cast<int>(std::clamp<int64_t>(divide_up(BYTES_IN_FLIGHT / blocks.x, N * STAGE_K_BYTES), LEAST_SLOTS,
+                                             (SHARED_BYTES - inbox_bytes - 32) / Tile::SLOT_BYTES));
+    schedule.inbox_at = static_cast<int>(pad_to(schedule.slots * Tile::SLOT_BYTES + 8, 16));
+
+    Boxes a;
+    Boxes b;
+    RETURN_UNLESS_OK(make_boxes(p.a, row_bytes(job, p), M, &a, error));
+    RETURN_UNLESS_OK(make_boxes(p.b, row_bytes(job, p), N, &b, error));
+    Grid grid = {blocks, Tile::THREADS, SHARED_BYTES, static_cast<unsigned>(schedule.cluster)};
+    return start(narrow_kernel<M, N>, grid, target, error, job, a, b, schedule);
+}
+
+template <int M>
+qc_status launch_rows(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
+    return (plan.b_rows == 64 ? launch_tiles<M, 64> : launch_tiles<M, 128>)(job, plan, target, error);
 }
 } // namespace
 
 qc_status launch_narrow(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
     int rows = plan.variant->size;
-    return (rows == 16   ? launch_tiles<16>
-            : rows == 32 ? launch_tiles<32>
-                         : launch_tiles<64>)(job, plan, target, error);
+    return (rows == 16   ? launch_rows<16>
+            : rows == 32 ? launch_rows<32>
+                         : launch_rows<64>)(job, plan, target, error);
 }

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "gemm/feed.cuh"
 #include "gemm/kernels.cuh"
 
 namespace {
@@ -32,9 +33,8 @@ int capability_for_queries() {
 // The fast kernels read aligned rows of a type that the hardware multiplies. Any other factor gets such a copy.
 qc_status prepare_factor(Factor *factor, const Encoding *encoding, int k, Launch *launch, const Target &target,
                          qc_error *error) {
-    const int64_t most_stride = INT64_C(1) << 40; // of a tensor map
     if (!encoding->has_inner_scales() && rows_align(factor->data, factor->stride, 16) &&
-        factor->stride < most_stride)
+        factor->stride < MOST_MAP_STRIDE)
         return QC_OK;
     Type type = multiplied_type(*encoding);
     int64_t stride = pad_to(int64_t{k} * element_bytes(type), STAGE_K_BYTES);
@@ -80,7 +80,7 @@ qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error) {
     Product &p = job.whole;
     launch->needed_bytes = 0;
     if (job.grouped) {
-        launch->needed_bytes = sizeof *job.status;
+        launch->needed_bytes = family == Family::GROUPED ? grouped_workspace_bytes() : sizeof *job.status;
         job.status = static_cast<int32_t *>(launch->workspace);
     } else if (p.a.rows == 0 || p.n == 0) {
         return QC_OK;

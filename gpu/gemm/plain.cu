@@ -94,18 +94,9 @@ __global__ void __launch_bounds__(THREADS) plain_kernel(const __grid_constant__ 
         if constexpr (SWIGLU) {
             float ups[4][4] = {};
             accumulate(job, shared, p.n + walk.col, ups);
-#pragma unroll
-            for (int r = 0; r < 4; r++)
-                if (row + r < p.a.rows)
-                    finish_swiglu(job, row + r, col, sums[r], ups[r]);
+            finish_swiglu(job, {row, 1, p.a.rows}, col, sums, ups);
         } else {
-            Columns<4> columns(job, p, col);
-#pragma unroll
-            for (int r = 0; r < 4; r++) {
-                RowTerms<4> terms;
-                terms.load(job, p, row + r, col);
-                finish(job, p, row + r, columns, terms, sums[r]);
-            }
+            Patch<4, 4>(job, p, {row, 1, p.a.rows}, col).finish(job, p, sums);
         }
     }
     if (job.grouped && blockIdx.x == 0 && threadIdx.x == 0)

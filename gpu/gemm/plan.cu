@@ -7,6 +7,7 @@
 namespace {
 // Fixed, so that a shape gets the same order, and the same bits, on every Hopper.
 constexpr int NOMINAL_SMS = 132;
+constexpr int SMS_IN_LARGE_CLUSTERS = 112; // clusters of four and more cannot fill every GPC
 constexpr int LEAST_STAGES_IN_SPLIT = 4;
 
 const Variant variants[] = {
@@ -55,8 +56,6 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
             return "takes e4m3, with no block scales and no SwiGLU";
         return promote == 0 || promote == 128 ? nullptr : "takes promote=0 or 128";
     }
-    if (variant.family == Family::WIDE && variant.size < 2 * SCALE_BLOCK && swiglu)
-        return "is too narrow for a block of gates and their ups";
     if (variant.family == Family::NARROW && divide_up(job.whole.a.rows, variant.size) > UINT16_MAX)
         return "takes at most 65535 tiles along M";
     return why_no_wgmma(job, promote, capability);
@@ -66,19 +65,30 @@ int stage_elements(const Job &job) {
     return STAGE_K_BYTES / element_bytes(multiplied_type(job.a));
 }
 
+int64_t narrow_tiles(const Variant &variant, const Job &job, int b_rows) {
+    return divide_up(job.whole.b.rows, b_rows) * divide_up(job.whole.a.rows, variant.size);
+}
+
+// Taller tiles read A less often, where there are enough of them.
+int narrow_b_rows(const Variant &variant, const Job &job) {
+    return job.epilogue == QC_EPILOGUE_SWIGLU || narrow_tiles(variant, job, 64) > NOMINAL_SMS ? 128 : 64;
+}
+
 // Cuts K until there are thread blocks enough to keep the memory busy. The runs meet within a cluster.
 int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic &asked) {
-    int most = job.epilogue == QC_EPILOGUE_SWIGLU ? MOST_CLUSTER / 4 : MOST_CLUSTER;
+    int most = job.epilogue == QC_EPILOGUE_SWIGLU ? MOST_CLUSTER / 2 : MOST_CLUSTER;
     int step = stage_elements(job);
     if (asked.model || asked.split)
         return asked.split > 0 && asked.split % step == 0 && asked.split <= INT32_MAX &&
                        divide_up(job.whole.k, asked.split) <= most
                    ? asked.split
                    : 0;
-    int64_t tiles = divide_up(job.whole.b.rows, NARROW_ROWS) * divide_up(job.whole.a.rows, variant.size);
+    int64_t tiles = narrow_tiles(variant, job, narrow_b_rows(variant, job));
     int64_t stages = divide_up(job.whole.k, step);
     int runs = 1;
-    while (2 * runs <= most && 2 * runs * tiles <= NOMINAL_SMS && stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
+    int parts = MOST_CLUSTER / most;
+    while (2 * runs <= most && 2 * runs * tiles <= (runs * parts > 1 ? SMS_IN_LARGE_CLUSTERS : NOMINAL_SMS) &&
+           stages >= 2 * runs * LEAST_STAGES_IN_SPLIT)
         runs *= 2;
     return runs > 1 ? divide_up(stages, runs) * step : 0;
 }
@@ -132,7 +142,8 @@ qc_status try_variant(const Variant &variant, const qc_call *call, const Job &jo
     if (const char *reason = why_not(variant, job, call, capability))
         return report(QC_UNSUPPORTED, error, "the variant %s %s", variant.name, reason);
     *plan = {&variant, order_of(variant, job, *call->arithmetic),
-             static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX))};
+             static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX)),
+             variant.family == Family::NARROW ? narrow_b_rows(variant, job) : 0};
     if (!satisfies(plan->order, *call->arithmetic, job))
         return report(QC_UNSUPPORTED, error, "the variant %s does not have the arithmetic that the call names",
                       variant.name);
@@ -160,8 +171,9 @@ qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *p
         return forced ? try_variant(*forced, call, job, capability, plan, error)
                       : refuse_name(call->gemm->variant, error);
     }
+    // The largest blocks that fill the GPU in one wave. With more waves, the smallest leave the shortest tail.
     int n = job.whole.n;
-    const char *gemv = n <= 2048 ? "gemv4" : n <= 8192 ? "gemv8" : "gemv16";
+    const char *gemv = n < 2048 || n > 8192 ? "gemv4" : n < 4096 ? "gemv8" : "gemv16";
     for (const char *name : {gemv, fastest_tile(job), "wide256", "tile64", "grouped", "plain"})
         if (try_variant(*variant_named(name), call, job, capability, plan, nullptr) == QC_OK)
             return QC_OK;

@@ -5,7 +5,6 @@
 
 constexpr int HOPPER = 90;
 constexpr int STAGE_K_BYTES = 128; // of each row, in one stage of a wgmma pipeline
-constexpr int NARROW_ROWS = 64;    // of B, in one thread block
 constexpr int MOST_CLUSTER = 8;
 
 enum class Family {
@@ -27,6 +26,7 @@ struct Plan {
     const Variant *variant;
     qc_arithmetic order;
     int sm_margin;
+    int b_rows; // NARROW: in one thread block
 };
 
 // Needs no GPU, and looks at no pointer. Planning a call with the order that it got gives the same plan.

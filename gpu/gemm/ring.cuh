@@ -19,12 +19,8 @@ __device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t 
     return mapped;
 }
 
-__device__ __forceinline__ void sync_cluster() {
-    asm volatile("barrier.cluster.arrive; barrier.cluster.wait;" ::: "memory");
-}
-
-// Orders no memory: it only keeps a block's shared memory alive while the others use it.
-__device__ __forceinline__ void leave_cluster_together() {
+// Orders no memory but published barriers. At the end, it keeps a block's shared memory alive for the others.
+__device__ __forceinline__ void meet_cluster() {
     asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
 }
 
@@ -37,20 +33,51 @@ __device__ __forceinline__ int warp_index() {
     return __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
 }
 
+// True in one lane. Under it, unlike under lane == 0, the compiler knows that it issues a bulk copy only once.
+__device__ __forceinline__ bool elect_one() {
+    uint32_t elected;
+    asm volatile("{ .reg .pred p; elect.sync _|p, 0xffffffff; selp.u32 %0, 1, 0, p; }" : "=r"(elected));
+    return elected;
+}
+
+__device__ __forceinline__ void load_four(const float *aligned, float (&to)[4]) {
+    float4 four = *reinterpret_cast<const float4 *>(aligned);
+    to[0] = four.x, to[1] = four.y, to[2] = four.z, to[3] = four.w;
+}
+
+__device__ __forceinline__ void initialise_barrier(uint32_t barrier, int arrivals) {
+    asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barrier), "r"(arrivals) : "memory");
+}
+
+__device__ __forceinline__ void publish_barriers() {
+    asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+}
+
+__device__ __forceinline__ void arrive_expecting_at(uint32_t barrier, uint32_t bytes) {
+    asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
+}
+
+__device__ __forceinline__ void await_barrier(uint32_t barrier, uint32_t parity) {
+    asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+                 "@!done bra again; }" ::"r"(barrier),
+                 "r"(parity)
+                 : "memory");
+}
+
 struct Ring {
     static constexpr int BARRIER_BYTES = 16; // for each stage
 
     uint32_t barriers;
     int stages;
-    int blocks; // that fill each other's stages, so that all must release one
+    int blocks; // one, or two that fill each other's stages, so that all must release one
     int slot = 0;
     uint32_t phase = 0;
 
-    __device__ __forceinline__ void initialise(int producers, int consumer_warps) const {
+    __device__ __forceinline__ void initialise(int producers, int consumer_warps, bool every_lane = false) const {
+        int releases = consumer_warps * (blocks + (every_lane ? 31 : 0));
         for (int i = 0; i < 2 * stages; i++)
-            asm volatile("mbarrier.init.shared::cta.b64 [%0], %1;" ::"r"(barriers + 8 * i),
-                         "r"(i % 2 ? consumer_warps * blocks : producers));
-        asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
+            initialise_barrier(barriers + 8 * i, i % 2 ? releases : producers);
+        publish_barriers();
     }
 
     __device__ __forceinline__ uint32_t full() const {
@@ -65,11 +92,11 @@ struct Ring {
     }
 
     __device__ __forceinline__ void await_full() const {
-        await(full(), phase);
+        await_barrier(full(), phase);
     }
 
     __device__ __forceinline__ void await_empty() const {
-        await(full() + 8, phase ^ 1);
+        await_barrier(full() + 8, phase ^ 1);
     }
 
     __device__ __forceinline__ void arrive() const {
@@ -77,7 +104,7 @@ struct Ring {
     }
 
     __device__ __forceinline__ void arrive_expecting(uint32_t bytes) const {
-        asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(full()), "r"(bytes) : "memory");
+        arrive_expecting_at(full(), bytes);
     }
 
     // Arrives when this thread's cp.async copies have landed.
@@ -85,23 +112,16 @@ struct Ring {
         asm volatile("cp.async.mbarrier.arrive.noinc.shared::cta.b64 [%0];" ::"r"(full()) : "memory");
     }
 
-    // By a whole warp.
-    __device__ __forceinline__ void release(int used_slot) const {
+    // By a whole warp. Where lanes read the stage themselves, each arrives, or racecheck cannot see the order.
+    __device__ __forceinline__ void release(int used_slot, bool every_lane = false) const {
         uint32_t empty = barriers + BARRIER_BYTES * used_slot + 8;
         int lane = threadIdx.x % 32;
         __syncwarp();
-        if (blocks == 1 && lane == 0)
+        if (every_lane || lane == 0)
             asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(empty) : "memory");
-        if (blocks > 1 && lane < blocks)
-            asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(empty, lane))
-                         : "memory");
-    }
-
-  private:
-    static __device__ __forceinline__ void await(uint32_t barrier, uint32_t parity) {
-        asm volatile("{ .reg .pred done; again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
-                     "@!done bra again; }" ::"r"(barrier),
-                     "r"(parity)
-                     : "memory");
+        if (blocks == 2 && lane == 0)
+            asm volatile(
+                "mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(empty, 1 - blockIdx.x % 2))
+                : "memory");
     }
 };

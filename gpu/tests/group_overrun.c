@@ -38,17 +38,19 @@ static void try_lists(qc_gemm gemm) {
     qc_tensor a = on_device("e4m3", 1, (int64_t)GROUPS * M * K, 1),
               b = on_device("e4m3", 1, (int64_t)GROUPS * N * K, 1);
     qc_tensor d = on_device("f32", 1, (int64_t)GROUPS * M * N, 4), groups = on_device("i32", GROUPS, 3, 4);
-    qc_tensor workspace = on_device("i32", 1, 1, 4);
     qc_recipe recipe = {sizeof recipe};
     qc_arithmetic order = {sizeof order};
     qc_call call = {sizeof call, "grouped-gemm",       &recipe,    .gemm = &gemm, .arithmetic = &order, .in_a = &a,
                     .in_b = &b,  .in_groups = &groups, .out_d = &d};
+    size_t bytes;
+    REQUIRE(qc_cuda_workspace_bytes(&call, &bytes, NULL) == QC_OK);
+    qc_tensor workspace = on_device("u8", 1, (int64_t)bytes, 1);
     cudaStream_t stream;
     cudaGraph_t graph;
     cudaGraphExec_t replay;
     CUDA(cudaStreamCreate(&stream));
     CUDA(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
-    REQUIRE(qc_cuda_launch(&call, workspace.data, sizeof(int32_t), stream, NULL) == QC_OK);
+    REQUIRE(qc_cuda_launch(&call, workspace.data, bytes, stream, NULL) == QC_OK);
     CUDA(cudaStreamEndCapture(stream, &graph));
     CUDA(cudaGraphInstantiate(&replay, graph, 0));
 
