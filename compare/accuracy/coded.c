@@ -9,7 +9,7 @@
 #define HISTOGRAM_SAMPLES 4096
 
 static int64_t next_block(int64_t extent, int64_t block) {
-    return block == QC_WHOLE_AXIS ? extent : divide_up(extent, block) * block;
+    return block == QC_WHOLE_AXIS ? extent : round_up(extent, block);
 }
 
 /* `amaxes` has one for each row, or is NULL for the whole matrix's. */
@@ -117,7 +117,7 @@ void add_tile_errors(const tile *t, const coded_tile *coded, error_sums *to) {
     _Alignas(64) uint8_t unpacked[UNPACKED];
     for (int64_t row = 0; row < t->at.rows; row++)
         for (int64_t col = 0; col < t->at.cols; col += UNPACKED) {
-            int64_t count = smaller(UNPACKED, t->at.cols - col);
+            int64_t count = min_i64(UNPACKED, t->at.cols - col);
             const uint8_t *codes = (const uint8_t *)coded->codes.data + row * coded->codes.stride + (col >> packed);
             if (packed)
                 unpack(codes, count, unpacked);

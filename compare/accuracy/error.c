@@ -10,7 +10,7 @@
 #define ROUND_TRIP_ULPS 4
 
 static inline int32_t magnitude_bits(float value) {
-    return (int32_t)(float_bits(value) & INT32_MAX);
+    return (int32_t)(bits_of(value) & INT32_MAX);
 }
 
 /* Through the bits, which put NaN above all. */
@@ -26,7 +26,7 @@ VECTORISED static void sum_errors(error_sums *to, const float *original, const f
         largest = size > largest ? size : largest;
         flushed += (restored[i] == 0) & (original[i] != 0);
     }
-    to->largest = bits_float((uint32_t)largest);
+    to->largest = float_of((uint32_t)largest);
     to->flushed += flushed;
 
     double squares[LANES] = {0};
@@ -71,8 +71,8 @@ void add_clipped(error_sums *to, const float *original, const float *restored, c
 
 void add_to_histogram(error_sums *to, float error, double rms) {
     double ratio = error / rms;
-    int half_binades = (int)(float_bits((float)(ratio * ratio)) >> 23 & 0xFF) - 127;
-    to->histogram[error == 0 ? 0 : smaller(larger(half_binades + HISTOGRAM_ONE, 0), HISTOGRAM_BINS - 1)]++;
+    int half_binades = (int)(bits_of((float)(ratio * ratio)) >> 23 & 0xFF) - 127;
+    to->histogram[error == 0 ? 0 : min_i64(max_i64(half_binades + HISTOGRAM_ONE, 0), HISTOGRAM_BINS - 1)]++;
 }
 
 void fold_errors(error_sums *to, const error_sums *more) {

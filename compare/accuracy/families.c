@@ -100,7 +100,7 @@ static int64_t last_axis(const qc_shape *shape) {
 static void infer_block(quantized_weight *w) {
     const stored_tensor *scales = w->scales->stored;
     int64_t rows = stored_matrix(w->codes, NULL, false).rows;
-    int64_t across = divide_up(last_axis(&w->shape), FP8_BLOCK);
+    int64_t across = ceil_div(last_axis(&w->shape), FP8_BLOCK);
     bool by_rows = scales->elements == rows && (scales->shape.rank == 1 || last_axis(&scales->shape) == 1);
     w->recipe.block_rows = scales->elements == 1                          ? QC_WHOLE_AXIS
                            : by_rows || scales->elements == rows * across ? 1

@@ -75,7 +75,7 @@ void render_heat_map(const summary *s, text *html) {
         columns[i] = (column){result, kind_of(get_string(result, "tensor")), i};
     }
     qsort(columns, count, sizeof *columns, compare_columns);
-    size_t each = (size_t)divide_up((int64_t)count, MOST_COLUMNS);
+    size_t each = (size_t)ceil_div((int64_t)count, MOST_COLUMNS);
     text data = {0};
     text names = {0};
     int rows = 0;
@@ -99,7 +99,7 @@ void render_heat_map(const summary *s, text *html) {
         "Each layer's SQNR, against the recipe's figure for the whole. Red is worse. Layers of a kind stand "
         "together, from the first to the last.%s",
         each > 1 ? " A cell shows the worst of several layers." : "");
-    char *variables = format_string("rows = %d; cols = %" PRId64, rows, divide_up((int64_t)count, (int64_t)each));
+    char *variables = format_string("rows = %d; cols = %" PRId64, rows, ceil_div((int64_t)count, (int64_t)each));
     add_plot(html, "heat_map", &data, variables, "A heat map of layers against recipes");
     free(variables);
     text_free(&names);

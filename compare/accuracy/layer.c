@@ -14,10 +14,9 @@ typedef struct band {
 
 static tiling band_of(const tiling *whole, int64_t rows) {
     tiling grid = *whole;
-    grid.width = divide_up(whole->of->cols, whole->unit_cols) * whole->unit_cols;
+    grid.width = round_up(whole->of->cols, whole->unit_cols);
     bool needs_all_rows = whole->wants_col_amax && !whole->col_amax;
-    grid.height =
-        smaller(needs_all_rows ? INT64_MAX : divide_up(rows, whole->unit_rows) * whole->unit_rows, whole->of->rows);
+    grid.height = min_i64(needs_all_rows ? INT64_MAX : round_up(rows, whole->unit_rows), whole->of->rows);
     return grid;
 }
 
@@ -118,7 +117,7 @@ bool measure_layer(const tiling *weights, const schemes *list, const layer_setup
     if (!plan_tiles(&inputs, list, &tokens, error))
         return false;
     band w = {band_of(weights, LAYER_OUTPUTS)};
-    if (larger(w.grid.height, GIVEN_TOKENS) * w.grid.width > LARGEST_BAND)
+    if (max_i64(w.grid.height, GIVEN_TOKENS) * w.grid.width > LARGEST_BAND)
         return true;
     bool measured = survey_matrix(&tokens, error);
     band x = {band_of(&tokens, GIVEN_TOKENS)};

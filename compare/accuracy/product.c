@@ -99,7 +99,7 @@ qc_status multiply_on_model(const accumulator *sum, const tile *of_a, const code
     int64_t rows_at_once = gemm.scaling == QC_SCALING_BLOCK128 ? b->recipe.block_rows : n;
     qc_status status = QC_OK;
     for (int64_t first = 0; status == QC_OK && first < n; first += rows_at_once) {
-        qc_tensor codes_b = rows_of(b->codes, first, smaller(rows_at_once, n - first));
+        qc_tensor codes_b = rows_of(b->codes, first, min_i64(rows_at_once, n - first));
         qc_tensor scales_b =
             rows_of(b->scales, first / rows_at_once,
                     gemm.scaling == QC_SCALING_TENSOR || gemm.scaling == QC_SCALING_BLOCK128 ? 1 : n);

@@ -19,7 +19,7 @@ typedef struct oddities {
 } oddities;
 
 static void note(oddities *found, int kind, int64_t count, int64_t index) {
-    found->first[kind] = found->count[kind] ? smaller(found->first[kind], index) : index;
+    found->first[kind] = found->count[kind] ? min_i64(found->first[kind], index) : index;
     found->count[kind] += count;
 }
 
@@ -74,7 +74,7 @@ static qc_shape scale_shape(const quantized_weight *w) {
         return (qc_shape){1, {1}};
     for (int i = 0; i < 2 && i < shape.rank; i++) {
         int64_t *extent = &shape.dims[shape.rank - 1 - i];
-        *extent = block[i] == QC_WHOLE_AXIS ? 1 : divide_up(*extent, block[i]);
+        *extent = block[i] == QC_WHOLE_AXIS ? 1 : ceil_div(*extent, block[i]);
     }
     return shape;
 }

@@ -18,10 +18,6 @@ static int64_t common_multiple(int64_t unit, int64_t extent) {
     return multiple;
 }
 
-static int64_t round_up(int64_t count, int64_t unit) {
-    return divide_up(count, unit) * unit;
-}
-
 bool plan_tiles(const matrix *of, const schemes *list, tiling *grid, qc_error *error) {
     /* An even width keeps 4-bit codes on their bytes. */
     *grid = (tiling){of, 1, 2};
@@ -37,9 +33,9 @@ bool plan_tiles(const matrix *of, const schemes *list, tiling *grid, qc_error *e
                         "the recipes' blocks only line up on more than %d elements; choose fewer, or smaller",
                         LARGEST_UNIT);
     }
-    int64_t widest = smaller(WIDEST_TILE, 2 * TILE_ELEMENTS / smaller(grid->unit_rows, of->rows));
-    grid->width = round_up(divide_up(of->cols, divide_up(of->cols, larger(widest, 1))), grid->unit_cols);
-    grid->height = smaller(larger(TILE_ELEMENTS / grid->width / grid->unit_rows, 1) * grid->unit_rows, of->rows);
+    int64_t widest = min_i64(WIDEST_TILE, 2 * TILE_ELEMENTS / min_i64(grid->unit_rows, of->rows));
+    grid->width = round_up(ceil_div(of->cols, ceil_div(of->cols, max_i64(widest, 1))), grid->unit_cols);
+    grid->height = min_i64(max_i64(TILE_ELEMENTS / grid->width / grid->unit_rows, 1) * grid->unit_rows, of->rows);
     return true;
 }
 
@@ -87,11 +83,11 @@ bool tile_load(tile *t, window at, qc_error *error) {
 }
 
 static window window_of(const tiling *grid, int64_t index) {
-    int64_t across = divide_up(grid->of->cols, grid->width);
+    int64_t across = ceil_div(grid->of->cols, grid->width);
     int64_t row = index / across * grid->height;
     int64_t col = index % across * grid->width;
-    return (window){row, col, smaller(grid->height, grid->of->rows - row),
-                    smaller(grid->width, grid->of->cols - col)};
+    return (window){row, col, min_i64(grid->height, grid->of->rows - row),
+                    min_i64(grid->width, grid->of->cols - col)};
 }
 
 static bool visit_tiles(const tiling *grid, const tile_job *job, int64_t first, int64_t count, char *parts,
@@ -118,10 +114,10 @@ static bool visit_tiles(const tiling *grid, const tile_job *job, int64_t first, 
 }
 
 bool walk_tiles(const tiling *grid, const tile_job *job, qc_error *error) {
-    int64_t total = divide_up(grid->of->rows, grid->height) * divide_up(grid->of->cols, grid->width);
+    int64_t total = ceil_div(grid->of->rows, grid->height) * ceil_div(grid->of->cols, grid->width);
     bool walked = true;
     for (int64_t first = 0; walked && first < total; first += TILES_AT_ONCE) {
-        int64_t count = smaller(TILES_AT_ONCE, total - first);
+        int64_t count = min_i64(TILES_AT_ONCE, total - first);
         char *parts = must_allocate((size_t)count, job->part_bytes);
         walked =
             was_interrupted() ? FAIL(error, "interrupted") : visit_tiles(grid, job, first, count, parts, error);

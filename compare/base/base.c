@@ -7,20 +7,20 @@
 void parallel_copy(void *to, const void *from, int64_t bytes) {
 #pragma omp parallel for if (bytes > PARALLEL_FROM)
     for (int64_t at = 0; at < bytes; at += PIECE)
-        memcpy((char *)to + at, (const char *)from + at, (size_t)smaller(PIECE, bytes - at));
+        memcpy((char *)to + at, (const char *)from + at, (size_t)min_i64(PIECE, bytes - at));
 }
 
 void parallel_fill(void *to, uint8_t byte, int64_t bytes) {
 #pragma omp parallel for if (bytes > PARALLEL_FROM)
     for (int64_t at = 0; at < bytes; at += PIECE)
-        memset((char *)to + at, byte, (size_t)smaller(PIECE, bytes - at));
+        memset((char *)to + at, byte, (size_t)min_i64(PIECE, bytes - at));
 }
 
 bool parallel_equal(const void *a, const void *b, int64_t bytes) {
     int differs = 0;
 #pragma omp parallel for reduction(| : differs) if (bytes > PARALLEL_FROM)
     for (int64_t at = 0; at < bytes; at += PIECE)
-        differs |= memcmp((const char *)a + at, (const char *)b + at, (size_t)smaller(PIECE, bytes - at)) != 0;
+        differs |= memcmp((const char *)a + at, (const char *)b + at, (size_t)min_i64(PIECE, bytes - at)) != 0;
     return !differs;
 }
 

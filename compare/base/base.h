@@ -9,13 +9,14 @@
 #include <string.h>
 #include <strings.h>
 
+#include "../../ref/bits.h"
+
 enum exit_status {
     EXIT_PASSED = 0,
     EXIT_CASE_FAILED = 1,
     EXIT_BAD_USAGE = 2
 };
 
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
 #ifdef __x86_64__
@@ -74,30 +75,6 @@ static inline bool ends_with(const char *string, const char *suffix) {
 
 static inline bool ends_with_any_case(const char *string, const char *suffix) {
     return strlen(string) >= strlen(suffix) && strcasecmp(string + strlen(string) - strlen(suffix), suffix) == 0;
-}
-
-static inline int64_t smaller(int64_t a, int64_t b) {
-    return a < b ? a : b;
-}
-
-static inline int64_t larger(int64_t a, int64_t b) {
-    return a > b ? a : b;
-}
-
-static inline int64_t divide_up(int64_t count, int64_t unit) {
-    return count / unit + (count % unit != 0);
-}
-
-static inline uint32_t float_bits(float value) {
-    uint32_t bits;
-    memcpy(&bits, &value, sizeof bits);
-    return bits;
-}
-
-static inline float bits_float(uint32_t bits) {
-    float value;
-    memcpy(&value, &bits, sizeof value);
-    return value;
 }
 
 #endif

@@ -40,7 +40,7 @@ static void obey_group(const char *root, char *group, const char *name) {
         snprintf(path, sizeof path, "%s%s/%s", root, group, name);
         FILE *file = fopen(path, "re");
         if (file && fgets(digits, sizeof digits, file) && strtoll(digits, NULL, 10) > 0)
-            machine_limit = smaller(machine_limit, strtoll(digits, NULL, 10));
+            machine_limit = min_i64(machine_limit, strtoll(digits, NULL, 10));
         if (file)
             fclose(file);
     }
@@ -83,7 +83,7 @@ void *allocate_data(int64_t bytes, qc_error *error) {
     /* Faulting a large tensor in by small pages takes longer than quantizing it. */
     bool large = bytes >= 4 * HUGE_PAGE;
     if (bytes < 0 || bytes > memory_limit() ||
-        posix_memalign(&memory, large ? HUGE_PAGE : DATA_ALIGNMENT, (size_t)larger(bytes, 1)) != 0) {
+        posix_memalign(&memory, large ? HUGE_PAGE : DATA_ALIGNMENT, (size_t)max_i64(bytes, 1)) != 0) {
         set_error(error, "not enough memory for %" PRId64 " bytes", bytes);
         return NULL;
     }

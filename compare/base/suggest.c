@@ -17,9 +17,9 @@ static int64_t edit_distance(const char *a, const char *b) {
                 continue;
             }
             bool differs = tolower((unsigned char)a[i - 1]) != tolower((unsigned char)b[j - 1]);
-            table[i][j] = smaller(table[i - 1][j - 1] + differs, smaller(table[i - 1][j], table[i][j - 1]) + 1);
+            table[i][j] = min_i64(table[i - 1][j - 1] + differs, min_i64(table[i - 1][j], table[i][j - 1]) + 1);
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                table[i][j] = smaller(table[i][j], table[i - 2][j - 2] + 1);
+                table[i][j] = min_i64(table[i][j], table[i - 2][j - 2] + 1);
         }
     return table[rows][cols];
 }

@@ -27,7 +27,7 @@ void text_add(text *to, const char *string) {
 __attribute__((format(printf, 2, 0))) static void add_formatted(text *to, const char *format, va_list arguments) {
     va_list again;
     va_copy(again, arguments);
-    size_t count = (size_t)larger(vsnprintf(NULL, 0, format, again), 0);
+    size_t count = (size_t)max_i64(vsnprintf(NULL, 0, format, again), 0);
     va_end(again);
     vsnprintf(reserve(to, count), count + 1, format, arguments);
     to->length += count;

@@ -26,7 +26,7 @@ typedef struct grid {
 } grid;
 
 int64_t most_cases(void) {
-    return smaller(MAX_CASES, memory_limit() / BYTES_A_CASE);
+    return min_i64(MAX_CASES, memory_limit() / BYTES_A_CASE);
 }
 
 static bool too_many(const char *what, qc_error *error) {

@@ -122,12 +122,12 @@ static void print_block(const key_site *site, text *to) {
 
 static bool parse_shape(const key_site *site, const char *value) {
     strings dimensions = split_dimensions(value);
-    qc_shape shape = {.rank = (int)smaller((int64_t)dimensions.count, QC_MAX_RANK)};
+    qc_shape shape = {.rank = (int)min_i64((int64_t)dimensions.count, QC_MAX_RANK)};
     bool parsed = dimensions.count <= QC_MAX_RANK;
     int64_t count = 1;
     for (int i = 0; parsed && i < shape.rank; i++)
         parsed = parse_integer(dimensions.items[i], 0, QC_MAX_EXTENT, &shape.dims[i]) &&
-                 !__builtin_mul_overflow(count, larger(shape.dims[i], 1), &count) && count <= QC_MAX_EXTENT;
+                 !__builtin_mul_overflow(count, max_i64(shape.dims[i], 1), &count) && count <= QC_MAX_EXTENT;
     strings_free(&dimensions);
     if (parsed)
         *(qc_shape *)site->field = shape;

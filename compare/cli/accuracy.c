@@ -56,7 +56,7 @@ static bool results_fit(const options *given, const study *s, const strings *ids
     double bytes = 0;
     for (size_t i = 0; i < ids->count; i++)
         bytes += (double)study_result_bytes(s, (size_t)get_integer(subjects, ids->items[i]));
-    if (fits_in_memory("the results", bytes / (double)larger(given->cases.shards, 1), error))
+    if (fits_in_memory("the results", bytes / (double)max_i64(given->cases.shards, 1), error))
         return true;
     return FAIL(error, "%s: %s; narrow them with --recipe or --filter",
                 given->arguments.count ? given->arguments.items[0] : "accuracy", error->message);

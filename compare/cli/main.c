@@ -41,7 +41,7 @@ static const command *find_command(const char *name, qc_error *error) {
 static int64_t most_threads(void) {
     struct rlimit limit = {RLIM_INFINITY};
     getrlimit(RLIMIT_AS, &limit);
-    return larger(smaller((int64_t)(limit.rlim_cur / ADDRESSES_A_THREAD), MOST_THREADS), 1);
+    return max_i64(min_i64((int64_t)(limit.rlim_cur / ADDRESSES_A_THREAD), MOST_THREADS), 1);
 }
 
 /* Workers read the variable, and this process has read it already. */
@@ -70,7 +70,7 @@ static int dispatch(int argc, char **argv) {
         print_command_help(cmd);
     } else {
         if (given.threads > 0 || omp_get_max_threads() > most_threads())
-            set_threads(smaller(given.threads > 0 ? given.threads : omp_get_max_threads(), most_threads()));
+            set_threads(min_i64(given.threads > 0 ? given.threads : omp_get_max_threads(), most_threads()));
         status = cmd->run(&given);
     }
     free_options(&given);

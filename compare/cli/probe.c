@@ -95,7 +95,7 @@ static bool parse_target(const char *id, test_case *c, qc_error *error) {
 static void print_finding(const char *target, const json_t *finding) {
     text line = {0};
     text_add_printable(&line, target);
-    text_printf(&line, "%*s ", (int)larger(32 - (int64_t)line.length, 0), "");
+    text_printf(&line, "%*s ", (int)max_i64(32 - (int64_t)line.length, 0), "");
     if (verdict_of(finding) == PASS) {
         text_printf(&line, "%s  (confirmed on ", get_string(finding, "keys"));
         add_count(&line, get_integer(finding, "confirmed"));

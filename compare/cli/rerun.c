@@ -16,7 +16,7 @@ void add_rerun(const options *given, const char *backend_name, json_t *result) {
     if (given->device)
         text_printf(&line, " --device %" PRId64, given->device);
     if (get_integer(result, "runs"))
-        text_printf(&line, " --repeat %" PRId64, smaller(2 * get_integer(result, "runs"), LARGEST_COUNT));
+        text_printf(&line, " --repeat %" PRId64, min_i64(2 * get_integer(result, "runs"), LARGEST_COUNT));
     if (given->timeout > 0)
         text_printf(&line, " --timeout %g", given->timeout);
     if (given->cases.input_file)

@@ -39,8 +39,8 @@ block_grid grid_of(const test_case *c, const operands *set, bool second_directio
     int64_t width = grid.columnwise ? recipe->block_rows : recipe->block_cols;
     grid.height = height == QC_WHOLE_AXIS ? grid.rows : height;
     grid.width = width == QC_WHOLE_AXIS ? grid.cols : width;
-    grid.down = divide_up(grid.rows, grid.height);
-    grid.across = divide_up(grid.cols, grid.width);
+    grid.down = ceil_div(grid.rows, grid.height);
+    grid.across = ceil_div(grid.cols, grid.width);
     return grid;
 }
 

@@ -65,7 +65,7 @@ static bool is_blank_from(const inquiry *q, size_t n, bool along_rows, int64_t s
 const char *fit_blank_edge(const inquiry *q, text *words) {
     for (size_t n = 0; n < q->want.count; n++) {
         const operand *item = &q->want.items[n];
-        if (!item->is_data || q->wrong_count[n] < larger(q->mismatches, LEAST_BLANK))
+        if (!item->is_data || q->wrong_count[n] < max_i64(q->mismatches, LEAST_BLANK))
             continue;
         for (int64_t tile = 16; tile <= 256; tile *= 2)
             for (int along_rows = 0; along_rows < 2; along_rows++) {

@@ -34,7 +34,7 @@ static int64_t part_of(const inquiry *q, const operand *item, const block_grid *
         return block_at(grid, i);
     int64_t row = i / item->tensor.cols;
     int64_t col = i % item->tensor.cols;
-    return over == OVER_BLOCK    ? row * divide_up(item->tensor.cols, 128) + col / 128
+    return over == OVER_BLOCK    ? row * ceil_div(item->tensor.cols, 128) + col / 128
            : over == OVER_ROW    ? row
            : over == OVER_COLUMN ? col
                                  : 0;

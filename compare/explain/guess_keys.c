@@ -87,7 +87,7 @@ static void guess_accumulator(const test_case *c, guesses *list) {
     for (size_t i = 0; c->arithmetic.promote && qc_model_at(i); i++)
         add_setting(list, "accumulation", format_string("model=%s,promote=0", qc_model_at(i)->name));
     for (int bits = 7; bits <= 26; bits++) {
-        add_setting(list, "accumulation", format_string("F=%d,P=%d", bits, (int)smaller(bits, 23)));
+        add_setting(list, "accumulation", format_string("F=%d,P=%d", bits, (int)min_i64(bits, 23)));
         add_setting(list, "accumulation", format_string("F=%d", bits));
         add_setting(list, "accumulation", format_string("P=%d", bits));
     }

@@ -50,11 +50,11 @@ static void encode_elements(const replay *r, int variant) {
     const operand *codes = find_operand(&r->set, "out.q");
     qc_format element = qc_element_format(&r->c.recipe);
     float global = variant == WITHOUT_GLOBAL ? 1 : global_scale(&r->set);
-    bool same_global = float_bits(global) == float_bits(global_scale(&r->about->want));
+    bool same_global = bits_of(global) == bits_of(global_scale(&r->about->want));
     for (int64_t i = 0; i < element_count(codes); i++) {
         int64_t col = i % grid.cols;
         int64_t from = variant == PREVIOUS_SCALE && col >= grid.width ? i - grid.width
-                       : variant == NEXT_SCALE ? i - col + smaller(col + grid.width, grid.cols - 1)
+                       : variant == NEXT_SCALE ? i - col + min_i64(col + grid.width, grid.cols - 1)
                                                : i;
         int64_t at = scale_at(&grid, from);
         float divisor = value_of(grid.scales, at) * global;
@@ -87,7 +87,7 @@ static float alter_amax(const qc_recipe *recipe, float amax, int variant) {
     if (variant == AMAX_BF16 || variant == AMAX_F16)
         return rounded_to(qc_format_find(variant == AMAX_BF16 ? "bf16" : "f16"), amax);
     if (variant == AMAX_BF16_CUT)
-        return bits_float(float_bits(amax) & 0xFFFF0000);
+        return float_of(bits_of(amax) & 0xFFFF0000);
     return variant == AMAX_LOG2 ? by_logarithm(recipe, amax) : amax;
 }
 

@@ -24,7 +24,7 @@ static const struct {
 };
 
 static int64_t step_along(int64_t at, int step, int64_t extent, bool wraps) {
-    return wraps ? (at + step + extent) % extent : smaller(larger(at + step, 0), extent - 1);
+    return wraps ? (at + step + extent) % extent : min_i64(max_i64(at + step, 0), extent - 1);
 }
 
 static int64_t source_of(const operand *item, int variant, int64_t r, int64_t c) {
@@ -62,9 +62,9 @@ static bool decode_by_shift(replay *r, const guess *g) {
     for (int64_t i = 0; grid.scales && i < element_count(x); i++) {
         uint32_t byte = code_of(grid.scales, scale_at(&grid, i));
         if ((byte == 0 && g->variant & 1) || (byte == 255 && g->variant & 2))
-            put_code_at(x, i,
-                        nearest_code(x->format,
-                                     qc_decode(&element, code_of(&r->set.items[0], i)) * bits_float(byte << 23)));
+            put_code_at(
+                x, i,
+                nearest_code(x->format, qc_decode(&element, code_of(&r->set.items[0], i)) * float_of(byte << 23)));
     }
     return grid.scales != NULL;
 }

@@ -29,8 +29,8 @@ static census take_census(const inquiry *q, size_t n) {
             s.flipped = code ^ due;
         }
         s.last_row = i / want->tensor.cols;
-        s.first_col = smaller(s.first_col, i % want->tensor.cols);
-        s.last_col = larger(s.last_col, i % want->tensor.cols);
+        s.first_col = min_i64(s.first_col, i % want->tensor.cols);
+        s.last_col = max_i64(s.last_col, i % want->tensor.cols);
         s.one_code &= code == s.code;
         s.one_flip &= (code ^ due) == s.flipped;
         s.higher += fabsf(value_of(got, i)) > fabsf(value_of(want, i));
@@ -101,16 +101,16 @@ json_t *map_mismatches(const inquiry *q) {
     if (q->wrong_count[worst] == 0)
         return NULL;
     const qc_tensor *shape = &q->want.items[worst].tensor;
-    int64_t height = divide_up(shape->rows, MAP_ROWS);
-    int64_t width = divide_up(shape->cols, MAP_COLS);
+    int64_t height = ceil_div(shape->rows, MAP_ROWS);
+    int64_t width = ceil_div(shape->cols, MAP_COLS);
     json_t *map = json_pack("{sssIsI}", "tensor", q->want.items[worst].name, "cell_rows", (json_int_t)height,
                             "cell_cols", (json_int_t)width);
     for (int64_t top = 0; top < shape->rows; top += height) {
         char line[MAP_COLS + 1] = {0};
         for (int64_t left = 0; left < shape->cols; left += width) {
             int64_t counts[2] = {0};
-            for (int64_t row = top; row < smaller(top + height, shape->rows); row++)
-                for (int64_t col = left; col < smaller(left + width, shape->cols); col++)
+            for (int64_t row = top; row < min_i64(top + height, shape->rows); row++)
+                for (int64_t col = left; col < min_i64(left + width, shape->cols); col++)
                     counts[q->wrong[worst][row * shape->cols + col]]++;
             line[left / width] = ".+#"[(counts[1] > 0) + (counts[1] > counts[0])];
         }

@@ -58,7 +58,7 @@ static bool passes_screen(const replay *r) {
     if (r->c.op != &gemm_op || !same(d->name, "out.d") || q->wrong_count[last] == 0)
         return true;
     qc_call call = bind_call(&r->c, &r->set);
-    int64_t step = divide_up(q->wrong_count[last], SCREENED_OUTPUTS);
+    int64_t step = ceil_div(q->wrong_count[last], SCREENED_OUTPUTS);
     int hits = 0;
     int tries = 0;
     for (int64_t i = 0, seen = 0; i < element_count(d); i++) {

@@ -44,7 +44,7 @@ static const char *next_word(hex_reader *r, const char *at) {
 }
 
 static bool parse_word(const char *word, int length, int bits, uint64_t *value, qc_error *error) {
-    int shown = (int)smaller(length, 80);
+    int shown = (int)min_i64(length, 80);
     *value = 0;
     for (int i = 0; i < length; i++) {
         int c = tolower((unsigned char)word[i]);

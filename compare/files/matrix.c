@@ -16,7 +16,7 @@ matrix stored_matrix(const model_tensor *source, const qc_format *format, bool t
 }
 
 static int64_t element_bytes(const matrix *m) {
-    return divide_up(m->source->stored->bits, 8);
+    return ceil_div(m->source->stored->bits, 8);
 }
 
 /* Where a row starts in the file, and the step from one column to the next, both in elements. */
@@ -58,7 +58,7 @@ static bool gather(const matrix *m, window at, char *to, qc_error *error) {
             int64_t offset = (starts[row] + (at.col + col) * step) * width;
             if (offset < page_begin || offset >= page_end) {
                 page_begin = offset;
-                page_end = smaller(offset + PAGE_BYTES, tensor->bytes);
+                page_end = min_i64(offset + PAGE_BYTES, tensor->bytes);
                 read = read_at(m->source->file, tensor->offset + offset, page_end - offset, page, error);
             }
             if (read)
@@ -85,9 +85,9 @@ bool read_raw(const matrix *m, window at, void *to, qc_error *error) {
 
 static inline float widen_f16(uint32_t code) {
     uint32_t magnitude = code & 0x7FFF;
-    uint32_t subnormal = float_bits((float)(int32_t)magnitude * 0x1p-24F);
+    uint32_t subnormal = bits_of((float)(int32_t)magnitude * 0x1p-24F);
     uint32_t normal = (magnitude << 13) + ((magnitude >= 0x7C00 ? 224U : 112U) << 23);
-    return bits_float((magnitude < 0x400 ? subnormal : normal) | (code & 0x8000) << 16);
+    return float_of((magnitude < 0x400 ? subnormal : normal) | (code & 0x8000) << 16);
 }
 
 VECTORISED static void widen(const matrix *m, const void *restrict from, int64_t count, float *restrict to) {
@@ -99,7 +99,7 @@ VECTORISED static void widen(const matrix *m, const void *restrict from, int64_t
         memcpy(to, from, (size_t)count * sizeof *to);
     else if (width == 2 && m->format->exponent_bits == 8)
         for (int64_t i = 0; i < count; i++)
-            to[i] = bits_float((uint32_t)((const uint16_t *)from)[i] << 16);
+            to[i] = float_of((uint32_t)((const uint16_t *)from)[i] << 16);
     else if (width == 2)
         for (int64_t i = 0; i < count; i++)
             to[i] = widen_f16(((const uint16_t *)from)[i]);

@@ -82,7 +82,7 @@ bool model_assume_type(const model *m, const char *format_name, qc_error *error)
     for (size_t i = 0; format && i < m->file_count; i++) {
         stored_tensor *tensor = m->files[i].tensors;
         if (m->files[i].is_npy && strchr("UI", tensor->dtype[0]) &&
-            tensor->bits == larger(qc_format_storage_bits(format), 8))
+            tensor->bits == max_i64(qc_format_storage_bits(format), 8))
             tensor->format = format;
     }
     return format != NULL;
@@ -139,7 +139,7 @@ bool model_stamp(const model *m, json_t *header, qc_error *error) {
         digest = XXH64(tensor->name, strlen(tensor->name), XXH64(type, strlen(type), digest));
         digest = XXH64(tensor->shape.dims, (size_t)tensor->shape.rank * sizeof(int64_t), digest);
         char sample[SAMPLE_BYTES];
-        int64_t bytes = smaller(tensor->bytes, SAMPLE_BYTES);
+        int64_t bytes = min_i64(tensor->bytes, SAMPLE_BYTES);
         for (int n = 0; n < SAMPLES; n++) {
             int64_t offset = tensor->offset + (tensor->bytes - bytes) * n / (SAMPLES - 1);
             if (!read_at(m->tensors[i].file, offset, bytes, sample, error))

@@ -56,7 +56,7 @@ tally tally_results(const results *run) {
 }
 
 int64_t missing_results(const results *run) {
-    return larger(get_integer(run->header, "planned"), (int64_t)json_array_size(run->lines)) -
+    return max_i64(get_integer(run->header, "planned"), (int64_t)json_array_size(run->lines)) -
            (int64_t)json_array_size(run->lines);
 }
 

@@ -63,7 +63,7 @@ bool add_dimension(stored_tensor *tensor, int64_t size, qc_error *error) {
     shape->dims[shape->rank++] = size;
     int64_t bound = 1;
     for (int i = 0; i < shape->rank; i++)
-        if (shape->dims[i] < 0 || __builtin_mul_overflow(bound, larger(shape->dims[i], 1), &bound) ||
+        if (shape->dims[i] < 0 || __builtin_mul_overflow(bound, max_i64(shape->dims[i], 1), &bound) ||
             bound > QC_MAX_EXTENT)
             return FAIL(error, "its shape is negative, or has more than 2^48 elements");
     tensor->elements *= size;

@@ -13,7 +13,7 @@ static bool is_plain_integer(const stored_tensor *tensor) {
 
 /* Users often store codes as plain integers of the same width, and a layout as its bytes. */
 static bool type_fits(const stored_tensor *tensor, const operand *item) {
-    int bits = (int)larger(qc_format_storage_bits(item->format), 8);
+    int bits = (int)max_i64(qc_format_storage_bits(item->format), 8);
     return tensor->format == item->format ||
            (is_plain_integer(tensor) && (tensor->bits == bits || (item->is_laid_out && tensor->bits <= 32)));
 }

@@ -13,7 +13,7 @@ typedef struct site {
 } site;
 
 static site site_at(const canvas *on, int64_t row, int64_t col) {
-    int64_t number = row / on->height * divide_up(on->cols, on->width) + col / on->width;
+    int64_t number = row / on->height * ceil_div(on->cols, on->width) + col / on->width;
     int64_t down = row % on->height;
     int64_t across = col % on->width;
     uint32_t block = random_at(on->seed + 1, (uint64_t)number);
@@ -38,7 +38,7 @@ static float with_random_sign(float value, uint32_t random) {
 static float nudge(const canvas *on, float value, int places) {
     uint32_t code = qc_encode(on->input, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0);
     return qc_decode(on->input,
-                     (uint32_t)smaller(larger((int64_t)code + places, 0), qc_format_largest_code(on->input)));
+                     (uint32_t)min_i64(max_i64((int64_t)code + places, 0), qc_format_largest_code(on->input)));
 }
 
 static float midpoint(const qc_format *format, uint32_t random) {
@@ -49,7 +49,7 @@ static float midpoint(const qc_format *format, uint32_t random) {
 float wide_value(const canvas *on, int64_t row, int64_t col) {
     site at = site_at(on, row, col);
     int binade = on->scaled
-                     ? within(at.block, (int)larger(on->lowest_binade, -40), (int)smaller(on->top_binade - 3, 40))
+                     ? within(at.block, (int)max_i64(on->lowest_binade, -40), (int)min_i64(on->top_binade - 3, 40))
                      : within(at.own >> 4, -20, 12);
     return ldexpf(normal_from(at.own), binade);
 }

@@ -7,7 +7,7 @@ static int64_t chunks_for(const test_case *c, int bits, qc_error *error) {
     int64_t elements = case_rows(c) * case_cols(c);
     if (elements == 0)
         set_error(error, "an exhaustive pattern needs a shape that is not empty");
-    return elements ? divide_up(INT64_C(1) << bits, elements) : 0;
+    return elements ? ceil_div(INT64_C(1) << bits, elements) : 0;
 }
 
 int64_t every_value_chunks(const test_case *c, qc_error *error) {
@@ -43,7 +43,7 @@ int64_t every_pair_chunks(const test_case *c, qc_error *error) {
     }
     int64_t per_row = magnitudes_per_row(case_cols(c));
     int64_t full_bands = MAGNITUDES / per_row;
-    return divide_up(rows_before_band(full_bands, per_row) + MAGNITUDES % per_row * (full_bands + 1), case_rows(c));
+    return ceil_div(rows_before_band(full_bands, per_row) + MAGNITUDES % per_row * (full_bands + 1), case_rows(c));
 }
 
 void every_pair_codes(const canvas *on, int64_t row, int64_t col, int count, uint32_t *codes) {
@@ -53,13 +53,13 @@ void every_pair_codes(const canvas *on, int64_t row, int64_t col, int count, uin
     while (rows_before_band(band + 1, per_row) <= row)
         band++;
     int64_t within = row - rows_before_band(band, per_row);
-    int64_t amax = smaller(band * per_row + within / (band + 1), MAGNITUDES - 1);
+    int64_t amax = min_i64(band * per_row + within / (band + 1), MAGNITUDES - 1);
     int64_t first_element = within % (band + 1) * 2 * per_row;
     for (int i = 0; i < count; i++) {
         int64_t group = (col + i) / GROUP;
         int64_t slot = (col + i + group) % GROUP; /* the amax moves through the positions */
         int64_t element = first_element + group * (GROUP - 1) + slot - 1;
         codes[i] = (uint32_t)(slot == 0 ? amax | (group / GROUP & 1) << 15
-                                        : smaller(element / 2, amax) | (element & 1) << 15);
+                                        : min_i64(element / 2, amax) | (element & 1) << 15);
     }
 }

@@ -19,12 +19,12 @@ static canvas prepare_canvas(const test_case *c, const qc_tensor *tensor, const 
         .input = input,
         .element = qc_element_format(recipe),
         .scaled = recipe->name != NULL,
-        .height = larger(height == QC_WHOLE_AXIS ? tensor->rows : smaller(height, tensor->rows), 1),
-        .width = larger(width == QC_WHOLE_AXIS ? tensor->cols : smaller(width, tensor->cols), 1),
+        .height = max_i64(height == QC_WHOLE_AXIS ? tensor->rows : min_i64(height, tensor->rows), 1),
+        .width = max_i64(width == QC_WHOLE_AXIS ? tensor->cols : min_i64(width, tensor->cols), 1),
         .cols = tensor->cols,
         .lowest_binade = 1 - input->bias,
         .top_binade = input->bias,
-        .first_row = larger(c->chunk, 0) * tensor->rows,
+        .first_row = max_i64(c->chunk, 0) * tensor->rows,
     };
 }
 
@@ -32,14 +32,14 @@ static canvas prepare_canvas(const test_case *c, const qc_tensor *tensor, const 
 VECTORISED static void narrow_run(const float *values, int count, int exponent_bits, uint32_t *codes) {
     if (exponent_bits == 8) {
         for (int i = 0; i < count; i++)
-            codes[i] = float_bits(values[i]) >> 16;
+            codes[i] = bits_of(values[i]) >> 16;
         return;
     }
     for (int i = 0; i < count; i++) {
-        uint32_t bits = float_bits(values[i]);
+        uint32_t bits = bits_of(values[i]);
         int32_t magnitude = (int32_t)(bits & 0x7FFFFFFF);
         int32_t clamped = magnitude < 0x477FE000 ? magnitude : 0x477FE000;
-        int32_t subnormal = (int32_t)(bits_float((uint32_t)(clamped < 0x38800000 ? clamped : 0)) * 0x1p24F);
+        int32_t subnormal = (int32_t)(float_of((uint32_t)(clamped < 0x38800000 ? clamped : 0)) * 0x1p24F);
         int32_t half = clamped < 0x38800000 ? subnormal : (clamped - 0x38000000) >> 13;
         codes[i] = (uint32_t)(magnitude >= 0x7F800000 ? magnitude >> 13 & 0x7FFF : half) | (bits >> 16 & 0x8000);
     }
@@ -53,7 +53,7 @@ VECTORISED static void store_halves(const uint32_t *codes, int count, uint16_t *
 static void fill_one_run(const pattern *p, const canvas *on, const qc_tensor *tensor, int64_t row, int64_t col) {
     float values[RUN];
     uint32_t codes[RUN];
-    int count = (int)smaller(RUN, tensor->cols - col);
+    int count = (int)min_i64(RUN, tensor->cols - col);
     memset(values, 0, (size_t)count * sizeof *values);
     memset(codes, 0, (size_t)count * sizeof *codes);
     bool is_f32 = qc_format_bits(on->input) == 32;
@@ -81,7 +81,7 @@ void fill_values(const test_case *c, const qc_tensor *tensor) {
     if (same(p->name, "file"))
         return;
     canvas on = prepare_canvas(c, tensor, "x");
-    int64_t runs = divide_up(tensor->cols, RUN);
+    int64_t runs = ceil_div(tensor->cols, RUN);
 #pragma omp parallel for if (tensor->rows * tensor->cols > PARALLEL_FROM / (p->value_at ? 32 : 4))
     for (int64_t i = 0; i < tensor->rows * runs; i++)
         fill_one_run(p, &on, tensor, i / runs, i % runs * RUN);

@@ -119,15 +119,15 @@ static qc_call bare_call(const qc_call *call, qc_gemm *gemm, qc_tensor *sums, vo
 static bool inspect_gemm(inspection *of, bool sums_are_known, qc_error *error) {
     int64_t m = of->call->in_a->rows;
     int64_t n = of->call->in_b->rows;
-    int64_t band = larger(BAND_ELEMENTS / larger(n, 1), 256);
+    int64_t band = max_i64(BAND_ELEMENTS / max_i64(n, 1), 256);
     float *known = allocate_data(sums_are_known ? m * n * 4 : 0, error);
-    qc_enclosure *sums = allocate_data(smaller(band, m) * n * (int64_t)sizeof *sums, error);
+    qc_enclosure *sums = allocate_data(min_i64(band, m) * n * (int64_t)sizeof *sums, error);
     qc_gemm gemm;
     qc_tensor bare_output;
     qc_call bare = bare_call(of->call, &gemm, &bare_output, known);
     bool done = known && sums && (!sums_are_known || qc_fast_run(&bare, qc_best_isa(), error) == QC_OK);
     for (int64_t first = 0; done && first < m; first += band) {
-        int64_t rows = smaller(band, m - first);
+        int64_t rows = min_i64(band, m - first);
         for (int64_t i = 0; sums_are_known && i < rows * n; i++)
             sums[i] = (qc_enclosure){known[first * n + i], 0};
         done = sums_are_known || qc_fast_enclose(&bare, first, rows, sums, error) == QC_OK;

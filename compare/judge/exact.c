@@ -141,7 +141,7 @@ char *digest_outputs(const operands *set) {
         int64_t bytes = set->items[i].is_output && data ? operand_bytes(&set->items[i]) : 0;
 #pragma omp parallel for reduction(+ : digest) if (bytes > DIGEST_PIECE)
         for (int64_t at = 0; at < bytes; at += DIGEST_PIECE)
-            digest += XXH3_64bits_withSeed(data + at, (size_t)smaller(DIGEST_PIECE, bytes - at), (uint64_t)at + i);
+            digest += XXH3_64bits_withSeed(data + at, (size_t)min_i64(DIGEST_PIECE, bytes - at), (uint64_t)at + i);
     }
     return format_string("%016" PRIx64, digest);
 }

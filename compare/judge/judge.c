@@ -28,7 +28,7 @@ static int64_t recompute_sample(const qc_call *call, uint32_t seed) {
     int64_t across = output->cols / unit;
     if (output->rows == 0 || across == 0)
         return 0;
-    int64_t per_row = smaller(divide_up(larger(across, LEAST_SAMPLES / unit), output->rows), across);
+    int64_t per_row = min_i64(ceil_div(max_i64(across, LEAST_SAMPLES / unit), output->rows), across);
     int64_t shift = scramble(seed) % across;
 #pragma omp parallel for collapse(2) schedule(dynamic, 8)
     for (int64_t row = 0; row < output->rows; row++)

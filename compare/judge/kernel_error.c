@@ -12,7 +12,7 @@ void record_kernel_error(const test_case *c, const operands *got, json_t *result
         return;
     qc_call call = bind_call(c, got);
     const qc_format *format = qc_format_find(c->out);
-    int64_t rows = smaller(call.out_d->rows, MEASURED_ROWS);
+    int64_t rows = min_i64(call.out_d->rows, MEASURED_ROWS);
     int64_t cols = call.out_d->cols;
     qc_enclosure *exact = allocate_data(rows * cols * (int64_t)sizeof *exact, &(qc_error){0});
     if (exact && qc_fast_enclose(&call, 0, rows, exact, NULL) == QC_OK) {

@@ -53,13 +53,13 @@ static bool run_scalar(const test_case *c, const operands *want, qc_error *error
     if (c->op == &gemm_op)
         return run_scalar_gemm(&call, error);
     int64_t rows = case_rows(c);
-    int64_t step = divide_up(SLICE_ELEMENTS, larger(case_cols(c), 1));
+    int64_t step = ceil_div(SLICE_ELEMENTS, max_i64(case_cols(c), 1));
     if (rows <= step || !rows_are_independent(c))
         return run_scalar_rows(c, want, 0, rows, error);
     int refused = 0;
 #pragma omp parallel for schedule(dynamic) reduction(| : refused)
     for (int64_t first = 0; first < rows; first += step)
-        refused |= !run_scalar_rows(c, want, first, smaller(step, rows - first), NULL);
+        refused |= !run_scalar_rows(c, want, first, min_i64(step, rows - first), NULL);
     return !refused || FAIL(error, "the reference refused a slice of this case");
 }
 

@@ -7,7 +7,7 @@ static bool finish(test_case *c, qc_error *error) {
     if (!finish_product(c, error))
         return false;
     for (int axis = 0; axis < 3 && !case_has(c, "groups"); axis++)
-        c->groups = larger(larger(c->groups, 1), c->group_lists[axis].count);
+        c->groups = max_i64(max_i64(c->groups, 1), c->group_lists[axis].count);
     if (c->groups < 1 || c->groups > MAX_GROUPS)
         return FAIL(error, "groups must lie between 1 and %d", MAX_GROUPS);
     for (int axis = 0; axis < 3; axis++) {
@@ -34,7 +34,7 @@ static void add_scale_buffers(operands *set, const test_case *c) {
         for (int64_t i = 0; i < c->groups; i++) {
             shape = qc_gemm_scale_tensor(&c->recipe, c->gemm.scaling, side, c->group_sizes[i][side],
                                          c->group_sizes[i][2]);
-            total = smaller(total + shape.rows * shape.cols, QC_MAX_EXTENT + 1);
+            total = min_i64(total + shape.rows * shape.cols, QC_MAX_EXTENT + 1);
         }
         if (shape.type && side == 0)
             ADD_OPERAND(set, in, scale_a, shape.type, 1, total);
@@ -46,7 +46,7 @@ static void add_scale_buffers(operands *set, const test_case *c) {
 static int64_t total_area(const test_case *c, int first_axis, int second_axis) {
     int64_t total = 0;
     for (int64_t i = 0; i < c->groups; i++)
-        total = smaller(total + (int64_t)c->group_sizes[i][first_axis] *
+        total = min_i64(total + (int64_t)c->group_sizes[i][first_axis] *
                                     (second_axis < 0 ? 1 : c->group_sizes[i][second_axis]),
                         QC_MAX_EXTENT + 1);
     return total;
@@ -100,7 +100,7 @@ static bool adopt_lists(test_case *c, int32_t (*sizes)[3], int64_t groups, qc_er
         text list = {0};
         for (int64_t i = 0; i < groups; i++) {
             text_printf(&list, "%s%" PRId32, i ? "/" : "", sizes[i][axis]);
-            c->shape.dims[axis] = smaller(larger(c->shape.dims[axis], sizes[i][axis]), UINT16_MAX);
+            c->shape.dims[axis] = min_i64(max_i64(c->shape.dims[axis], sizes[i][axis]), UINT16_MAX);
         }
         set = case_set(c, keys[axis], text_chars(&list), error);
         text_free(&list);

@@ -58,7 +58,7 @@ bool check_memory(const operands *set, qc_error *error) {
     double bytes = 0;
     /* An empty tensor still costs time for each of its rows or columns. */
     for (size_t i = 0; i < set->count; i++)
-        bytes += (double)larger(set->items[i].tensor.rows, 1) * (double)larger(set->items[i].tensor.stride, 1);
+        bytes += (double)max_i64(set->items[i].tensor.rows, 1) * (double)max_i64(set->items[i].tensor.stride, 1);
     return fits_in_memory("its tensors", COPIES * bytes, error);
 }
 

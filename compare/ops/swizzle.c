@@ -16,7 +16,7 @@ static bool describe(const test_case *c, operands *set, qc_error *error) {
         return false;
     for (int i = 0; i + 2 < c->shape.rank; i++)
         set->batches *= c->shape.dims[i];
-    set->batches = larger(set->batches, 1);
+    set->batches = max_i64(set->batches, 1);
     int64_t down = case_rows(c) / set->batches;
     qc_placement placement = c->recipe.direction == QC_COLUMNWISE
                                  ? qc_place(&c->recipe, QC_COLUMNWISE, case_cols(c), down)

@@ -3,7 +3,7 @@
 
 static bool describe(const test_case *c, operands *set, qc_error *error) {
     ADD_OPERAND(set, in, q, c->input, case_rows(c), case_cols(c))->is_data = true;
-    ADD_OPERAND(set, in, scale, "f32", case_rows(c), divide_up(case_cols(c), QC_TRANSCODE_BLOCK));
+    ADD_OPERAND(set, in, scale, "f32", case_rows(c), ceil_div(case_cols(c), QC_TRANSCODE_BLOCK));
     return add_quantizer_operands(set, c, error);
 }
 

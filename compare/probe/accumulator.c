@@ -64,7 +64,7 @@ static bool fits(const qc_arithmetic *order, const trial *t, int64_t outputs) {
     const operand *due = find_operand(&t->want, "out.d");
     const operand *got = find_operand(&t->got, "out.d");
     int64_t count = element_count(due);
-    for (int64_t n = 0; n < smaller(outputs, count); n++) {
+    for (int64_t n = 0; n < min_i64(outputs, count); n++) {
         int64_t i = n * (due->tensor.cols + 1) % count;
         if (qc_multiply_part(&call, i / due->tensor.cols, i % due->tensor.cols, 1, NULL) != QC_OK)
             return false;
@@ -89,7 +89,7 @@ static int64_t eliminate(candidates *list, const worker *by, test_case c, int64_
             if (fits(&list->items[i], &t, outputs))
                 list->items[kept++] = list->items[i];
         list->count = kept;
-        matched += smaller(outputs, c.shape.dims[0] * c.shape.dims[1]);
+        matched += min_i64(outputs, c.shape.dims[0] * c.shape.dims[1]);
         json_decref(trial_end(&t));
     }
     return matched;

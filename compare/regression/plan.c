@@ -84,7 +84,7 @@ static bool check_shard(const results *all, const strings *names, size_t index, 
 static bool check_none_missing(const results *all, size_t count, qc_error *error) {
     int64_t shards = get_integer(all[0].header, "shards");
     /* Shards past the last case are empty, and write nothing. */
-    int64_t needed = smaller(shards, get_integer(all[0].header, "total"));
+    int64_t needed = min_i64(shards, get_integer(all[0].header, "total"));
     for (int64_t shard = 1; shard <= needed; shard++) {
         bool present = false;
         for (size_t i = 0; i < count; i++)

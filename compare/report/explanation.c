@@ -70,7 +70,7 @@ void describe_map(const json_t *result, const char *indent, text *to) {
 void render_map(const json_t *result, text *html) {
     const json_t *map = explanation_part(result, "map");
     const json_t *lines = json_object_get(map, "lines");
-    size_t rows = (size_t)smaller((int64_t)json_array_size(lines), MOST_MAP_CELLS);
+    size_t rows = (size_t)min_i64((int64_t)json_array_size(lines), MOST_MAP_CELLS);
     size_t cols = strnlen(string_at(lines, 0), MOST_MAP_CELLS);
     if (rows * cols == 0)
         return;

@@ -18,7 +18,7 @@ static void render_verdict(const results *run, text *html) {
         text_printf(&line, "; the run is incomplete, and %" PRId64 " cases did not run", missing);
     int64_t compared = 0;
     for (size_t i = 0; i < json_array_size(run->lines); i++)
-        compared += smaller(larger(get_integer(json_array_get(run->lines, i), "compared"), 0), QC_MAX_EXTENT) *
+        compared += min_i64(max_i64(get_integer(json_array_get(run->lines, i), "compared"), 0), QC_MAX_EXTENT) *
                     (compared < INT64_MAX / 2);
     text_add(&line, ". ");
     add_count(&line, compared);

@@ -55,7 +55,7 @@ static size_t gather_errors(const results *run, scheme_error *schemes, strings *
         schemes[index].sum[column] += get_number(result, "sqnr_db");
         schemes[index].count[column]++;
     }
-    return (size_t)smaller((int64_t)names->count, MOST_SCHEMES);
+    return (size_t)min_i64((int64_t)names->count, MOST_SCHEMES);
 }
 
 void render_format_error(const results *run, text *html) {
@@ -114,12 +114,12 @@ void render_throughput(const results *run, text *html) {
             ilogb(bytes) >= SIZE_BINS || !case_parse(get_string(result, "case"), &c, &(qc_error){0}))
             continue;
         size_t series = strings_intern(&ops, case_op_name(&c));
-        samples *rates = &bins[smaller((int64_t)series, MOST_SERIES - 1)][ilogb(bytes)];
+        samples *rates = &bins[min_i64((int64_t)series, MOST_SERIES - 1)][ilogb(bytes)];
         rates->values = must_resize(rates->values, rates->count + 1, sizeof *rates->values);
         rates->values[rates->count++] = bytes / seconds * 1e-9;
     }
     text data = {0};
-    size_t count = (size_t)smaller((int64_t)ops.count, MOST_SERIES);
+    size_t count = (size_t)min_i64((int64_t)ops.count, MOST_SERIES);
     for (size_t i = 0; i < count; i++)
         add_series(ops.count > MOST_SERIES && i + 1 == count ? "other ops" : ops.items[i], bins[i], &data);
     if (count > 0) {

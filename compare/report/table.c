@@ -41,7 +41,7 @@ void table_as_text(const table *t, text *to) {
     size_t columns = t->is_number.length;
     int *widths = must_allocate(columns, sizeof *widths);
     for (size_t i = 0; i < t->cells.count; i++)
-        widths[i % columns] = (int)larger(widths[i % columns], letters_in(t->cells.items[i]));
+        widths[i % columns] = (int)max_i64(widths[i % columns], letters_in(t->cells.items[i]));
     for (size_t i = 0; i < t->cells.count; i++) {
         int padding = widths[i % columns] - letters_in(t->cells.items[i]);
         bool is_number = t->is_number.chars[i % columns];

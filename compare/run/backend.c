@@ -30,7 +30,7 @@ static qc_status load_module(const char *path, qc_status if_unloadable, qc_backe
         set_error(error, "%s exports no `quantcheck_backend` that starts with QC_BACKEND_SIZES", path);
         return QC_INVALID;
     }
-    memcpy(api, exported, (size_t)smaller((int64_t)exported->size, sizeof *api));
+    memcpy(api, exported, (size_t)min_i64((int64_t)exported->size, sizeof *api));
     bool some_memory = api->allocate || api->release || api->upload || api->download;
     bool all_memory = api->allocate && api->release && api->upload && api->download;
     if (api->name && api->run && some_memory == all_memory)

@@ -12,12 +12,12 @@ static size_t copies_past_cache(const trial *t) {
     if (t->c.op->is_product && t->by->under_test.on_host)
         return 1;
     int64_t cache = t->by->under_test.device.cache_bytes;
-    int64_t wanted = divide_up((t->by->under_test.on_host ? HOST_CACHE_MULTIPLE : CACHE_MULTIPLE) *
-                                   (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
-                               larger(total_bytes(&t->want, false), 1));
+    int64_t wanted = ceil_div((t->by->under_test.on_host ? HOST_CACHE_MULTIPLE : CACHE_MULTIPLE) *
+                                  (cache > 0 ? cache : ASSUMED_CACHE_BYTES),
+                              max_i64(total_bytes(&t->want, false), 1));
     if (wanted > MOST_COPIES)
         json_object_set_new(t->result, "fits_in_cache", json_true());
-    return (size_t)smaller(wanted, MOST_COPIES);
+    return (size_t)min_i64(wanted, MOST_COPIES);
 }
 
 static qc_status time_beside_ceiling(const trial *t, workload own, qc_error *error) {

@@ -16,7 +16,7 @@ static qc_status open_with(qc_isa isa, void **state, qc_device *device, qc_error
     int threads = omp_get_max_threads();
     snprintf(device->name, sizeof device->name, "CPU (%s, %d thread%s)", qc_isa_name(isa), threads,
              threads == 1 ? "" : "s");
-    device->cache_bytes = larger(sysconf(_SC_LEVEL3_CACHE_SIZE), 0);
+    device->cache_bytes = max_i64(sysconf(_SC_LEVEL3_CACHE_SIZE), 0);
     return QC_OK;
 }
 

@@ -42,7 +42,7 @@ static operands with_outputs_in(const member *m, uint8_t *memory) {
     for (size_t i = 0; i < set.count; i++)
         if (set.items[i].is_output) {
             set.items[i].tensor.data = memory;
-            memory += divide_up(operand_bytes(&set.items[i]), SLOT_ALIGNMENT) * SLOT_ALIGNMENT;
+            memory += round_up(operand_bytes(&set.items[i]), SLOT_ALIGNMENT);
         }
     return set;
 }
@@ -51,7 +51,7 @@ static void *judge_stream(void *argument) {
     stream *s = argument;
     const backend *b = &s->by->under_test;
     /* One core is left to the thread that drives the device. */
-    omp_set_num_threads((int)larger(omp_get_max_threads() - !b->on_host, 1));
+    omp_set_num_threads((int)max_i64(omp_get_max_threads() - !b->on_host, 1));
     for (int64_t turn = 0;; turn++) {
         while (sem_wait(&s->filled) != 0)
             continue;
@@ -96,7 +96,7 @@ static bool prepare_member(stream *s, member *m) {
     if (status == QC_OK)
         status = stage_poison_outputs(&t->staged, poisons[0], &error);
     s->slot_bytes =
-        larger(s->slot_bytes, packed_bytes(&t->want) / SLOT_ALIGNMENT * SLOT_ALIGNMENT + SLOT_ALIGNMENT);
+        max_i64(s->slot_bytes, packed_bytes(&t->want) / SLOT_ALIGNMENT * SLOT_ALIGNMENT + SLOT_ALIGNMENT);
     return accept_status(t->result, status, &error);
 }
 

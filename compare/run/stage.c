@@ -25,7 +25,7 @@ static image describe_image(const stage *staged, size_t index) {
                 .row_bytes = qc_row_bytes(item->format, item->tensor.cols),
                 .remote = staged->memory[index],
                 .remote_stride = item->tensor.stride};
-    im.stride = smaller(im.remote_stride, im.lead + im.row_bytes + GUARD);
+    im.stride = min_i64(im.remote_stride, im.lead + im.row_bytes + GUARD);
     im.size = im.lead + (im.rows ? (im.rows - 1) * im.stride + im.row_bytes : 0) + GUARD;
     if (im.remote_stride == im.row_bytes && im.rows * im.row_bytes >= BULKY_FROM)
         im.left_out = im.rows * im.row_bytes;
@@ -40,7 +40,7 @@ qc_status stage_open(stage *staged, const backend *on, const test_case *c, const
         item->tensor.stride = staged_stride(c, item);
         staged->lead[i] = GUARD + (item->is_data ? qc_row_bytes(item->format, c->offset) : 0);
         image im = describe_image(staged, i);
-        int64_t span = im.size + larger(im.rows - 1, 0) * (im.remote_stride - im.stride);
+        int64_t span = im.size + max_i64(im.rows - 1, 0) * (im.remote_stride - im.stride);
         qc_status status = on->api.allocate(on->state, (size_t)span, &staged->memory[i], error);
         if (status != QC_OK) {
             staged->memory[i] = NULL;
@@ -76,7 +76,7 @@ static qc_status transfer(const backend *on, const image *im, bool upward, qc_er
                    ? status
                    : move_bytes(on, im->bytes + im->lead, im->remote + im->size - GUARD, GUARD, upward, error);
     }
-    int64_t pieces = im->stride == im->remote_stride ? 1 : larger(im->rows, 1);
+    int64_t pieces = im->stride == im->remote_stride ? 1 : max_i64(im->rows, 1);
     int64_t bytes = pieces == 1 ? im->size : im->stride;
     qc_status status = QC_OK;
     for (int64_t i = 0; i < pieces && status == QC_OK; i++)
@@ -158,7 +158,7 @@ static void inspect_guards(const image *im, const char *name, uint8_t filler, te
     if (at >= 0 && damage->length == 0)
         text_printf(damage, "the guard before %s was written, %" PRId64 " bytes before its start", name,
                     im->lead - at);
-    for (int64_t row = im->stride == im->row_bytes ? larger(im->rows - 1, 0) : 0; row < larger(im->rows, 1);
+    for (int64_t row = im->stride == im->row_bytes ? max_i64(im->rows - 1, 0) : 0; row < max_i64(im->rows, 1);
          row++) {
         int64_t end = im->lead + (im->rows ? row * im->stride + im->row_bytes : 0);
         bool last = row + 1 >= im->rows;
@@ -192,10 +192,10 @@ static qc_status verify_input(const backend *on, const image *im, const operand 
                               qc_error *error) {
     const uint8_t *rows = item->tensor.data;
     bool intact = im->left_out || rows_match(im, rows);
-    uint8_t *piece = allocate_data(smaller(im->left_out, VERIFIED_PIECE), error);
+    uint8_t *piece = allocate_data(min_i64(im->left_out, VERIFIED_PIECE), error);
     qc_status status = piece ? QC_OK : QC_UNSUPPORTED;
     for (int64_t at = 0; at < im->left_out && status == QC_OK && intact; at += VERIFIED_PIECE) {
-        int64_t bytes = smaller(im->left_out - at, VERIFIED_PIECE);
+        int64_t bytes = min_i64(im->left_out - at, VERIFIED_PIECE);
         status = move_bytes(on, piece, im->remote + im->lead + at, bytes, false, error);
         intact = status != QC_OK || parallel_equal(piece, rows + at, bytes);
     }

@@ -79,7 +79,7 @@ static verdict next_message(supervisor *s, double timeout, json_t **message, qc_
                 describe_death(end_worker(s, EXIT_SECONDS), reason);
                 return CRASH;
             }
-            text_add_bytes(&s->received, piece, (size_t)larger(count, 0));
+            text_add_bytes(&s->received, piece, (size_t)max_i64(count, 0));
         } else if (deadline > 0 && seconds_now() > deadline) {
             end_worker(s, 0);
             set_error(reason, "the backend did not return within %g s", timeout);

@@ -141,7 +141,7 @@ static bool wants_verdict_only(const trial *t) {
 }
 
 bool trial_judge(trial *t, int runs) {
-    int64_t least = larger(runs, get_integer(t->by->request, "repeat"));
+    int64_t least = max_i64(runs, get_integer(t->by->request, "repeat"));
     double until = seconds_now() + get_number(t->by->request, "soak_seconds");
     int64_t run = 0;
     for (; (run < least || seconds_now() < until) && verdict_of(t->result) == PASS; run++) {

@@ -56,7 +56,7 @@ START_TEST(every_way_of_saving_gives_the_same_figures) {
     uint16_t f16[12];
     for (int i = 0; i < 12; i++) {
         wide[i] = by_columns[i % 4 * 3 + i / 4] = weights[i];
-        bf16[i] = (uint16_t)(float_bits(weights[i]) >> 16);
+        bf16[i] = (uint16_t)(bits_of(weights[i]) >> 16);
         f16[i] =
             (uint16_t)qc_encode(qc_format_find("f16"), weights[i], QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0);
     }

@@ -31,7 +31,7 @@ static float *input(const char *name, int type) {
 static int differences(const float *a, const float *b, int count) {
     int different = 0;
     for (int i = 0; i < count; i++)
-        different += float_bits(a[i]) != float_bits(b[i]);
+        different += bits_of(a[i]) != bits_of(b[i]);
     return different;
 }
 
@@ -111,7 +111,7 @@ START_TEST(the_edge_patterns_reach_their_edges) {
     for (int i = 0, run = 0; i < COUNT; i++) {
         run = (i % 32 ? run : 0) + (zeros[i] == 0);
         zero_blocks += run == 32;
-        negative_zeros += float_bits(zeros[i]) == 0x80000000;
+        negative_zeros += bits_of(zeros[i]) == 0x80000000;
         subnormals += tiny[i] != 0 && fabsf(tiny[i]) < ldexpf(1, 1 - format->bias);
         largest += fabsf(huge[i]) == qc_format_largest(format);
     }

@@ -77,7 +77,7 @@ static char *with_offsets(char *header) {
             !json_object_get(entry, "data_offsets") && set_dtype(&tensor, get_string(entry, "dtype"), &error);
         for (size_t i = 0; valid && i < json_array_size(shape); i++)
             valid = add_dimension(&tensor, json_integer_value(json_array_get(shape, i)), &error);
-        int64_t end = offset + (valid ? smaller(tensor.elements * tensor.bits / 8, DATA_BYTES) : 0);
+        int64_t end = offset + (valid ? min_i64(tensor.elements * tensor.bits / 8, DATA_BYTES) : 0);
         if (valid)
             json_object_set_new(entry, "data_offsets", json_pack("[II]", (json_int_t)offset, (json_int_t)end));
         offset = end;
