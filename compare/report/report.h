@@ -32,6 +32,7 @@ void render_provenance(const results *run, text *html);
 void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
 void render_gemm(const results *run, text *html);
+void render_peer_gemms(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);
 
 #endif

@@ -39,6 +39,7 @@ void render_run(const results *run, text *body) {
     render_format_error(run, body);
     render_throughput(run, body);
     render_gemm(run, body);
+    render_peer_gemms(run, body);
     render_benchmarks(run, body);
     render_provenance(run, body);
 }

@@ -121,6 +121,14 @@ START_TEST(bench_checks_before_it_times) {
 }
 END_TEST
 
+START_TEST(only_a_peer_that_is_right_is_timed) {
+    plant("bit");
+    expect_exit(0, "quantcheck bench --backend cpu --peer '" FAULTY_BACKEND "' --out out " ONES ",shape=2/3x64");
+    ck_assert_int_eq(count_of(read_file("out/results.jsonl").bytes, "\"seconds\""), 2);
+    ck_assert_int_eq(count_of(read_file("out/results.jsonl").bytes, "\"peer_seconds\""), 1);
+}
+END_TEST
+
 START_TEST(a_new_run_removes_old_failures_and_keeps_foreign_files) {
     plant("bit");
     const char *saved = line_after(expect_exit(1, RUN ONES ",shape=3x64").out, "saved: ");
@@ -140,5 +148,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, unsupported_cases_are_skipped_and_alone_are_no_pass);
     tcase_add_test(tests, one_wrong_chunk_fails_an_exhaustive_case);
     tcase_add_test(tests, bench_checks_before_it_times);
+    tcase_add_test(tests, only_a_peer_that_is_right_is_timed);
     tcase_add_test(tests, a_new_run_removes_old_failures_and_keeps_foreign_files);
 }

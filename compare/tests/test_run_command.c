@@ -127,6 +127,17 @@ START_TEST(bench_times_a_case_beside_its_ceiling) {
 }
 END_TEST
 
+START_TEST(gemms_are_drawn_beside_the_peer) {
+    write_string("results.jsonl",
+                 "{\"format\":1,\"backend\":\"ours\"}\n"
+                 "{\"case\":\"gemm:shape=16x32x64\",\"verdict\":\"pass\",\"seconds\":1,\"peer_seconds\":8}\n"
+                 "{\"case\":\"gemm:shape=16x48x64\",\"verdict\":\"pass\",\"seconds\":2,\"peer_seconds\":1}\n");
+    expect_exit(0, "quantcheck report results.jsonl --out out");
+    expect_text(read_file("out/index.html").bytes, "M = 16: 2.00×");
+    expect_text(read_file("out/index.html").bytes, PLOT);
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_test(tests, a_run_writes_results_junit_and_a_page);
@@ -139,4 +150,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_models_tensors_can_be_the_inputs);
     tcase_add_test(tests, an_exhaustive_case_streams_every_chunk);
     tcase_add_test(tests, bench_times_a_case_beside_its_ceiling);
+    tcase_add_test(tests, gemms_are_drawn_beside_the_peer);
 }
