@@ -73,12 +73,24 @@ static Rule plan_rule(const qc_recipe *recipe, float limit, int fraction_bits) {
     return rule;
 }
 
+// The kernels take scales for positive, and compare magnitudes as integers.
+static qc_status check_constants(const qc_recipe *recipe, qc_error *error) {
+    for (float constant : {recipe->limit, recipe->amax_floor, recipe->scale_floor, recipe->zero_scale})
+        if (float_bits(constant) >= INF_BITS)
+            return report(QC_INVALID, error,
+                          "the recipe has a limit, floor or scale that is negative or not finite");
+    if (recipe->limit != 0 && (recipe->limit < 1 || recipe->limit > 0x1p20F))
+        return report(QC_INVALID, error, "limit must lie between 1 and 2^20, or be 0");
+    return QC_OK;
+}
+
 static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_error *error) {
     const qc_recipe *recipe = call->recipe;
     if (recipe->method > QC_METHOD_NV_FLASHINFER || recipe->rule > QC_RULE_DOWN)
         return report(QC_UNSUPPORTED, error, "this method or rule has no GPU code");
     if (recipe->block_rows < 0 || recipe->block_cols < 0 || (recipe->global && recipe->method < QC_METHOD_NV_TE))
         return report(QC_INVALID, error, "the recipe has a negative block, or a global scale without E4M3 scales");
+    RETURN_UNLESS_OK(check_constants(recipe, error));
     Minifloat element = minifloat(job->encoding.type);
     job->block_length = recipe->block_cols;
     Scaling &s = job->scaling;

@@ -1,5 +1,6 @@
-/* The dispatcher's query, which needs no GPU. */
+/* The library's queries, which need no GPU. */
 #include <check.h>
+#include <math.h>
 #include <quantcheck/cuda.h>
 #include <stdio.h>
 #include <string.h>
@@ -101,6 +102,29 @@ START_TEST(a_field_from_a_later_header_is_unsupported) {
 }
 END_TEST
 
+static const struct {
+    float limit, scale_floor;
+    qc_status status;
+} constants[] = {
+    {6, 0.5F, QC_OK}, {-6, 0, QC_INVALID}, {0.5F, 0, QC_INVALID}, {6, -1, QC_INVALID}, {6, NAN, QC_INVALID}};
+
+START_TEST(a_quantizer_refuses_constants_that_the_reference_refuses) {
+    qc_tensor x = {sizeof x, "bf16", NULL, 1, 16, 32};
+    qc_tensor q = {sizeof q, "e2m1", NULL, 1, 16, 8};
+    qc_tensor scale = {sizeof scale, "e4m3", NULL, 1, 1, 1};
+    qc_recipe recipe = {sizeof recipe,
+                        .element = "e2m1",
+                        .method = QC_METHOD_NV_TE,
+                        .block_rows = 1,
+                        .block_cols = 16,
+                        .limit = constants[_i].limit,
+                        .scale_floor = constants[_i].scale_floor};
+    qc_call call = {sizeof call, "quantize", &recipe, .in_x = &x, .out_q = &q, .out_scale = &scale};
+    size_t bytes;
+    ck_assert_int_eq(qc_cuda_workspace_bytes(&call, &bytes, &error), constants[_i].status);
+}
+END_TEST
+
 int main(void) {
     Suite *suite = suite_create("dispatch");
     TCase *tests = tcase_create("query");
@@ -108,6 +132,8 @@ int main(void) {
     tcase_add_test(tests, a_named_model_fixes_the_split);
     tcase_add_loop_test(tests, refuses_with_a_reason, 0, sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, a_field_from_a_later_header_is_unsupported);
+    tcase_add_loop_test(tests, a_quantizer_refuses_constants_that_the_reference_refuses, 0,
+                        sizeof constants / sizeof *constants);
     suite_add_tcase(suite, tests);
     SRunner *runner = srunner_create(suite);
     srunner_run_all(runner, CK_NORMAL);
