@@ -47,33 +47,64 @@ ALWAYS_INLINE void repeat(const float *restrict factors, int blocks, int times, 
     }
 }
 
-/* Returns whether any element was Inf or NaN. */
-ALWAYS_INLINE bool encode_pairs(const fast_encoding *encoding, const uint8_t *restrict halves,
-                                const float *restrict factors, ptrdiff_t pairs, bool nibbles,
-                                uint8_t *restrict to) {
+typedef struct scaled_pair {
+    float first, second; /* magnitudes */
+    uint32_t signs;
+    uint32_t carries; /* has a sign set for each Inf or NaN */
+} scaled_pair;
+
+ALWAYS_INLINE scaled_pair scale_pair(const uint8_t *halves, const float *factors, ptrdiff_t index) {
+    uint32_t pair;
+    memcpy(&pair, halves + 4 * index, sizeof pair);
+    uint32_t magnitudes = pair & ~PAIR_SIGNS;
+    float factor = factors[index]; // NOLINT(clang-analyzer-core.*): the blocks cover every pair
+    return (scaled_pair){float_of(magnitudes << 16) * factor, float_of(magnitudes & 0xFFFF0000) * factor,
+                         pair ^ magnitudes, magnitudes + 0x00800080};
+}
+
+/* This and the next return whether any element was Inf or NaN. */
+ALWAYS_INLINE bool encode_to_bytes(const fast_encoding *encoding, const uint8_t *restrict halves,
+                                   const float *restrict factors, ptrdiff_t pairs, uint8_t *restrict to) {
     const int cut = F32_FRACTION_BITS - encoding->mantissa_bits;
     const int sign_shift = 15 - __builtin_ctz(encoding->sign_bit);
     const int32_t lowest = encoding->lowest_field << F32_FRACTION_BITS;
     const int32_t largest = (int32_t)encoding->largest_bits;
     uint32_t carries = 0;
-    _Alignas(64) uint32_t packed[STRIP_PAIRS];
     for (ptrdiff_t i = 0; i < pairs; i++) {
-        uint32_t pair;
-        memcpy(&pair, halves + 4 * i, sizeof pair);
-        uint32_t magnitudes = pair & ~PAIR_SIGNS;
-        carries |= magnitudes + 0x00800080; /* an exponent of all ones carries into the sign */
-        // NOLINTNEXTLINE(clang-analyzer-core.UndefinedBinaryOperatorResult): the blocks cover every pair
-        int32_t first = (int32_t)bits_of(float_of(magnitudes << 16) * factors[i]);
-        int32_t second = (int32_t)bits_of(float_of(magnitudes & 0xFFFF0000) * factors[i]);
-        uint32_t codes = (round_plainly(first, cut, lowest, largest) & 0xFF) |
-                         round_plainly(second, cut, lowest, largest) << 16 | (pair ^ magnitudes) >> sign_shift;
-        if (nibbles)
-            packed[i] = codes | codes >> 12;
-        else
-            memcpy(to + 2 * i, &(uint16_t){(uint16_t)(codes | codes >> 8)}, sizeof(uint16_t));
+        scaled_pair pair = scale_pair(halves, factors, i);
+        carries |= pair.carries;
+        uint32_t codes = (round_plainly((int32_t)bits_of(pair.first), cut, lowest, largest) & 0xFF) |
+                         round_plainly((int32_t)bits_of(pair.second), cut, lowest, largest) << 16 |
+                         pair.signs >> sign_shift;
+        memcpy(to + 2 * i, &(uint16_t){(uint16_t)(codes | codes >> 8)}, sizeof(uint16_t));
+    }
+    return carries & PAIR_SIGNS;
+}
+
+/* As round_plainly, but cheaper: the low byte is the code plus twice the exponent field of 1. */
+ALWAYS_INLINE uint32_t round_e2m1(float magnitude) {
+    int32_t clamped = min_i32((int32_t)bits_of(magnitude), (int32_t)bits_of(6));
+    uint32_t binade = (uint32_t)max_i32(clamped & (int32_t)F32_INF, (int32_t)bits_of(1));
+#ifdef __FMA__ /* the product is exact, so fusing changes only the speed */
+    float steps = __builtin_fmaf(float_of(binade), 0x1p22F, float_of((uint32_t)clamped));
+#else
+    float steps = float_of(binade) * 0x1p22F + float_of((uint32_t)clamped);
+#endif
+    return bits_of(steps) + (binade >> 22);
+}
+
+ALWAYS_INLINE bool encode_to_e2m1(const uint8_t *restrict halves, const float *restrict factors, ptrdiff_t pairs,
+                                  uint8_t *restrict to) {
+    _Alignas(64) uint32_t packed[STRIP_PAIRS];
+    uint32_t carries = 0;
+    for (ptrdiff_t i = 0; i < pairs; i++) {
+        scaled_pair pair = scale_pair(halves, factors, i);
+        carries |= pair.carries;
+        uint32_t codes = round_e2m1(pair.first) + (round_e2m1(pair.second) << 4) - 2 * F32_BIAS * 0x11;
+        packed[i] = codes | pair.signs >> 12 | pair.signs >> 24;
     }
     /* Narrowing in a second loop keeps the first within the registers. */
-    for (ptrdiff_t i = 0; nibbles && i < pairs; i++)
+    for (ptrdiff_t i = 0; i < pairs; i++)
         to[i] = (uint8_t)packed[i];
     return carries & PAIR_SIGNS;
 }
@@ -81,7 +112,7 @@ ALWAYS_INLINE bool encode_pairs(const fast_encoding *encoding, const uint8_t *re
 static bool encode_blocks(const fast_encoding *encoding, const uint8_t *halves, int count, int width,
                           const float *factors, bool nibbles, uint8_t *to) {
     int blocks = (count + width - 1) / width;
-    int32_t unusual = 0;
+    int32_t unusual = nibbles && (encoding->mantissa_bits != 1 || encoding->largest_bits != bits_of(6));
     for (int i = 0; i < blocks; i++)
         unusual |= bits_of(factors[i]) >= F32_INF;
     if (unusual)
@@ -98,8 +129,8 @@ static bool encode_blocks(const fast_encoding *encoding, const uint8_t *halves, 
         const uint8_t *strip = halves + 4 * done;
         prefetch_past(strip, 2 * CHUNK, 4 * STRIP_PAIRS);
         ptrdiff_t pairs = min_i64(STRIP_PAIRS, count / 2 - done);
-        unusual |= nibbles ? encode_pairs(encoding, strip, of_pair + done, pairs, true, to + done)
-                           : encode_pairs(encoding, strip, of_pair + done, pairs, false, to + 2 * done);
+        unusual |= nibbles ? encode_to_e2m1(strip, of_pair + done, pairs, to + done)
+                           : encode_to_bytes(encoding, strip, of_pair + done, pairs, to + 2 * done);
     }
     return !unusual;
 }

@@ -72,7 +72,8 @@ typedef struct fast_bf16_kernels {
     /* As fast_scale_kernels', for whole blocks whose width is a power of two, from 16 up. */
     void (*block_amaxes)(const uint8_t *halves, int blocks, int width, int32_t nan_above, float *amaxes);
     /* Multiplies each block by its factor and encodes it. The encoding is plain, and `count` and `width` are even.
-     * Returns false, having spoilt `to`, if it meets an Inf, a NaN or a negative factor. */
+     * Returns false, having spoilt `to`, if it meets an Inf, a NaN, a negative factor, or nibbles that are not
+     * E2M1. */
     bool (*encode_blocks)(const fast_encoding *encoding, const uint8_t *halves, int count, int width,
                           const float *factors, bool nibbles, uint8_t *to);
 } fast_bf16_kernels;
