@@ -3,6 +3,11 @@
 #include "kernels.h"
 #include "lanes.h"
 
+#if defined(__AVX2__) && !defined(__AVX512F__)
+#define HAS_AVX2_LOOPS
+#include "avx2_loops.h"
+#endif
+
 #define PAIR_SIGNS 0x80008000U
 #define STRIP_PAIRS 256
 
@@ -18,6 +23,13 @@ ALWAYS_INLINE void fold_sixteens(const uint8_t *restrict halves, ptrdiff_t count
 
 static void block_amaxes(const uint8_t *restrict halves, int blocks, int width, int32_t nan_above,
                          float *restrict amaxes) {
+#ifdef HAS_AVX2_LOOPS
+    if (nan_above >> 16 == INT16_MAX && width <= 32) {
+        int done = width == 16 ? block_amaxes_avx2(halves, blocks, 1, amaxes)
+                               : block_amaxes_avx2(halves, blocks, 2, amaxes);
+        halves += (ptrdiff_t)2 * done * width, amaxes += done, blocks -= done;
+    }
+#endif
     _Alignas(64) int16_t levels[CHUNK];
     int16_t *level = levels;
     ptrdiff_t count = (ptrdiff_t)blocks * width / 2;
@@ -118,6 +130,13 @@ static bool encode_blocks(const fast_encoding *encoding, const uint8_t *halves, 
     if (unusual)
         return false;
 
+#ifdef HAS_AVX2_LOOPS
+    if (nibbles && (width == 16 || width == 32)) {
+        int done = encode_to_e2m1_avx2(halves, count, factors, width == 16 ? 4 : 5, to, &unusual);
+        halves += (ptrdiff_t)2 * done, to += done / 2, count -= done;
+        factors += done / width, blocks -= done / width;
+    }
+#endif
     _Alignas(64) float of_pair[CHUNK / 2];
     if (width == 16)
         repeat(factors, blocks, 8, of_pair);
