@@ -180,12 +180,14 @@ static bool start_peer(sweep_run *r, qc_error *error) {
     return !as_peer.peer || start_backend(&r->peer, &as_peer, NULL, error);
 }
 
-/* The default benchmark's tensors are sized for a GPU, and a CPU gets smaller ones. */
-static bool suit_backend(const sweep_run *r, options *given, strings *ids, qc_error *error) {
-    if (!r->is_bench || !json_is_true(json_object_get(r->boss.hello, "cpu_only")))
-        return true;
-    given->cases.level = "bench-cpu";
-    strings_free(ids);
+/* The default benchmark depends on the backend: its tensors are sized for a GPU, and a CPU gets smaller ones. */
+static bool choose_cases_and_start(sweep_run *r, options *given, strings *ids, qc_error *error) {
+    if (!r->is_bench || given->cases.sweep_file || given->cases.lines.count > 0)
+        return choose_cases(given, ids, error) && start_backend(&r->boss, given, NULL, error);
+    if (!start_backend(&r->boss, given, NULL, error))
+        return false;
+    if (json_is_true(json_object_get(r->boss.hello, "cpu_only")))
+        given->cases.level = "bench-cpu";
     return choose_cases(given, ids, error);
 }
 
@@ -198,8 +200,8 @@ static int sweep(options *given, bool is_bench) {
     strings ids = {0};
     sweep_run r = {.given = given, .is_bench = is_bench};
     int status;
-    if (choose_cases(given, &ids, &error) && start_backend(&r.boss, given, NULL, &error) &&
-        suit_backend(&r, given, &ids, &error) && start_peer(&r, &error) && begin_results(&r, &ids, &error)) {
+    if (choose_cases_and_start(&r, given, &ids, &error) && start_peer(&r, &error) &&
+        begin_results(&r, &ids, &error)) {
         run_batches(&r, &ids);
         status = finish(&r);
     } else {

@@ -127,6 +127,13 @@ START_TEST(bench_times_a_case_beside_its_ceiling) {
 }
 END_TEST
 
+START_TEST(a_filter_applies_to_the_cpus_own_benchmark) {
+    expect_last_line(
+        expect_exit(0, "quantcheck bench --backend cpu --threads 1 --out out --filter '*token*=1024x1024*'"),
+        "1 passed, 0 failed, 0 skipped");
+}
+END_TEST
+
 START_TEST(gemms_are_drawn_beside_the_peer) {
     write_string("results.jsonl",
                  "{\"format\":1,\"backend\":\"ours\"}\n"
@@ -150,5 +157,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_models_tensors_can_be_the_inputs);
     tcase_add_test(tests, an_exhaustive_case_streams_every_chunk);
     tcase_add_test(tests, bench_times_a_case_beside_its_ceiling);
+    tcase_add_test(tests, a_filter_applies_to_the_cpus_own_benchmark);
     tcase_add_test(tests, gemms_are_drawn_beside_the_peer);
 }
