@@ -67,7 +67,7 @@ nvcc_compiles_for() {
     local nvcc=$1 arch folder status=0
     shift
     folder=$(mktemp -d)
-    echo '__global__ void kernel() {}' >"$folder/trial.cu"
+    printf '%s\n' 'static_assert(CUDART_VERSION >= 12050);' '__global__ void kernel() {}' >"$folder/trial.cu"
     for arch in "$@"; do
         "$nvcc" -std=c++20 "-gencode=arch=compute_$arch,code=sm_$arch" -c "$folder/trial.cu" -o "$folder/trial.o" \
             >/dev/null 2>&1 || status=1
@@ -89,7 +89,7 @@ find_nvcc() {
     done
     if [[ $refused ]]; then
         note "$refused ($("$refused" --version | grep -o 'release [0-9.]*')) cannot compile C++20 for $*." \
-            "The kernels need CUDA 12 or later (12.8 for 100a and 120a), and a host compiler that it supports."
+            "The kernels need CUDA 12.5 or later (12.8 for 100a and 120a), and a host compiler that it supports."
     else
         note "found no nvcc on the PATH or under /usr/local/cuda"
     fi
