@@ -8,6 +8,8 @@
 #include "kernels.h"
 #include "lanes.h"
 
+#define ODD_HALVES 0xAA /* a blend's mask */
+
 ALWAYS_INLINE __m256i load_sixteen(const uint8_t *halves, ptrdiff_t index) {
     return _mm256_loadu_si256((const __m256i *)halves + index);
 }
@@ -43,14 +45,13 @@ ALWAYS_INLINE int block_amaxes_avx2(const uint8_t *halves, int blocks, int sixte
 /* Which quarter of which binade each scaled magnitude lies in, counted from 0.375. Every tie of E2M1 starts a
  * quarter, and goes down if its top fraction bit is clear. Those count as the quarter below. */
 ALWAYS_INLINE __m256i quarters_of(__m256i magnitudes, float factor) {
-    const int odd_halves = 0xAA;
     __m256 gain = _mm256_set1_ps(factor);
     __m256i first = _mm256_slli_epi32(magnitudes, 16);
-    __m256i second = _mm256_blend_epi16(_mm256_setzero_si256(), magnitudes, odd_halves);
+    __m256i second = _mm256_blend_epi16(_mm256_setzero_si256(), magnitudes, ODD_HALVES);
     first = _mm256_castps_si256(_mm256_mul_ps(_mm256_castsi256_ps(first), gain));
     second = _mm256_castps_si256(_mm256_mul_ps(_mm256_castsi256_ps(second), gain));
-    __m256i high = _mm256_blend_epi16(_mm256_srli_epi32(first, 16), second, odd_halves);
-    __m256i low = _mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), odd_halves);
+    __m256i high = _mm256_blend_epi16(_mm256_srli_epi32(first, 16), second, ODD_HALVES);
+    __m256i low = _mm256_blend_epi16(first, _mm256_slli_epi32(second, 16), ODD_HALVES);
     __m256i stays = _mm256_or_si256(low, _mm256_and_si256(high, _mm256_set1_epi16(0x40)));
     high = _mm256_add_epi16(high, _mm256_cmpeq_epi16(stays, _mm256_setzero_si256()));
     return _mm256_sub_epi16(_mm256_srai_epi16(high, 5), _mm256_set1_epi16((int16_t)(bits_of(0.375F) >> 21)));
