@@ -45,7 +45,7 @@ char *must_copy(const char *string) __attribute__((returns_nonnull));
 /* For tensors. Aligned, not zeroed, and NULL with a message when memory runs out. */
 void *allocate_data(int64_t bytes, qc_error *error);
 
-/* The least of the machine's memory, its control group's limit, and `ulimit -v`, `-d` and `-m`. */
+/* The least of the machine's memory, its control group's limit, and `ulimit -v`, `-d` and `-m`. Read once. */
 int64_t memory_limit(void);
 bool fits_in_memory(const char *what, double bytes, qc_error *error);
 

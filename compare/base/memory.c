@@ -29,7 +29,7 @@ char *must_copy(const char *string) {
     return memcpy(must_resize(NULL, size, 1), string, size);
 }
 
-static int64_t machine_limit;
+static int64_t least_limit;
 
 /* A container or a Slurm job sets its limit on this process's control group, or on one above it. */
 static void obey_group(const char *root, char *group, const char *name) {
@@ -40,14 +40,14 @@ static void obey_group(const char *root, char *group, const char *name) {
         snprintf(path, sizeof path, "%s%s/%s", root, group, name);
         FILE *file = fopen(path, "re");
         if (file && fgets(digits, sizeof digits, file) && strtoll(digits, NULL, 10) > 0)
-            machine_limit = min_i64(machine_limit, strtoll(digits, NULL, 10));
+            least_limit = min_i64(least_limit, strtoll(digits, NULL, 10));
         if (file)
             fclose(file);
     }
 }
 
 static void find_machine_limit(void) {
-    machine_limit = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
+    least_limit = (int64_t)sysconf(_SC_PHYS_PAGES) * sysconf(_SC_PAGESIZE);
     FILE *groups = fopen("/proc/self/cgroup", "re");
     for (char line[PATH_MAX]; groups && fgets(line, sizeof line, groups);) {
         char *controller = strstr(line, ":memory:");
@@ -60,16 +60,19 @@ static void find_machine_limit(void) {
         fclose(groups);
 }
 
-int64_t memory_limit(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, find_machine_limit);
+static void find_limit(void) {
+    find_machine_limit();
     static const unsigned resources[] = {RLIMIT_AS, RLIMIT_DATA, RLIMIT_RSS};
-    int64_t bytes = machine_limit;
     struct rlimit limit;
     for (size_t i = 0; i < COUNT_OF(resources); i++)
-        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur < (rlim_t)bytes)
-            bytes = (int64_t)limit.rlim_cur;
-    return bytes;
+        if (getrlimit(resources[i], &limit) == 0 && limit.rlim_cur < (rlim_t)least_limit)
+            least_limit = (int64_t)limit.rlim_cur;
+}
+
+int64_t memory_limit(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, find_limit);
+    return least_limit;
 }
 
 bool fits_in_memory(const char *what, double bytes, qc_error *error) {
