@@ -178,7 +178,7 @@ static const key keys[] = {
     {"alpha", &choice_kind, FIELD(arithmetic.alpha), "how tensor and row scales are applied",
      NAMES("product", "a-first", "b-first"), ARITHMETIC},
     {"addends", &choice_kind, FIELD(arithmetic.addends), "the order of bias and residual",
-     NAMES("bias-first", "residual-first", "summed", "rounded"), ARITHMETIC},
+     NAMES("bias-first", "residual-first", "summed", "rounded", "each-rounded"), ARITHMETIC},
     {"fused", &choice_kind, FIELD(arithmetic.fused), "whether scale and addend go in one fma", NAMES("0", "1"), ARITHMETIC},
     {"activation", &choice_kind, FIELD(arithmetic.approximate), "whether GELU or SiLU is the reference's own",
      NAMES("exact", "approximate"), .applies = has_activation, .needs = "GELU or SwiGLU", ARITHMETIC},

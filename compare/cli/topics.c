@@ -66,7 +66,10 @@ static void list_models(void) {
     for (size_t i = 0; qc_model_at(i); i++) {
         const qc_model *model = qc_model_at(i);
         printf("  %-18s", model->name);
-        print_block(model->kind == QC_MODEL_MMA_SYNC ? "FP8 as two f16 blocks of" : "FP8", &model->narrow);
+        print_block(model->kind == QC_MODEL_MMA_SYNC || model->kind == QC_MODEL_MMA_CHAIN
+                        ? "FP8 as two f16 blocks of"
+                        : "FP8",
+                    &model->narrow);
         print_block("16-bit", &model->wide);
         print_block("scaled FP4", &model->fp4);
         printf(" rests on %s\n", model->evidence);

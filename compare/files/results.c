@@ -8,7 +8,8 @@
 #include "base/paths.h"
 #include "base/reading.h"
 
-const char *const verdict_names[VERDICT_COUNT] = {"pass", "wrong", "error", "crash", "timeout", "unsupported"};
+const char *const verdict_names[VERDICT_COUNT] = {"pass",    "wrong",       "error",       "crash",
+                                                  "timeout", "unsupported", "inconclusive"};
 
 verdict verdict_of(const json_t *result) {
     verdict value = PASS;

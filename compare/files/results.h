@@ -16,6 +16,7 @@ typedef enum verdict {
     CRASH,
     TIMEOUT,
     UNSUPPORTED,
+    INCONCLUSIVE,
     VERDICT_COUNT
 } verdict;
 

@@ -105,9 +105,11 @@ qc_status declare(void *opaque, const qc_call *call, qc_declaration *declaration
                      algorithm.tile, algorithm.stages, algorithm.splits, algorithm.reduction, algorithm.option);
         }
         order.unexplained |= !same_order(order, own);
+        order.narrow_partials |= own.narrow_partials;
         first = false;
     }
     *declaration->arithmetic = order;
+    declaration->needs_zero_padding = 1; // cuBLASLt's manual asks for it
     return QC_OK;
 }
 

@@ -39,6 +39,7 @@ qc_arithmetic arithmetic_of(const Algorithm &algorithm, const qc_call *call, int
     describe_epilogue(algorithm, call, &order);
     bool sums_in_f32 = algorithm.splits <= 1 || algorithm.reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     order.unexplained = k > 0 && (compute_capability != 90 || algorithm.id != WGMMA_ALGORITHM || !sums_in_f32);
+    order.narrow_partials = k > 0 && !sums_in_f32;
     // Elsewhere not even the accumulator has been seen, so the bound must be that of the coarsest one.
     if (compute_capability != 90)
         order.model = nullptr;

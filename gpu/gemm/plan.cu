@@ -123,7 +123,7 @@ bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job
            is_own(asked.fraction_bits, 13, 25) && is_own(asked.result_bits, 13, 23) &&
            agree(order.scale_at, asked.scale_at) && agree(order.split, asked.split) &&
            agree(order.lanes, asked.lanes) && agree(order.reduce, asked.reduce) && !asked.alpha && !asked.addends &&
-           !asked.fused;
+           !asked.fused && !asked.chain_scale;
 }
 
 const char *fastest_tile(const Job &job) {

@@ -43,10 +43,12 @@ int64_t qc_fast_fma_loop(qc_isa isa, int64_t repeats) {
     return (unsigned)isa > qc_best_isa() ? 0 : kernels_by_isa[isa].gemm->fma_loop(repeats);
 }
 
-qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
+typedef qc_status (*fast_op)(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+
+static fast_op find_op(const qc_call *call) {
     static const struct {
         const char *name;
-        qc_status (*run)(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+        fast_op run;
     } ops[] = {
         {"cast", fast_cast},
         {"scale", fast_scale},
@@ -58,16 +60,26 @@ qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
         {"gemm", fast_multiply},
         {"grouped-gemm", fast_multiply_groups},
     };
+    for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
+        if (strcmp(ops[i].name, call->op) == 0)
+            return ops[i].run;
+    return NULL;
+}
+
+bool qc_fast_covers(const qc_call *call) {
+    return find_op(call) != NULL;
+}
+
+qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
     if ((unsigned)isa > qc_best_isa()) {
         qc_describe(error, "this processor has no %s", qc_isa_name(isa));
         return QC_UNSUPPORTED;
     }
-    for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
-        if (strcmp(ops[i].name, call->op) == 0) {
-            fenv_t callers = enter_ieee_mode();
-            qc_status status = ops[i].run(&kernels_by_isa[isa], call, error);
-            leave_ieee_mode(&callers);
-            return status;
-        }
-    return qc_run(call, error);
+    fast_op run = find_op(call);
+    if (!run)
+        return qc_run(call, error);
+    fenv_t callers = enter_ieee_mode();
+    qc_status status = run(&kernels_by_isa[isa], call, error);
+    leave_ieee_mode(&callers);
+    return status;
 }

@@ -81,7 +81,7 @@ static void end_chains(const plan *with, const site *at, int64_t k, double (*cha
     for (int i = 0; i < at->rows; i++)
         if (p->arithmetic.promote)
             with->kernels->add_scaled(chains[i], p->scales_chains ? qc_side_scale(&p->a, at->row + i, k) : 1,
-                                      p->scales_chains ? scales_b : NULL, totals[i]);
+                                      p->scales_chains ? scales_b : NULL, p->arithmetic.chain_scale, totals[i]);
         else
             for (int j = 0; j < PANEL; j++)
                 totals[i][j] = (float)chains[i][j];

@@ -170,13 +170,19 @@ static void plain(const qc_fused_block *block, fast_factors a, fast_factors b, i
 }
 
 static void add_scaled(const double *restrict chains, float scale_a, const float *restrict scales_b,
-                       float *restrict totals) {
+                       qc_alpha_order order, float *restrict totals) {
     if (!scales_b)
         for (int j = 0; j < PANEL; j++)
             totals[j] += (float)chains[j];
-    else
+    else if (order == QC_ALPHA_PRODUCT)
         for (int j = 0; j < PANEL; j++)
             totals[j] = fmaf((float)chains[j], scale_a * scales_b[j], totals[j]);
+    else if (order == QC_ALPHA_A_FIRST)
+        for (int j = 0; j < PANEL; j++)
+            totals[j] = fmaf((float)chains[j] * scale_a, scales_b[j], totals[j]);
+    else
+        for (int j = 0; j < PANEL; j++)
+            totals[j] = fmaf((float)chains[j] * scales_b[j], scale_a, totals[j]);
 }
 
 /* Twelve vectors of sums hide the latency of two FMA units, and fit the registers. */

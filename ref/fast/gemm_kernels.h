@@ -25,7 +25,8 @@ typedef struct fast_gemm_kernels {
     fast_chain_kernel any_sums, mma_sync, fma;
     /* Plain sums of doubles. */
     fast_chain_kernel plain;
-    void (*add_scaled)(const double *chains, float scale_a, const float *scales_b, float *totals);
+    void (*add_scaled)(const double *chains, float scale_a, const float *scales_b, qc_alpha_order order,
+                       float *totals);
     int64_t (*fma_loop)(int64_t repeats);
 } fast_gemm_kernels;
 

@@ -26,7 +26,7 @@ bool fast_make_schedule(const qc_problem *p, fast_schedule *schedule) {
         for (int64_t at = 0; at < schedule->lane_start[lane + 1] - schedule->lane_start[lane]; at++) {
             int64_t within = at % schedule->chain_length;
             int64_t slot = within % MMA_SYNC_STEP;
-            if (p->kind == QC_MODEL_MMA_SYNC)
+            if (qc_widens_to_f16(p->kind))
                 within += slot % 16 / 2 * 4 + slot / 16 * 2 + slot % 2 - slot;
             int64_t position = at / schedule->chain_length * promote + within;
             bool live = within < promote && position < qc_lane_length(p, lane);

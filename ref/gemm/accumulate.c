@@ -49,16 +49,15 @@ static float step_tensor_core(const qc_fused_block *block, const qc_factor *prod
     return fuse(block, terms, count, c);
 }
 
-/* Two 16-bit blocks from zero, the first with the k whose k % 4 < 2. */
-static float step_mma_sync(const qc_fused_block *block, const qc_factor *products, float c) {
-    float sum = 0;
+/* Two 16-bit blocks, the first with the k whose k % 4 < 2. */
+static float step_as_f16(const qc_fused_block *block, const qc_factor *products, float sum) {
     for (int half = 0; half < 2; half++) {
         qc_factor terms[MMA_SYNC_STEP / 2];
         for (int i = 0; i < MMA_SYNC_STEP / 2; i++)
             terms[i] = products[i / 2 * 4 + 2 * half + i % 2];
         sum = fuse(block, terms, MMA_SYNC_STEP / 2, sum);
     }
-    return c + sum;
+    return sum;
 }
 
 float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c) {
@@ -80,7 +79,9 @@ float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, 
         if (p->kind == QC_MODEL_TENSOR_CORE)
             c = step_tensor_core(&p->block, products, c);
         else if (p->kind == QC_MODEL_MMA_SYNC)
-            c = step_mma_sync(&p->block, products, c);
+            c += step_as_f16(&p->block, products, 0);
+        else if (p->kind == QC_MODEL_MMA_CHAIN)
+            c = step_as_f16(&p->block, products, c);
         else
             for (int i = 0; i < count; i++)
                 if (is_exact)
@@ -100,8 +101,11 @@ static float sum_lane(const qc_problem *p, int64_t row, int64_t col, int64_t lan
     for (int64_t at = 0; at < length; at += promote) {
         float chain = qc_run_chain(p, row, col, lane, (qc_span){at, min_i64(at + promote, length)}, 0);
         int64_t k = qc_lane_k(p, lane, at);
-        total = p->scales_chains ? fmaf(chain, qc_side_scale(&p->a, row, k) * qc_side_scale(&p->b, col, k), total)
-                                 : total + chain;
+        float scale = 1;
+        if (p->scales_chains)
+            qc_last_product(p->arithmetic.chain_scale, &chain, qc_side_scale(&p->a, row, k),
+                            qc_side_scale(&p->b, col, k), &scale);
+        total = fmaf(chain, scale, total);
     }
     return total;
 }

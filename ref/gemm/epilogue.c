@@ -20,11 +20,9 @@ static float scale_and_add(const qc_problem *p, int64_t row, int64_t col, float 
     float scale_a;
     float scale_b;
     qc_outer_scales(p, row, col, &scale_a, &scale_b);
-    qc_alpha_order order = p->arithmetic.alpha;
-    float value = order == QC_ALPHA_PRODUCT ? sum : sum * (order == QC_ALPHA_A_FIRST ? scale_a : scale_b);
-    float last_scale = order == QC_ALPHA_PRODUCT   ? scale_a * scale_b
-                       : order == QC_ALPHA_A_FIRST ? scale_b
-                                                   : scale_a;
+    float value = sum;
+    float last_scale;
+    qc_last_product(p->arithmetic.alpha, &value, scale_a, scale_b, &last_scale);
     int added = p->arithmetic.fused != 0;
     /* With no addend the fma adds +0, which only changes the sign of a zero. */
     value = added ? fmaf(value, last_scale, count > 0 ? addends[0] : 0) : value * last_scale;
@@ -52,10 +50,12 @@ float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) 
     } else if (count == 2 && p->arithmetic.addends == QC_ADD_SUMMED) {
         addends[0] += addends[--count];
     }
-    bool rounds_first = call->in_residual && p->arithmetic.addends == QC_ADD_ROUNDED;
-    float value = scale_and_add(p, row, col, sum, addends, count - rounds_first);
-    if (rounds_first)
-        value = qc_decode(p->out, narrow(p->out, value)) + addends[count - 1];
+    int after_rounding = p->arithmetic.addends == QC_ADD_EACH_ROUNDED
+                             ? count
+                             : call->in_residual && p->arithmetic.addends == QC_ADD_ROUNDED;
+    float value = scale_and_add(p, row, col, sum, addends, count - after_rounding);
+    for (int i = count - after_rounding; i < count; i++)
+        value = qc_decode(p->out, narrow(p->out, value)) + addends[i];
     return call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? qc_plain_gelu(value) : value;
 }
 

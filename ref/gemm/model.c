@@ -22,6 +22,8 @@ static const qc_model models[] = {
      "captures from a B200"},
     {"fma", QC_MODEL_FMA, NONE, NONE, NONE, "a definition"},
     {"exact", QC_MODEL_EXACT, NONE, NONE, NONE, "a definition"},
+    {"hopper-mma-chain", QC_MODEL_MMA_CHAIN, BLOCK(16, 25, 23, -133), BLOCK(16, 25, 23, -133), NONE,
+     "a capture of a Triton kernel on Hopper"},
 };
 // clang-format on
 

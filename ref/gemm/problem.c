@@ -21,8 +21,9 @@ static qc_side describe_side(const qc_call *call, int index) {
 static qc_status check_order(const qc_problem *p, qc_error *error) {
     const qc_arithmetic *order = &p->arithmetic;
     if ((unsigned)order->scale_at > QC_SCALE_CHAINS || (unsigned)order->reduce > QC_REDUCE_TREE ||
-        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_ROUNDED)
-        return REFUSE(error, "unknown scale_at, reduce, alpha or addends");
+        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_EACH_ROUNDED ||
+        (unsigned)order->chain_scale > QC_ALPHA_B_FIRST)
+        return REFUSE(error, "unknown scale_at, reduce, alpha, addends or chain_scale");
     if (order->promote < 0 || order->split < 0 || order->lanes < 0 || order->promote > QC_MAX_EXTENT ||
         order->split > QC_MAX_EXTENT || order->lanes > (1 << 16) || (order->lanes && !order->split))
         return REFUSE(error,
@@ -42,7 +43,7 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
     bool narrow = !dequantizes && qc_format_bits(p->a.format) <= 8 && qc_format_bits(p->b.format) <= 8;
     bool fp4 = narrow && p->scales_factors && model->fp4.length && qc_format_bits(p->a.format) == 4 &&
                qc_format_bits(p->b.format) == 4;
-    p->kind = model->kind == QC_MODEL_MMA_SYNC && !narrow ? QC_MODEL_TENSOR_CORE : model->kind;
+    p->kind = qc_widens_to_f16(model->kind) && !narrow ? QC_MODEL_TENSOR_CORE : model->kind;
     p->block = fp4 ? model->fp4 : narrow ? model->narrow : model->wide;
     bool customised = order->block_length || order->fraction_bits || order->result_bits;
     if (p->kind == QC_MODEL_FMA || p->kind == QC_MODEL_EXACT)
@@ -61,12 +62,12 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
         p->block.result_bits > F32_FRACTION_BITS)
         return REFUSE(error, "L must lie in 1..%d, F in 1..%d and P in 1..%d", MAX_FUSED_LENGTH, MAX_FRACTION_BITS,
                       F32_FRACTION_BITS);
-    if (p->kind == QC_MODEL_MMA_SYNC && order->block_length)
+    if (qc_widens_to_f16(p->kind) && order->block_length)
         return REFUSE(error, "the model %s has a fixed L", model->name);
     if (p->block.length % p->block.group || order->split % p->block.group || order->promote % p->block.group)
         return REFUSE(error, "block-scaled FP4 needs L, promote and split in multiples of %d", p->block.group);
-    p->step = p->kind == QC_MODEL_MMA_SYNC ? MMA_SYNC_STEP : p->block.length;
-    if (p->kind == QC_MODEL_MMA_SYNC)
+    p->step = qc_widens_to_f16(p->kind) ? MMA_SYNC_STEP : p->block.length;
+    if (qc_widens_to_f16(p->kind))
         p->a.lowest_exponent = p->b.lowest_exponent = 1 - qc_format_find("f16")->bias;
     return QC_OK;
 }
@@ -95,6 +96,16 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
         return QC_OK;
     const qc_model *model = qc_model_find(order->model);
     return model ? choose_block(p, model, error) : REFUSE(error, "unknown model '%s'", order->model);
+}
+
+qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error *error) {
+    qc_problem p;
+    TRY(qc_check_call(call, error));
+    if (!call->gemm || !call->arithmetic || !call->in_a || !call->in_b)
+        return REFUSE(error, "the op %s has no accumulator", call->op);
+    TRY(qc_pose_problem(call, &p, error));
+    *block = p.block;
+    return QC_OK;
 }
 
 qc_status qc_prepare_to_compute(qc_problem *p, qc_error *error) {

@@ -91,6 +91,17 @@ void qc_finish_swiglu(const qc_problem *p, int64_t row, int64_t col, const float
 /* The two scales that follow the sum. Each is 1 where there is none. */
 void qc_outer_scales(const qc_problem *p, int64_t row, int64_t col, float *scale_a, float *scale_b);
 
+static inline bool qc_widens_to_f16(qc_model_kind kind) {
+    return kind == QC_MODEL_MMA_SYNC || kind == QC_MODEL_MMA_CHAIN;
+}
+
+/* value * scale_a * scale_b in the given order, as the two factors of the last product. */
+static inline void qc_last_product(qc_alpha_order order, float *value, float scale_a, float scale_b, float *last) {
+    *last = order == QC_ALPHA_PRODUCT ? scale_a * scale_b : order == QC_ALPHA_A_FIRST ? scale_b : scale_a;
+    if (order != QC_ALPHA_PRODUCT)
+        *value *= order == QC_ALPHA_A_FIRST ? scale_a : scale_b;
+}
+
 static inline double power_of_two(int exponent) {
     union {
         uint64_t bits;

@@ -46,7 +46,8 @@ static const promise promises[] = {
     AT(20, fraction_bits, int32_t), AT(24, result_bits, int32_t), AT(28, scale_at, qc_scale_point),
     AT(32, promote, int64_t), AT(40, split, int64_t), AT(48, lanes, int64_t), AT(56, reduce, qc_reduction),
     AT(60, alpha, qc_alpha_order), AT(64, addends, qc_addend_order), AT(68, fused, int32_t),
-    AT(72, approximate, int32_t), AT(76, unexplained, int32_t),
+    AT(72, approximate, int32_t), AT(76, unexplained, int32_t), AT(80, chain_scale, qc_alpha_order),
+    AT(84, narrow_partials, int32_t),
 #undef STRUCT
 #define STRUCT qc_gemm
     SIZE(192), AT(0, size, size_t), AT(8, scaling, qc_scaling), AT(12, epilogue, qc_epilogue),
@@ -75,7 +76,7 @@ static const promise promises[] = {
 #undef STRUCT
 #define STRUCT qc_declaration
     SIZE(280), AT(0, size, size_t), AT(8, arithmetic, qc_arithmetic *), AT(16, kernel, char[128]),
-    AT(144, emulated, int64_t),
+    AT(144, emulated, int64_t), AT(152, needs_zero_padding, int64_t),
 #undef STRUCT
 #define STRUCT qc_backend
     AT(0, size, size_t), AT(8, call_size, size_t), AT(16, recipe_size, size_t), AT(24, tensor_size, size_t),
@@ -153,11 +154,13 @@ static const promise promises[] = {
     VALUE(QC_REDUCE_SERIAL, 0), VALUE(QC_REDUCE_TREE, 1),
     VALUE(QC_ALPHA_PRODUCT, 0), VALUE(QC_ALPHA_A_FIRST, 1), VALUE(QC_ALPHA_B_FIRST, 2),
     VALUE(QC_ADD_BIAS_FIRST, 0), VALUE(QC_ADD_RESIDUAL_FIRST, 1), VALUE(QC_ADD_SUMMED, 2), VALUE(QC_ADD_ROUNDED, 3),
+    VALUE(QC_ADD_EACH_ROUNDED, 4),
     VALUE(QC_ENCODING_IEEE, 0), VALUE(QC_ENCODING_FN, 1), VALUE(QC_ENCODING_FNUZ, 2), VALUE(QC_ENCODING_FINITE, 3),
     VALUE(QC_ENCODING_INTEGER, 4), VALUE(QC_ENCODING_EXPONENT, 5), VALUE(QC_ENCODING_BITS, 6),
     VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
     VALUE(QC_USE_FACTOR, 16),
     VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),
+    VALUE(QC_MODEL_MMA_CHAIN, 4),
     VALUE(QC_ISA_PORTABLE, 0), VALUE(QC_ISA_AVX2, 1), VALUE(QC_ISA_AVX512, 2),
     VALUE(QC_WHOLE_AXIS, 0), VALUE(QC_MAX_DIGITS, 8), VALUE(QC_DEFAULT_WARPS, 8), VALUE(QC_MAX_RANK, 8),
     VALUE(QC_TRANSCODE_BLOCK, 128), VALUE(QC_SWIGLU_BLOCK, 128),
@@ -220,6 +223,8 @@ static const struct {
     FUNCTION(float, qc_gelu, (float)), FUNCTION(float, qc_silu, (float)), FUNCTION(qc_isa, qc_best_isa, (void)),
     FUNCTION(const char *, qc_isa_name, (qc_isa)),
     FUNCTION(qc_status, qc_fast_run, (const qc_call *, qc_isa, qc_error *)),
+    FUNCTION(qc_status, qc_resolve_block, (const qc_call *, qc_fused_block *, qc_error *)),
+    FUNCTION(bool, qc_fast_covers, (const qc_call *)),
     FUNCTION(qc_status, qc_fast_enclose, (const qc_call *, int64_t, int64_t, qc_enclosure *, qc_error *)),
     FUNCTION(int64_t, qc_fast_fma_loop, (qc_isa, int64_t)),
 };

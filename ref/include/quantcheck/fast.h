@@ -17,6 +17,9 @@ QC_EXTERN const char *qc_isa_name(qc_isa isa);
 /* As qc_run. It may allocate a little memory, and gives QC_FAILED without it. */
 QC_EXTERN qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error);
 
+/* False if qc_fast_run hands this op to the scalar code, so that comparing the two would show nothing. */
+QC_EXTERN bool qc_fast_covers(const qc_call *call);
+
 /* What one sum of a GEMM should come to before any rounding, bias or activation, and how far off it may be. */
 typedef struct qc_enclosure {
     double value;  /* with every scale applied. It is exact but for double's own rounding, which `radius` covers */

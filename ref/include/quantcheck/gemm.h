@@ -6,9 +6,10 @@
 
 typedef enum qc_model_kind {
     QC_MODEL_TENSOR_CORE,
-    QC_MODEL_MMA_SYNC, /* narrow inputs are widened to f16, and each 32 of them are added to the sum in fp32 */
-    QC_MODEL_FMA,      /* one fp32 fma for each product */
-    QC_MODEL_EXACT,    /* a chain is the true sum, rounded once to fp32 */
+    QC_MODEL_MMA_SYNC,  /* narrow inputs are widened to f16, and each 32 of them are added to the sum in fp32 */
+    QC_MODEL_FMA,       /* one fp32 fma for each product */
+    QC_MODEL_EXACT,     /* a chain is the true sum, rounded once to fp32 */
+    QC_MODEL_MMA_CHAIN, /* as QC_MODEL_MMA_SYNC, but the sum runs through the f16 blocks */
 } qc_model_kind;
 
 /* One fused block of a tensor core. A length of 0 means that the chip has no such block. */
@@ -32,6 +33,10 @@ typedef struct qc_model {
 /* NULL past the last model, or for an unknown name. A qc_model may grow at its end, so keep the pointer. */
 QC_EXTERN const qc_model *qc_model_at(size_t index);
 QC_EXTERN const qc_model *qc_model_find(const char *name);
+
+/* The fused block that a call's model uses for its formats and scaling, with the call's own L, F and P. Its length
+ * is 0 for a model that has no blocks, and where the call names no model. It reads no operand's data. */
+QC_EXTERN qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error *error);
 
 /* in_a, in_b [n,k] and in_c [1,n] -> out_d [1,n]: row i times row i, starting from c[i] */
 QC_EXTERN qc_status qc_dot(const qc_call *call, qc_error *error);

@@ -19,8 +19,9 @@ typedef struct qc_declaration {
     size_t size;
     qc_arithmetic *arithmetic; /* arrives as the case asks for it, and is overwritten with what the kernel does */
     char kernel[128];
-    int64_t emulated; /* nonzero if the hardware has no such scaling of its own */
-    uint64_t reserved[16];
+    int64_t emulated;           /* nonzero if the hardware has no such scaling of its own */
+    int64_t needs_zero_padding; /* nonzero if the kernel may read the padding of its inputs' scales */
+    uint64_t reserved[15];
 } qc_declaration;
 
 /* The one struct that grows at its end. The harness reads `size` bytes of it, and takes the rest as zero. */

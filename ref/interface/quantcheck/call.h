@@ -187,8 +187,9 @@ typedef enum qc_alpha_order {
 typedef enum qc_addend_order {
     QC_ADD_BIAS_FIRST,
     QC_ADD_RESIDUAL_FIRST,
-    QC_ADD_SUMMED,  /* bias + residual comes first */
-    QC_ADD_ROUNDED, /* the output is rounded, then the residual is added and it is rounded again */
+    QC_ADD_SUMMED,       /* bias + residual comes first */
+    QC_ADD_ROUNDED,      /* the output is rounded, then the residual is added and it is rounded again */
+    QC_ADD_EACH_ROUNDED, /* the same before the bias too */
 } qc_addend_order;
 
 /* Every choice that decides a GEMM's bits and that is the kernel's to make. */
@@ -206,7 +207,10 @@ typedef struct qc_arithmetic {
     int32_t fused;       /* the last scale and the first addend go in one fma */
     int32_t approximate; /* GELU or SiLU is the kernel's own approximation */
     int32_t unexplained; /* the model is known, and the order of the sums is not */
-    uint64_t reserved[12];
+    qc_alpha_order
+        chain_scale;         /* how a chain meets its two block scales; the last product is fused with the total */
+    int32_t narrow_partials; /* an order that is not known may hold split-K's partial sums in the output's type */
+    uint64_t reserved[11];
 } qc_arithmetic;
 
 /* D = A * B^T. The layout of the scales is in the call's recipe. */
