@@ -17,11 +17,11 @@ add_custom_target(quantcheck_version BYPRODUCTS ${generated}/version.h VERBATIM
   COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR} -DVERSION=${PROJECT_VERSION}
           -DOUTPUT=${generated}/version.h -P ${CMAKE_CURRENT_SOURCE_DIR}/version.cmake)
 
-file(GLOB sources CONFIGURE_DEPENDS */*.c)
-list(FILTER sources EXCLUDE REGEX "compare/(tests/[^/]*|cli/main\\.c)$")
+file(GLOB sources CONFIGURE_DEPENDS engine/*/*.c program/*/*.c)
+list(FILTER sources EXCLUDE REGEX "program/cli/main\\.c$")
 add_library(harness STATIC ${sources} ${generated}/embedded.c)
 add_dependencies(harness quantcheck_version)
-target_include_directories(harness PUBLIC . ${generated})
+target_include_directories(harness PUBLIC engine program ${generated})
 target_include_directories(harness SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR} ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(harness PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # These two let the input patterns vectorise, and change no value.
@@ -32,7 +32,7 @@ if(CMAKE_C_COMPILER_ID STREQUAL GNU)
 endif()
 target_link_libraries(harness PUBLIC quantcheck ${JANSSON_LIBRARY} OpenMP::OpenMP_C Threads::Threads ${CMAKE_DL_LIBS} m)
 
-add_executable(quantcheck_program cli/main.c)
+add_executable(quantcheck_program program/cli/main.c)
 target_link_libraries(quantcheck_program PRIVATE harness)
 quantcheck_program(quantcheck_program)
 

@@ -2,10 +2,10 @@
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
-#include "base/json.h"
-#include "base/paths.h"
 #include "files/vector.h"
 #include "ops/op.h"
+#include "system/json.h"
+#include "system/paths.h"
 #include "testing.h"
 
 /* Moves into an empty folder, which stays behind only if the test fails. Give it to tcase_add_checked_fixture. */

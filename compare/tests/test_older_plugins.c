@@ -1,6 +1,6 @@
 /* A plug-in built against an older header never gets a call that sets a field which it cannot see. */
-#include "run/backend.h"
 #include "support.h"
+#include "trial/backend.h"
 
 static qc_status support_for(qc_backend api, const char *id) {
     const test_case *c = case_of(id);

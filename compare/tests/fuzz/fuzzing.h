@@ -3,8 +3,8 @@
 #ifndef FUZZING_H
 #define FUZZING_H
 
-#include "base/json.h"
 #include "base/text.h"
+#include "system/json.h"
 
 /* Each target defines this. The input has a NUL after it, and the current folder is the target's own. */
 void fuzz(const char *input, size_t size);

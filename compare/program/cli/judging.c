@@ -1,0 +1,72 @@
+#include "cli/judging.h"
+
+#include <ctype.h>
+#include <math.h>
+
+#include "report/describe.h"
+#include "report/report.h"
+#include "system/paths.h"
+
+#define DEFAULT_TIMEOUT 60
+
+static json_t *worker_settings(const options *given, const char *backend_name) {
+    json_t *settings = json_object();
+    put_path(settings, "backend", backend_name);
+    put_integer(settings, "device", given->device);
+    put_path(settings, "input", given->cases.input_file);
+    if (given->out) {
+        char *failures = join_path(given->out, FAILURES_NAME);
+        put_path(settings, "failures", failures);
+        free(failures);
+    }
+    return settings;
+}
+
+qc_status start_worker_for(supervisor *s, const options *given, const char *name, qc_error *error) {
+    /* The scalar reference may take minutes on a user's tensor, and that is no failure. */
+    double usual = strcasecmp(name, "reference") == 0 ? INFINITY : DEFAULT_TIMEOUT;
+    return supervisor_start(s, worker_settings(given, name), given->timeout > 0 ? given->timeout : usual, error);
+}
+
+bool start_backend(supervisor *s, const options *given, const char *fallback, qc_error *error) {
+    const char *name = given->backend ? given->backend : fallback ? fallback : "cuda";
+    qc_status status = start_worker_for(s, given, name, error);
+    if (status == QC_UNSUPPORTED && !given->backend && !fallback) {
+        qc_error no_gpu = *error;
+        supervisor_stop(s, error);
+        name = "cpu";
+        status = start_worker_for(s, given, name, error);
+        if (status == QC_OK)
+            put_string(s->hello, "no_gpu", no_gpu.message);
+    }
+    if (status == QC_OK)
+        return true;
+    supervisor_stop(s, &(qc_error){0});
+    return status == QC_INVALID ? false : FAIL_WITHIN(error, "the backend '%s' cannot run", name);
+}
+
+void print_result(const json_t *result, const char *subject, bool with_details) {
+    verdict outcome = verdict_of(result);
+    text out = {0};
+    for (const char *c = get_string(result, "verdict"); *c; c++)
+        text_printf(&out, "%c", is_failure(outcome) ? toupper((unsigned char)*c) : *c);
+    text_add(&out, " ");
+    text_add_printable(&out, subject);
+    if (outcome == UNSUPPORTED) {
+        text_add(&out, ": ");
+        summarise_failure(result, &out);
+    }
+    text_add(&out, "\n");
+    if (is_failure(outcome) && with_details)
+        describe_failure(result, "  ", &out);
+    fputs(out.chars, stdout);
+    text_free(&out);
+}
+
+int conclude(const tally *counts, bool sound) {
+    bool judged_any = counts->passed + counts->failed + counts->known > 0;
+    if (sound && !judged_any)
+        complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
+    printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);
+    return !sound || !judged_any ? EXIT_BAD_USAGE : counts->failed ? EXIT_CASE_FAILED : EXIT_PASSED;
+}

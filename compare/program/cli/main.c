@@ -1,0 +1,101 @@
+#include <omp.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "cli/options.h"
+#include "version.h"
+#include "worker/worker.h"
+
+#define MOST_THREADS 4096
+#define ADDRESSES_A_THREAD (UINT64_C(256) << 20)
+
+static const command *const commands[] = {
+    &run_command,   &bench_command,    &check_command, &explain_command, &probe_command, &export_command,
+    &apply_command, &accuracy_command, &diff_command,  &merge_command,   &list_command,  &report_command,
+};
+
+static void print_help(FILE *to) {
+    fputs("quantcheck checks low-precision arithmetic against a bit-exact reference.\n\n"
+          "usage: quantcheck COMMAND [OPTIONS]\n\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("\nStart with `quantcheck run`. `quantcheck COMMAND --help` has the options and examples.\n"
+          "Exit status: 0 all passed; 1 a case failed; 2 bad usage, bad input, or nothing ran.\n",
+          to);
+}
+
+static const command *find_command(const char *name, qc_error *error) {
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (same(commands[i]->name, name))
+            return commands[i];
+    strings known = {0};
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        strings_add(&known, commands[i]->name);
+    fail_unknown(error, "command", name, &known);
+    strings_free(&known);
+    return NULL;
+}
+
+/* Each thread reserves addresses for a stack and a heap, and OpenMP ends the program if it cannot start one. */
+static int64_t most_threads(void) {
+    struct rlimit limit = {RLIM_INFINITY};
+    getrlimit(RLIMIT_AS, &limit);
+    return max_i64(min_i64((int64_t)(limit.rlim_cur / ADDRESSES_A_THREAD), MOST_THREADS), 1);
+}
+
+/* Workers read the variable, and this process has read it already. */
+static void set_threads(int64_t threads) {
+    char *number = format_string("%" PRId64, threads);
+    setenv("OMP_NUM_THREADS", number, 1);
+    omp_set_num_threads((int)threads);
+    free(number);
+}
+
+static int dispatch(int argc, char **argv) {
+    bool wants_help = same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h");
+    if (wants_help && argc == 2) {
+        print_help(stdout);
+        return EXIT_PASSED;
+    }
+    qc_error error;
+    const command *cmd = find_command(argv[1 + wants_help], &error);
+    if (!cmd)
+        return complain(&error);
+    options given = {0};
+    int status = EXIT_PASSED;
+    if (!wants_help && !parse_options(cmd, argc, argv, &given, &error)) {
+        status = complain(&error);
+    } else if (wants_help || given.help) {
+        print_command_help(cmd);
+    } else {
+        if (given.threads > 0 || omp_get_max_threads() > most_threads())
+            set_threads(min_i64(given.threads > 0 ? given.threads : omp_get_max_threads(), most_threads()));
+        status = cmd->run(&given);
+    }
+    free_options(&given);
+    return status;
+}
+
+int main(int argc, char **argv) {
+    json_use_checked_allocation();
+    if (argc < 2) {
+        print_help(stderr);
+        return EXIT_BAD_USAGE;
+    }
+    if (same(argv[1], "worker"))
+        return serve();
+    if (same(argv[1], "--version")) {
+        puts("quantcheck " QUANTCHECK_VERSION " (" QUANTCHECK_COMMIT ")");
+        return EXIT_PASSED;
+    }
+    /* A limit on file size then shows as a failed write, like a full disk. */
+    signal(SIGXFSZ, SIG_IGN);
+    setvbuf(stdout, NULL, _IOLBF, 0);
+    int status = dispatch(argc, argv);
+    if (fflush(stdout) != 0 || ferror(stdout)) {
+        fputs("quantcheck: the output could not be written\n", stderr);
+        return EXIT_BAD_USAGE;
+    }
+    return status;
+}

@@ -1,0 +1,80 @@
+/* results.jsonl: a header line, then one result a line. A run is complete when it has as many as it planned. */
+#ifndef RESULTS_H
+#define RESULTS_H
+
+#include "base/text.h"
+#include "system/json.h"
+
+#define RESULTS_FORMAT 1
+#define RESULTS_NAME "results.jsonl"
+#define PEER_NAME "peer.jsonl"
+
+typedef enum verdict {
+    PASS,
+    WRONG,
+    ERROR,
+    CRASH,
+    TIMEOUT,
+    UNSUPPORTED,
+    INCONCLUSIVE,
+    VERDICT_COUNT
+} verdict;
+
+extern const char *const verdict_names[VERDICT_COUNT];
+
+/* VERDICT_COUNT for a verdict that is missing or unknown. */
+verdict verdict_of(const json_t *result);
+void set_verdict(json_t *result, verdict value, const char *reason);
+bool is_failure(verdict value);
+
+/* Whether the file of known failures names the case, and whether it is a failure that the file does not name. */
+bool is_known(const json_t *result);
+bool fails_the_run(const json_t *result);
+
+typedef struct tally {
+    size_t of[VERDICT_COUNT];
+    size_t passed, failed, skipped;
+    size_t known; /* failures that count as skipped, and not in `of` */
+} tally;
+
+void tally_add(tally *counts, const json_t *result);
+
+typedef struct results {
+    json_t *header;
+    json_t *lines; /* an array */
+} results;
+
+tally tally_results(const results *run);
+int64_t missing_results(const results *run);
+
+/* `path` is the file or its folder. A last line that was cut short is dropped. */
+bool results_load(const char *path, results *run, qc_error *error);
+void results_free(results *run);
+
+/* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
+bool attach_peer_timings(results *run, const char *path, qc_error *error);
+
+/* An object from each reason for `unsupported` to how many results give it. */
+json_t *count_skip_reasons(const results *run);
+
+/* An object from each case's id to its result. */
+json_t *results_by_case(const results *run);
+
+/* The fields that say what made a run, and where. */
+json_t *results_header(const char *command);
+
+/* Writes each line to disk as it comes. Starts as {0}. */
+typedef struct results_writer {
+    char *path;
+    int descriptor;
+} results_writer;
+
+/* Fails if the folder holds a results file that quantcheck did not write. */
+bool may_write_results(const char *folder, qc_error *error);
+
+/* Starts the file afresh with what `run` holds so far. */
+bool results_begin(results_writer *writer, const char *folder, const results *run, qc_error *error);
+bool results_append(const results_writer *writer, const json_t *result, qc_error *error);
+void results_end(results_writer *writer);
+
+#endif

@@ -1,0 +1,78 @@
+#include "files/source.h"
+
+#include "files/loose.h"
+#include "system/paths.h"
+#include "system/reading.h"
+
+#define MAX_CASE_FILE_BYTES (1 << 20)
+
+static bool list_folder(const char *folder, strings *pairs, qc_error *error) {
+    strings files = {0};
+    bool listed = find_files(folder, (const char *const[]){".hex", ".mem", ".npy", ".bin", NULL}, &files, error);
+    for (size_t i = 0; listed && i < files.count; i++) {
+        const char *name = base_name(files.items[i]);
+        if (names_a_tensor(name))
+            strings_take(pairs, format_string("%.*s=%s", (int)strlen(name) - 4, name, files.items[i]));
+    }
+    strings_free(&files);
+    return listed;
+}
+
+static bool take_case(const line *next, void *context, qc_error *error) {
+    text *id = context;
+    if (id->length)
+        return FAIL(error, "this file holds one case id, on one line");
+    text_add(id, next->chars);
+    return true;
+}
+
+static bool open_folder(const char *path, const char *id, tensor_file *file, qc_error *error) {
+    text stored = {0};
+    if (!read_lines(path, MAX_CASE_FILE_BYTES, take_case, &stored, error)) {
+        text_free(&stored);
+        return false;
+    }
+    id = *id ? id : text_chars(&stored);
+    char *folder = folder_of(path);
+    strings pairs = {0};
+    bool opened = (list_folder(folder, &pairs, error) && open_loose(id, &pairs, file, error)) ||
+                  FAIL_WITHIN(error, "%s", path);
+    if (opened) {
+        free(file->path);
+        file->path = must_copy(path);
+    }
+    free(folder);
+    strings_free(&pairs);
+    text_free(&stored);
+    return opened;
+}
+
+static bool open_vector_file(const char *path, const char *id, tensor_file *file, qc_error *error) {
+    if (ends_with_any_case(path, CASE_FILE))
+        return open_folder(path, id, file, error);
+    if (!tensor_file_open(path, file, error))
+        return false;
+    if (file->is_npy) {
+        tensor_file_close(file);
+        return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on",
+                    path);
+    }
+    if (*id && !file->metadata)
+        file->metadata = json_object();
+    if (*id)
+        put_string(file->metadata, "case", id);
+    return true;
+}
+
+bool open_source(const json_t *source, tensor_file *file, qc_error *error) {
+    const json_t *loose = json_object_get(source, "loose");
+    strings pairs = {0};
+    for (size_t i = 0; i < json_array_size(loose); i++)
+        strings_take(&pairs, get_path(json_array_get(loose, i), "pair"));
+    char *path = get_path(source, "file");
+    const char *id = get_string(source, "case");
+    bool opened = loose ? open_loose(id, &pairs, file, error) : open_vector_file(path, id, file, error);
+    free(path);
+    strings_free(&pairs);
+    return opened;
+}

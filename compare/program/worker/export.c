@@ -1,0 +1,71 @@
+/* The job that writes one case's inputs, and its expected outputs, for a device that quantcheck cannot call. */
+#include "files/hex.h"
+#include "files/source.h"
+#include "files/vector.h"
+#include "inputs/pattern.h"
+#include "ops/op.h"
+#include "system/output.h"
+#include "system/paths.h"
+#include "trial/trial.h"
+
+/* Expected outputs get a name of their own, so that `check` cannot take them for the design's. */
+static bool write_hex_folder(const char *folder, const test_case *c, const operands *set, qc_error *error) {
+    bool written = make_folders(folder, error);
+    for (size_t i = 0; written && i < set->count; i++) {
+        const operand *item = &set->items[i];
+        char *path =
+            format_string("%s/%s%s.hex", folder, item->is_output ? "expected" : "in", strchr(item->name, '.'));
+        written = !item->tensor.data || hex_write(path, item, error);
+        free(path);
+    }
+    text contents = {0};
+    char *id = case_id(c);
+    char *path = join_path(folder, CASE_FILE);
+    text_printf(&contents, "# " OWNER_MARK "\n%s\n", id);
+    written = written && write_text_file(path, has_our_mark, &contents, error);
+    free(path);
+    free(id);
+    text_free(&contents);
+    return written;
+}
+
+static bool write_case(const json_t *request, const test_case *c, const operands *set, qc_error *error) {
+    char *folder = get_path(request, "out");
+    char *name = vector_file_name(c);
+    char *path = join_path(folder, name);
+    bool hex = get_integer(request, "hex");
+    if (hex)
+        *strrchr(path, '.') = '\0';
+    bool written =
+        hex ? write_hex_folder(path, c, set, error) : vector_save(path, c, set, "quantcheck export", error);
+    free(path);
+    free(name);
+    free(folder);
+    return written;
+}
+
+void serve_export(worker *w, const json_t *request) {
+    test_case c;
+    if (!requested_case(w, get_string(request, "case"), &c))
+        return;
+    bool with_outputs = !get_integer(request, "inputs_only");
+    trial t;
+    qc_error error;
+    bool ready = trial_begin(&t, w, &c);
+    if (ready && case_chunks(&c) > 1)
+        ready = accept_status(t.result, QC_UNSUPPORTED,
+                              &(qc_error){"an exhaustive case is exported by parts; add chunk=N"});
+    ready = ready && trial_make_inputs(&t);
+    if (ready && with_outputs) {
+        bool solved = allocate_operands(&t.want, true, &error) &&
+                      consult_oracle(choose_oracle(&t.want, false), &t.c, &t.want, &error);
+        ready = accept_status(t.result, solved ? QC_OK : QC_FAILED, &error);
+    }
+    /* Only expected outputs tie a GEMM to the reference's own accumulator. */
+    if (ready)
+        accept_status(t.result,
+                      write_case(request, with_outputs || c.op == &dot_op ? &t.c : &c, &t.want, &error) ? QC_OK
+                                                                                                        : QC_FAILED,
+                      &error);
+    send_message(trial_end(&t));
+}

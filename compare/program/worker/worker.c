@@ -1,0 +1,131 @@
+/* A worker runs the backend in a process of its own, so that a crash or a hang costs one case. */
+#include "worker/worker.h"
+
+#include <locale.h>
+#include <malloc.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/prctl.h>
+#include <unistd.h>
+
+static void send_line(const char *line) {
+    if (dprintf(WORKER_DESCRIPTOR, "%s", line) < 0)
+        _Exit(EXIT_BAD_USAGE);
+}
+
+void send_message(json_t *message) {
+    char *line = json_line(message);
+    send_line(line);
+    free(line);
+    json_decref(message);
+}
+
+void watch_backend(bool watching) {
+    send_line(watching ? WATCH_ON "\n" : WATCH_OFF "\n");
+}
+
+json_t *new_result(const worker *w, const test_case *c) {
+    json_t *result = json_object();
+    char *id = case_id(c);
+    put_string(result, "case", id);
+    put_string(result, "backend", w->under_test.api.name);
+    set_verdict(result, PASS, NULL);
+    free(id);
+    return result;
+}
+
+bool accept_status(json_t *result, qc_status status, const qc_error *error) {
+    if (status != QC_OK) {
+        /* A backend may have left its message without an end. */
+        char *reason = format_string("%.*s", (int)sizeof error->message - 1, error->message);
+        set_verdict(result, status == QC_UNSUPPORTED ? UNSUPPORTED : ERROR, reason);
+        free(reason);
+    }
+    return status == QC_OK;
+}
+
+static json_t *receive(FILE *from) {
+    char *line = NULL;
+    size_t capacity = 0;
+    json_t *message = getline(&line, &capacity, from) > 0 ? json_loads(line, 0, NULL) : NULL;
+    free(line);
+    return message;
+}
+
+static void put_bounded(json_t *object, const char *key, const char *chars, size_t size) {
+    char *value = format_string("%.*s", (int)size, chars);
+    put_string(object, key, value);
+    free(value);
+}
+
+static bool greet(worker *w) {
+    qc_error error;
+    json_t *hello = json_object();
+    backend *b = &w->under_test;
+    char *name = get_path(w->settings, "backend");
+    watch_backend(true);
+    qc_status status = backend_open(name, (int)get_integer(w->settings, "device"), b, &error);
+    watch_backend(false);
+    free(name);
+    char *input = get_path(w->settings, "input");
+    if (status == QC_OK && *input && !tensor_file_open(input, &w->input, &error))
+        status = QC_INVALID;
+    free(input);
+    put_integer(hello, "status", status);
+    if (status == QC_OK) {
+        put_string(hello, "backend", b->api.name);
+        put_string(hello, "summary", b->api.summary ? b->api.summary : "");
+        put_bounded(hello, "device", b->device.name, sizeof b->device.name);
+        put_bounded(hello, "driver", b->device.driver, sizeof b->device.driver);
+        put_bounded(hello, "libraries", b->device.libraries, sizeof b->device.libraries);
+        json_object_set_new(hello, "cpu_only", json_boolean(b->built_in));
+    } else {
+        put_bounded(hello, "reason", error.message, sizeof error.message);
+    }
+    send_message(hello);
+    return status == QC_OK;
+}
+
+static void serve_request(worker *w, const json_t *request) {
+    static const struct {
+        const char *name;
+        void (*serve)(worker *w, const json_t *request);
+    } jobs[] = {{"run", serve_run},       {"bench", serve_bench}, {"exhaustive", serve_exhaustive},
+                {"check", serve_check},   {"apply", serve_apply}, {"survey", serve_survey},
+                {"export", serve_export}, {"probe", serve_probe}};
+    w->request = request;
+    for (size_t i = 0; i < COUNT_OF(jobs); i++)
+        if (same(jobs[i].name, get_string(request, "job")))
+            jobs[i].serve(w, request);
+    send_message(json_pack("{sb}", "done", true));
+}
+
+int serve(void) {
+    FILE *from = fdopen(WORKER_DESCRIPTOR, "r");
+    json_t *settings = from ? receive(from) : NULL;
+    if (!settings) {
+        fputs("quantcheck: a worker is started by quantcheck itself\n", stderr);
+        return EXIT_BAD_USAGE;
+    }
+    /* Signals are the supervisor's to handle, and what a backend prints must not mix with the verdicts. */
+    signal(SIGINT, SIG_IGN);
+    signal(SIGTERM, SIG_IGN);
+    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    dup2(STDERR_FILENO, STDOUT_FILENO);
+    /* A backend that calls setlocale must not bring decimal commas into ids and results. */
+    uselocale(newlocale(LC_ALL_MASK, "C", (locale_t)0));
+    /* Cases allocate and free large tensors all the time, and fresh pages are slow. */
+    mallopt(M_MMAP_MAX, 0);
+    mallopt(M_TRIM_THRESHOLD, INT32_MAX);
+
+    worker w = {.settings = settings, .input.descriptor = -1};
+    if (greet(&w)) {
+        for (json_t *request; (request = receive(from)); json_decref(request))
+            serve_request(&w, request);
+        backend_close(&w.under_test);
+    }
+    tensor_file_close(&w.input);
+    json_decref(settings);
+    fclose(from);
+    return EXIT_PASSED;
+}
