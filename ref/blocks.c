@@ -1,6 +1,7 @@
 #include "blocks.h"
 
 #include <quantcheck/tensor.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 
@@ -21,7 +22,7 @@ qc_blocks qc_cut_blocks(const qc_recipe *recipe, qc_direction direction, int64_t
         .down = count_blocks(rows, height),
         .across = count_blocks(cols, width),
         .columnwise = columnwise,
-        .repeated = recipe->method >= QC_METHOD_NV_TE && recipe->block_rows > 1,
+        .repeated = qc_method_traits_of(recipe->method)->two_level && recipe->block_rows > 1,
     };
     if (columnwise)
         blocks.placement = qc_place(recipe, direction, blocks.repeated ? cols : blocks.across, blocks.down);

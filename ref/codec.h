@@ -4,6 +4,12 @@
 
 #include <quantcheck/format.h>
 
+/* The largest magnitude that a value of this sign can be given, counted in codes. */
+uint32_t qc_largest_magnitude(const qc_format *format, qc_rounding rounding, bool negative);
+
+/* The element as a cast writes it. */
+qc_format qc_cast_format(const qc_recipe *recipe);
+
 /* Whether rounding c-cast has no defined answer for this value. */
 bool qc_c_cast_is_undefined(const qc_format *format, float value);
 

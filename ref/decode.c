@@ -24,6 +24,8 @@ float qc_decode(const qc_format *format, uint32_t code) {
     uint32_t sign_bit = 1U << (format->exponent_bits + mantissa_bits);
     uint32_t sign = code & sign_bit ? F32_SIGN : 0;
     uint32_t magnitude = code & (sign_bit - 1);
+    if (format->encoding == QC_ENCODING_UNSIGNED)
+        return (float)magnitude;
     if (format->encoding == QC_ENCODING_INTEGER)
         return float_of(sign | compose(sign ? sign_bit - magnitude : magnitude, 1 - format->bias - mantissa_bits));
     if (format->encoding == QC_ENCODING_IEEE && magnitude == largest + 1)

@@ -26,6 +26,7 @@ static const struct {
     {"transcode", qc_check_transcode_call, qc_transcode},
     {"swizzle", check_swizzle, qc_swizzle},
     {"unswizzle", check_unswizzle, qc_unswizzle},
+    {"approximate", qc_check_approximate_call, qc_approximate},
     {"dot", qc_check_dot_call, qc_dot},
     {"gemm", qc_check_gemm_call, qc_multiply},
     {"grouped-gemm", qc_check_grouped_call, qc_multiply_groups},

@@ -1,4 +1,6 @@
 /* The one place that rounds. */
+#include <quantcheck/traits.h>
+
 #include "bits.h"
 #include "codec.h"
 
@@ -8,10 +10,14 @@ static uint32_t sign_bit(const qc_format *format) {
     return 1U << (format->exponent_bits + format->mantissa_bits);
 }
 
+static bool is_integer(const qc_format *format) {
+    return qc_encoding_traits_of(format->encoding)->is_integer;
+}
+
 static uint32_t with_sign(const qc_format *format, bool negative, uint32_t magnitude) {
     if (!negative || (format->encoding == QC_ENCODING_FNUZ && magnitude == 0))
         return magnitude;
-    if (format->encoding == QC_ENCODING_INTEGER)
+    if (is_integer(format))
         return (0U - magnitude) & (2 * sign_bit(format) - 1);
     return sign_bit(format) | magnitude;
 }
@@ -21,6 +27,7 @@ static uint32_t nan_code(const qc_format *format) {
     case QC_ENCODING_FNUZ:
         return sign_bit(format);
     case QC_ENCODING_INTEGER:
+    case QC_ENCODING_UNSIGNED:
         return 0;
     default: /* all ones: NaN where the format has one, else its largest value */
         return sign_bit(format) - 1;
@@ -74,6 +81,14 @@ static uint32_t round_magnitude(const qc_format *format, uint32_t bits, bool neg
     return has_subnormals || code == 0 ? code : code - 1;
 }
 
+uint32_t qc_largest_magnitude(const qc_format *format, qc_rounding rounding, bool negative) {
+    if (!negative || !is_integer(format))
+        return qc_format_largest_code(format);
+    if (format->encoding == QC_ENCODING_UNSIGNED)
+        return 0;
+    return qc_format_largest_code(format) + (format->full_range || rounding == QC_ROUND_C_CAST);
+}
+
 uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, qc_overflow overflow,
                    uint32_t noise) {
     uint32_t bits = bits_of(value) & F32_MAGNITUDE;
@@ -85,11 +100,9 @@ uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, q
     if (bits == 0)
         return with_sign(format, negative, 0);
 
-    uint32_t largest = qc_format_largest_code(format);
-    if (rounding == QC_ROUND_C_CAST && format->encoding == QC_ENCODING_INTEGER) {
+    uint32_t largest = qc_largest_magnitude(format, rounding, negative);
+    if (rounding == QC_ROUND_C_CAST && is_integer(format))
         rounding = QC_ROUND_TOWARD_ZERO;
-        largest += negative;
-    }
     uint32_t magnitude = bits == F32_INF ? UINT32_MAX : round_magnitude(format, bits, negative, rounding, noise);
     if (magnitude <= largest)
         return with_sign(format, negative, magnitude);
@@ -105,10 +118,11 @@ bool qc_c_cast_is_undefined(const qc_format *format, float value) {
     bool negative = bits_of(value) & F32_SIGN;
     if (bits > F32_INF)
         return !qc_format_has_nan(format);
-    if (format->encoding != QC_ENCODING_INTEGER || bits == 0)
+    if (!is_integer(format) || bits == 0)
         return false;
-    /* The first value whose truncation is out of range. The sum is exact in any rounding mode. */
-    return bits >= bits_of(qc_format_largest(format) + (float)(1 + negative) * qc_decode(format, 1));
+    /* The first value whose truncation is out of range. The product is exact in any rounding mode. */
+    return bits >=
+           bits_of((float)(qc_largest_magnitude(format, QC_ROUND_C_CAST, negative) + 1) * qc_decode(format, 1));
 }
 
 uint32_t qc_noise(uint64_t seed, uint64_t index) {

@@ -15,7 +15,18 @@ enum density {
 qc_status qc_check_struct(const void *object, size_t size, size_t reserved_bytes, const char *name,
                           qc_error *error);
 
-/* The same for the call and its recipe. */
+/* For an enum that has no table of traits. A value that is added later is refused until it is listed. */
+#define IS_ONE_OF(value, ...)                                                                                      \
+    qc_is_one_of((int)(value), (const int[]){__VA_ARGS__}, sizeof((const int[]){__VA_ARGS__}) / sizeof(int))
+
+static inline bool qc_is_one_of(int value, const int *known, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        if (known[i] == value)
+            return true;
+    return false;
+}
+
+/* CHECK_STRUCT for the call and its recipe. */
 qc_status qc_check_header(const qc_call *call, qc_error *error);
 
 /* `uses` is what the tensor's type must be good for; 0 takes any. */

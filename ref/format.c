@@ -1,4 +1,4 @@
-#include <quantcheck/format.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 
@@ -10,7 +10,7 @@ static const qc_format formats[] = {
     {"f16", 5, 10, 15, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_FACTOR},
     {"e4m3", 4, 3, 7, QC_ENCODING_FN, NARROW | QC_USE_SCALE},
     {"e5m2", 5, 2, 15, QC_ENCODING_IEEE, NARROW},
-    {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW},
+    {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW | QC_USE_SCALE},
     {"e5m2fnuz", 5, 2, 16, QC_ENCODING_FNUZ, NARROW},
     {"e2m3", 2, 3, 1, QC_ENCODING_FINITE, NARROW},
     {"e3m2", 3, 2, 3, QC_ENCODING_FINITE, NARROW},
@@ -20,6 +20,8 @@ static const qc_format formats[] = {
     {"e8m0", 8, 0, 127, QC_ENCODING_EXPONENT, QC_USE_CAST | QC_USE_SCALE},
     {"u8", 0, 8, 0, QC_ENCODING_BITS, QC_USE_SCALE},
     {"i32", 0, 32, 0, QC_ENCODING_BITS, 0},
+    {"int4", 1, 2, -1, QC_ENCODING_INTEGER, QC_USE_CAST | QC_USE_ELEMENT},
+    {"uint4", 1, 3, -2, QC_ENCODING_UNSIGNED, QC_USE_CAST},
 };
 
 const qc_format *qc_format_at(size_t index) {
@@ -34,8 +36,7 @@ const qc_format *qc_format_find(const char *name) {
 }
 
 int qc_format_bits(const qc_format *format) {
-    bool has_sign = format->encoding != QC_ENCODING_EXPONENT && format->encoding != QC_ENCODING_BITS;
-    return has_sign + format->exponent_bits + format->mantissa_bits;
+    return qc_encoding_traits_of(format->encoding)->has_sign + format->exponent_bits + format->mantissa_bits;
 }
 
 int qc_format_storage_bits(const qc_format *format) {
@@ -44,8 +45,7 @@ int qc_format_storage_bits(const qc_format *format) {
 }
 
 bool qc_format_has_nan(const qc_format *format) {
-    return format->encoding != QC_ENCODING_FINITE && format->encoding != QC_ENCODING_INTEGER &&
-           format->encoding != QC_ENCODING_BITS;
+    return qc_encoding_traits_of(format->encoding)->has_nan;
 }
 
 uint32_t qc_format_largest_code(const qc_format *format) {

@@ -10,6 +10,8 @@ float qc_begin_history(const qc_call *call) {
 
 float qc_advance_history(const qc_scaler *scaler, const qc_tensor *history, float amax, float multiplier) {
     const qc_recipe *recipe = scaler->recipe;
+    if (amax == 0 && recipe->hold_at_zero)
+        return multiplier;
     float chosen = amax;
     for (int64_t i = 1; i < recipe->history; i++) {
         float older = qc_load_f32(history, i);

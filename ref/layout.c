@@ -54,7 +54,7 @@ qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error) {
     TRY(CHECK_STRUCT(recipe, "the recipe", error));
     if (recipe->layout && !qc_layout_find(recipe->layout))
         return REFUSE(error, "unknown layout '%s'", recipe->layout);
-    if ((unsigned)recipe->direction > QC_BOTH_DIRECTIONS)
+    if (!IS_ONE_OF(recipe->direction, QC_ROWWISE, QC_COLUMNWISE, QC_BOTH_DIRECTIONS))
         return REFUSE(error, "unknown direction %d", (int)recipe->direction);
     if (recipe->warps < 0 || recipe->warps > MAX_WARPS || (recipe->warps & (recipe->warps - 1)))
         return REFUSE(error, "warps must be a power of two up to %d, not %d", MAX_WARPS, recipe->warps);

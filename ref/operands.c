@@ -1,6 +1,7 @@
 #include "operands.h"
 
 #include <inttypes.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 #include "blocks.h"
@@ -63,7 +64,7 @@ static qc_status check_quantized(const qc_call *call, const qc_tensor *data, qc_
 static qc_status check_dynamic_recipe(const qc_call *call, const char *op, qc_error *error) {
     TRY(qc_check_header(call, error));
     TRY(qc_check_recipe(call->recipe, error));
-    if (call->recipe->method == QC_METHOD_GIVEN || call->recipe->method == QC_METHOD_DELAYED)
+    if (!qc_method_traits_of(call->recipe->method)->from_amax)
         return REFUSE(error, "%s needs a recipe that takes its scales from the data", op);
     return QC_OK;
 }

@@ -9,6 +9,7 @@ qc_status qc_check_scale_call(const qc_call *call, qc_error *error);
 qc_status qc_check_quantize_call(const qc_call *call, qc_error *error);
 qc_status qc_check_transcode_call(const qc_call *call, qc_error *error);
 qc_status qc_check_dequantize_call(const qc_call *call, qc_error *error);
+qc_status qc_check_approximate_call(const qc_call *call, qc_error *error);
 
 /* Also fits the layout to one batch. */
 qc_status qc_check_swizzle_call(const qc_call *call, bool inverse, qc_placement *placement, qc_error *error);

@@ -26,10 +26,10 @@ static void emit(const qc_recipe *recipe, const qc_format *element, const destin
 
 static void cast_all(const qc_call *call, const destination *to) {
     qc_source source = qc_plain_source(call->in_x);
-    const qc_format *element = qc_format_find(call->recipe->element);
+    qc_format element = qc_cast_format(call->recipe);
     for (int64_t row = 0; row < source.data->rows; row++)
         for (int64_t col = 0; col < source.data->cols; col++)
-            emit(call->recipe, element, to, row, col, qc_source_value(&source, row, col));
+            emit(call->recipe, &element, to, row, col, qc_source_value(&source, row, col));
 }
 
 static void emit_block(const qc_scaler *scaler, const qc_source *source, const destination *to, qc_span rows,

@@ -1,8 +1,10 @@
 /* The table of named recipes. A field that a row leaves out is zero: nearest-even, saturating, NaN propagated,
  * reciprocals, rule floor, no global scale, the whole tensor as one block. */
 #include <quantcheck/recipe.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
+#include "codec.h"
 
 #define RECIPE(recipe_name, element_name, scale_method)                                                            \
     .size = sizeof(qc_recipe), .name = (recipe_name), .element = (element_name),                                   \
@@ -79,15 +81,22 @@ const qc_recipe *qc_recipe_find(const char *name) {
     return NULL;
 }
 
-qc_format qc_element_format(const qc_recipe *recipe) {
+qc_format qc_cast_format(const qc_recipe *recipe) {
     qc_format element = *qc_format_find(recipe->element);
+    element.full_range = recipe->full_range != 0;
+    return element;
+}
+
+qc_format qc_element_format(const qc_recipe *recipe) {
+    qc_format element = qc_cast_format(recipe);
     if (element.encoding == QC_ENCODING_INTEGER && recipe->method == QC_METHOD_RULE)
         element.bias += element.mantissa_bits;
     return element;
 }
 
 const qc_format *qc_scale_format(const qc_recipe *recipe) {
-    if (!recipe || recipe->method < QC_METHOD_RULE)
+    if (!recipe)
         return qc_format_find("f32");
-    return qc_format_find(recipe->method == QC_METHOD_RULE ? "e8m0" : "e4m3");
+    return qc_format_find(recipe->scale_type ? recipe->scale_type
+                                             : qc_method_traits_of(recipe->method)->scale_type);
 }

@@ -1,6 +1,7 @@
 /* Which combinations of a recipe's fields have a meaning. */
 #include <quantcheck/recipe.h>
 #include <quantcheck/tensor.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 #include "error.h"
@@ -14,10 +15,13 @@ static qc_status check_element(const qc_recipe *recipe, unsigned use, qc_error *
     const qc_format *element = qc_format_find(recipe->element);
     if (!element || !(element->uses & use))
         return REFUSE(error, "'%s' cannot be the element here", recipe->element ? recipe->element : "");
-    if ((unsigned)recipe->rounding > QC_ROUND_C_CAST || (unsigned)recipe->overflow > QC_OVERFLOW_NONFINITE)
+    if (!qc_rounding_traits_of(recipe->rounding) ||
+        !IS_ONE_OF(recipe->overflow, QC_OVERFLOW_SATURATE, QC_OVERFLOW_NONFINITE))
         return REFUSE(error, "unknown rounding mode or overflow policy");
     if (recipe->overflow == QC_OVERFLOW_NONFINITE && !qc_format_has_nan(element))
         return REFUSE(error, "overflow=nonfinite needs an Inf or a NaN, and %s has neither", element->name);
+    if (recipe->full_range && element->encoding != QC_ENCODING_INTEGER)
+        return REFUSE(error, "range=full is for signed integers, and %s is not one", element->name);
     return QC_OK;
 }
 
@@ -25,10 +29,28 @@ qc_status qc_check_cast(const qc_recipe *recipe, qc_error *error) {
     return check_element(recipe, QC_USE_CAST, error);
 }
 
+static bool is_order(qc_order order) {
+    return IS_ONE_OF(order, QC_ORDER_RECIPROCAL, QC_ORDER_DIVIDE);
+}
+
 static bool enums_are_known(const qc_recipe *recipe) {
-    return (unsigned)recipe->method <= QC_METHOD_NV_FLASHINFER && (unsigned)recipe->nan <= QC_NAN_SKIP &&
-           (unsigned)recipe->scale_order <= QC_ORDER_DIVIDE && (unsigned)recipe->element_order <= QC_ORDER_DIVIDE &&
-           (unsigned)recipe->rule <= QC_RULE_DOWN && (unsigned)recipe->global <= QC_GLOBAL_DIVISOR;
+    return qc_method_traits_of(recipe->method) && qc_rule_traits_of(recipe->rule) &&
+           IS_ONE_OF(recipe->nan, QC_NAN_PROPAGATE, QC_NAN_SKIP) && is_order(recipe->scale_order) &&
+           is_order(recipe->element_order) &&
+           IS_ONE_OF(recipe->global, QC_GLOBAL_NONE, QC_GLOBAL_DYNAMIC, QC_GLOBAL_GIVEN, QC_GLOBAL_DIVISOR);
+}
+
+static qc_status check_scale_type(const qc_recipe *recipe, qc_error *error) {
+    const qc_method_traits *method = qc_method_traits_of(recipe->method);
+    const char *other = method->other_scale_type;
+    if (!recipe->scale_type || strcmp(recipe->scale_type, method->scale_type) == 0)
+        return QC_OK;
+    if (!other || strcmp(recipe->scale_type, other) != 0)
+        return REFUSE(error, "this recipe's scales are %s%s%s, and cannot be '%s'", method->scale_type,
+                      other ? " or " : "", other ? other : "", recipe->scale_type);
+    if (qc_scale_format(recipe)->encoding == QC_ENCODING_EXPONENT && !recipe->pow2)
+        return REFUSE(error, "e8m0 holds only powers of two, so scale_type=e8m0 needs pow2=1");
+    return QC_OK;
 }
 
 static qc_status check_constants(const qc_recipe *recipe, qc_error *error) {
@@ -66,12 +88,14 @@ qc_status qc_check_recipe(const qc_recipe *recipe, qc_error *error) {
     TRY(check_constants(recipe, error));
     if (!enums_are_known(recipe))
         return REFUSE(error, "unknown method, rule, order, NaN policy or global scale");
-    if ((unsigned)recipe->scale_rounding > QC_ROUND_DOWN)
+    TRY(check_scale_type(recipe, error));
+    const qc_rounding_traits *scale_rounding = qc_rounding_traits_of(recipe->scale_rounding);
+    if (!scale_rounding || !scale_rounding->suits_scales)
         return REFUSE(error, "scale_rounding must be one of the six deterministic modes");
     if (recipe->block_rows < 0 || recipe->block_cols < 0 || recipe->block_rows > QC_MAX_EXTENT ||
         recipe->block_cols > QC_MAX_EXTENT)
         return REFUSE(error, "the block's size is out of range");
-    if (recipe->global != QC_GLOBAL_NONE && recipe->method < QC_METHOD_NV_TE)
+    if (recipe->global != QC_GLOBAL_NONE && !qc_method_traits_of(recipe->method)->two_level)
         return REFUSE(error, "only recipes with E4M3 scales have a global scale");
     if (recipe->global == QC_GLOBAL_DYNAMIC && recipe->method == QC_METHOD_NV_AITER)
         return REFUSE(error, "aiter's NVFP4 has no dynamic global scale");

@@ -44,12 +44,19 @@ static qc_block_scale choose_factor(const qc_scaler *scaler, uint32_t code, floa
     return (qc_block_scale){code, scaler->recipe->element_order == QC_ORDER_DIVIDE ? divisor : multiplier};
 }
 
+/* A scale that was worked out in fp32 is stored as it is, or if it is a power of two perhaps as its exponent. */
+static uint32_t stored(const qc_scaler *scaler, float scale) {
+    if (scaler->scale_format->encoding == QC_ENCODING_EXPONENT)
+        return qc_encode(scaler->scale_format, scale, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0);
+    return f32_code(scale);
+}
+
 qc_block_scale qc_scale_from_given(const qc_scaler *scaler, float scale) {
-    return choose_factor(scaler, f32_code(scale), 1 / scale, scale);
+    return choose_factor(scaler, stored(scaler, scale), 1 / scale, scale);
 }
 
 qc_block_scale qc_scale_from_multiplier(const qc_scaler *scaler, float multiplier) {
-    return choose_factor(scaler, f32_code(1 / multiplier), multiplier, 1 / multiplier);
+    return choose_factor(scaler, stored(scaler, 1 / multiplier), multiplier, 1 / multiplier);
 }
 
 static qc_block_scale by_quotient(const qc_scaler *scaler, float amax) {

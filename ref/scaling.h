@@ -25,6 +25,10 @@ typedef struct qc_block_scale {
     float factor;  /* what elements are multiplied by, or with element_order=divide, divided by */
 } qc_block_scale;
 
+static inline bool qc_has_byte_scales(const qc_scaler *scaler) {
+    return qc_format_bits(scaler->scale_format) == 8;
+}
+
 /* `tensor_amax` is read with global=dynamic alone. */
 qc_scaler qc_make_scaler(const qc_call *call, const qc_format *input, float tensor_amax);
 

@@ -1,5 +1,6 @@
 /* The ops that treat each element alone: cast and scale. */
 #include "bits.h"
+#include "codec.h"
 #include "environment.h"
 #include "error.h"
 #include "operands.h"
@@ -9,8 +10,8 @@
 qc_status fast_cast(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
     TRY(qc_check_cast_call(call, error));
     fast_reader reader = fast_open_reader(kernels, qc_plain_source(call->in_x));
-    fast_writer writer =
-        fast_open_writer(kernels, call->recipe, qc_format_find(call->recipe->element), call->out_q);
+    qc_format element = qc_cast_format(call->recipe);
+    fast_writer writer = fast_open_writer(kernels, call->recipe, &element, call->out_q);
     fast_emit_region(&reader, &writer, (qc_span){0, call->in_x->rows}, (qc_span){0, call->in_x->cols}, NULL, true);
     return QC_OK;
 }
@@ -25,7 +26,7 @@ static void scale_chunk(const fast_reader *reader, const qc_scaler *scaler, cons
     kernels->block_amaxes(values, chunk.count, 1, fast_nan_above(scaler->recipe), amaxes);
     kernels->scales(scaler, encoding, amaxes, chunk.count, codes, values);
     uint8_t *line = (uint8_t *)scales->data + chunk.row * scales->stride;
-    if (scaler->recipe->method < QC_METHOD_RULE)
+    if (!qc_has_byte_scales(scaler))
         memcpy(line + chunk.col * (int64_t)sizeof *codes, codes, (size_t)chunk.count * sizeof *codes);
     else
         reader->kernels->convert->narrow(codes, chunk.count, line + chunk.col);

@@ -57,7 +57,7 @@ ALWAYS_INLINE uint32_t encode_one(fast_encoding e, float value, bool stochastic,
 
     bool overflows = (int32_t)code > (int32_t)pick(negative, e.largest[1], e.largest[0]);
     uint32_t sign = pick(e.is_unsigned, 0, pick(e.has_negative_zero | (code != 0), e.sign_bit, 0));
-    code = pick(negative, pick(e.is_integer, 0U - code, code | sign), code);
+    code = pick(negative, pick(e.is_integer, (0U - code) & (2 * e.sign_bit - 1), code | sign), code);
     code = pick(overflows, pick(negative, e.overflow_code[1], e.overflow_code[0]), code);
     code = pick(magnitude == (int32_t)F32_INF, pick(negative, e.infinity_code[1], e.infinity_code[0]), code);
     return pick((magnitude > (int32_t)F32_INF) | (e.is_unsigned & negative & (magnitude != 0)), e.nan_code, code);

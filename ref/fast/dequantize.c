@@ -17,7 +17,7 @@ typedef struct job {
 
 static float scale_at(const job *work, int64_t offset) {
     const qc_call *call = work->call;
-    if (call->recipe->method < QC_METHOD_RULE)
+    if (work->scales.bits == 32)
         return qc_load_f32(call->in_scale, offset);
     float scale = work->scales.table[((const uint8_t *)call->in_scale->data)[offset]];
     return call->recipe->global == QC_GLOBAL_DIVISOR ? scale / qc_load_f32(call->in_global_divisor, 0) : scale;

@@ -6,16 +6,18 @@
 #include "error.h"
 #include "ops.h"
 
+extern const fast_approximate_kernels fast_approximate_portable, fast_approximate_avx2, fast_approximate_avx512;
 extern const fast_bf16_kernels fast_bf16_portable, fast_bf16_avx2, fast_bf16_avx512;
 extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
 extern const fast_gemm_kernels fast_gemm_portable, fast_gemm_avx2, fast_gemm_avx512;
 extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
 
 static const fast_kernels kernels_by_isa[] = {
-    {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable, &fast_bf16_portable},
+    {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable, &fast_bf16_portable,
+     &fast_approximate_portable},
 #ifdef __x86_64__
-    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2},
-    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512},
+    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2, &fast_approximate_avx2},
+    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512, &fast_approximate_avx512},
 #endif
 };
 
@@ -39,8 +41,13 @@ const fast_kernels *fast_best_kernels(void) {
     return &kernels_by_isa[qc_best_isa()];
 }
 
+/* fast.h promises this order: each instruction set includes those before it. */
+static bool runs_here(qc_isa isa) {
+    return (unsigned)isa <= qc_best_isa();
+}
+
 int64_t qc_fast_fma_loop(qc_isa isa, int64_t repeats) {
-    return (unsigned)isa > qc_best_isa() ? 0 : kernels_by_isa[isa].gemm->fma_loop(repeats);
+    return runs_here(isa) ? kernels_by_isa[isa].gemm->fma_loop(repeats) : 0;
 }
 
 typedef qc_status (*fast_op)(const fast_kernels *kernels, const qc_call *call, qc_error *error);
@@ -50,15 +57,11 @@ static fast_op find_op(const qc_call *call) {
         const char *name;
         fast_op run;
     } ops[] = {
-        {"cast", fast_cast},
-        {"scale", fast_scale},
-        {"quantize", fast_quantize},
-        {"dequantize", fast_dequantize},
-        {"transcode", fast_transcode},
-        {"swizzle", fast_swizzle},
-        {"unswizzle", fast_unswizzle},
-        {"gemm", fast_multiply},
-        {"grouped-gemm", fast_multiply_groups},
+        {"cast", fast_cast},           {"scale", fast_scale},
+        {"quantize", fast_quantize},   {"dequantize", fast_dequantize},
+        {"transcode", fast_transcode}, {"swizzle", fast_swizzle},
+        {"unswizzle", fast_unswizzle}, {"approximate", fast_approximate},
+        {"gemm", fast_multiply},       {"grouped-gemm", fast_multiply_groups},
     };
     for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
         if (strcmp(ops[i].name, call->op) == 0)
@@ -71,7 +74,7 @@ bool qc_fast_covers(const qc_call *call) {
 }
 
 qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
-    if ((unsigned)isa > qc_best_isa()) {
+    if (!runs_here(isa)) {
         qc_describe(error, "this processor has no %s", qc_isa_name(isa));
         return QC_UNSUPPORTED;
     }

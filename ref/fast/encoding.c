@@ -1,7 +1,9 @@
 #include <float.h>
 #include <math.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
+#include "codec.h"
 #include "kernels.h"
 
 #define HALF 0x80000000U
@@ -23,7 +25,7 @@ static uint32_t threshold(qc_rounding rounding, bool negative) {
 
 fast_encoding fast_prepare_encoding(const qc_format *format, qc_rounding rounding, qc_overflow overflow) {
     fast_encoding encoding = {
-        .is_integer = format->encoding == QC_ENCODING_INTEGER,
+        .is_integer = qc_encoding_traits_of(format->encoding)->is_integer,
         .is_unsigned = format->encoding == QC_ENCODING_EXPONENT,
         .has_negative_zero = format->encoding != QC_ENCODING_FNUZ,
         .mantissa_bits = format->mantissa_bits,
@@ -41,7 +43,7 @@ fast_encoding fast_prepare_encoding(const qc_format *format, qc_rounding roundin
                         !encoding.is_unsigned && encoding.has_negative_zero;
     for (int negative = 0; negative < 2; negative++) {
         encoding.threshold[negative] = threshold(mode, negative);
-        encoding.largest[negative] = qc_format_largest_code(format) + (truncates && negative);
+        encoding.largest[negative] = qc_largest_magnitude(format, rounding, negative);
         encoding.overflow_code[negative] =
             qc_encode(format, negative ? -FLT_MAX : FLT_MAX, rounding, overflow, UINT32_MAX);
         encoding.infinity_code[negative] =

@@ -78,11 +78,19 @@ typedef struct fast_bf16_kernels {
                           const float *factors, bool nibbles, uint8_t *to);
 } fast_bf16_kernels;
 
+/* One of approximate.h's instructions. `y` is read by divisions alone. `to` overlaps neither. */
+typedef void (*fast_instruction)(const float *x, const float *y, int count, float *to);
+
+typedef struct fast_approximate_kernels {
+    fast_instruction (*find)(const char *name);
+} fast_approximate_kernels;
+
 typedef struct fast_kernels {
     const fast_convert_kernels *convert;
     const fast_scale_kernels *scale;
     const struct fast_gemm_kernels *gemm;
     const fast_bf16_kernels *bf16;
+    const fast_approximate_kernels *approximate;
 } fast_kernels;
 
 #endif

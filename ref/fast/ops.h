@@ -11,6 +11,7 @@ qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_er
 qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_swizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_unswizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_approximate(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 

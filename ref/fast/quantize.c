@@ -39,7 +39,7 @@ static void store_scales(const job *work, int64_t i, int64_t first_j, int count,
     }
     const int64_t *along = (blocks->columnwise ? work->offsets.of_r : work->offsets.of_c) + first_j;
     int64_t start = blocks->columnwise ? work->offsets.of_c[i] : work->offsets.of_r[i];
-    if (work->scaler->recipe->method < QC_METHOD_RULE)
+    if (!qc_has_byte_scales(work->scaler))
         for (int n = 0; n < count; n++)
             memcpy(scales + (start + along[n]) * (int64_t)sizeof *codes, &codes[n], sizeof *codes);
     else if (!work->scaler->recipe->layout)

@@ -1,5 +1,6 @@
 /* Amaxes, scales and their use, written as loops without branches for the compiler to vectorise. */
 #include <float.h>
+#include <quantcheck/traits.h>
 
 #include "kernels.h"
 #include "lanes.h"
@@ -82,7 +83,7 @@ static void scales_by_rule(const qc_scaler *scaler, const float *restrict amaxes
                            uint32_t *restrict codes, float *restrict factors) {
     const qc_recipe *recipe = scaler->recipe;
     const qc_rule rule = recipe->rule;
-    const bool of_quotient = rule == QC_RULE_RCEIL || rule == QC_RULE_UP || rule == QC_RULE_DOWN;
+    const bool of_quotient = qc_rule_traits_of(rule)->of_quotient;
     const float gain = rule == QC_RULE_RCEIL ? 1 / scaler->limit : 1;
     const float divisor = rule == QC_RULE_UP || rule == QC_RULE_DOWN ? scaler->limit : 1;
     const int32_t emax = of_quotient ? 0 : (int32_t)(bits_of(scaler->limit) >> F32_FRACTION_BITS) - F32_BIAS;
@@ -170,8 +171,9 @@ static void scales_by_e4m3(const qc_scaler *scaler, const fast_encoding *encodin
 
 static void scales(const qc_scaler *scaler, const fast_encoding *scale_encoding, const float *amaxes, int count,
                    uint32_t *codes, float *factors) {
-    if (scaler->recipe->method < QC_METHOD_RULE) {
-        /* Blocks with f32 scales are long, so the scalar code costs little. */
+    bool by_rule = scaler->recipe->method == QC_METHOD_RULE;
+    if (!by_rule && scaler->scale_format->encoding != QC_ENCODING_FN) {
+        /* Blocks with f32 scales are long, so the scalar code costs little. The rare e4m3fnuz goes with them. */
         for (int i = 0; i < count; i++) {
             qc_block_scale scale = qc_scale_from_amax(scaler, amaxes[i]);
             codes[i] = scale.code;
@@ -181,7 +183,7 @@ static void scales(const qc_scaler *scaler, const fast_encoding *scale_encoding,
     }
     _Alignas(64) float floored[CHUNK];
     floor_amaxes(scaler, amaxes, count, floored);
-    if (scaler->recipe->method == QC_METHOD_RULE)
+    if (by_rule)
         scales_by_rule(scaler, floored, count, codes, factors);
     else
         scales_by_e4m3(scaler, scale_encoding, floored, count, codes, factors);

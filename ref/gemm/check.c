@@ -1,5 +1,6 @@
 /* Checks of the GEMM ops' operands. */
 #include <inttypes.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 #include "error.h"
@@ -11,17 +12,17 @@ static qc_status check_inputs(const qc_call *call, qc_error *error) {
     const qc_gemm *gemm = call->gemm;
     TRY(CHECK_STRUCT(gemm, "the gemm", error));
     TRY(CHECK_STRUCT(call->arithmetic, "the arithmetic", error));
-    if ((unsigned)gemm->scaling > QC_SCALING_MX_WEIGHTS || (unsigned)gemm->epilogue > QC_EPILOGUE_SWIGLU)
+    const qc_scaling_traits *scaling = qc_scaling_traits_of(gemm->scaling);
+    if (!scaling || !qc_epilogue_traits_of(gemm->epilogue))
         return REFUSE(error, "unknown scaling or epilogue");
     TRY(qc_check_layout(call->recipe, error));
-    if (call->recipe->layout && gemm->scaling < QC_SCALING_BLOCK128)
+    if (call->recipe->layout && !scaling->has_blocks)
         return REFUSE(error, "only block scales have a layout");
     TRY(qc_check_tensor(call->in_a, "in.a", QC_USE_FACTOR, STRIDED, error));
     TRY(qc_check_tensor(call->in_b, "in.b", QC_USE_FACTOR, STRIDED, error));
     int a_bits = qc_format_bits(qc_format_find(call->in_a->type));
     int b_bits = qc_format_bits(qc_format_find(call->in_b->type));
-    if (gemm->scaling >= QC_SCALING_BLOCK128 &&
-        (b_bits > 8 || (a_bits > 8 && gemm->scaling != QC_SCALING_MX_WEIGHTS)))
+    if (scaling->has_blocks && (b_bits > 8 || (a_bits > 8 && scaling->scales_a)))
         return REFUSE(error, "block scales go with elements of at most 8 bits");
     return QC_OK;
 }
@@ -44,7 +45,8 @@ qc_status qc_check_dot_call(const qc_call *call, qc_error *error) {
     TRY(check_inputs(call, error));
     TRY(check_scales(call, error));
     const qc_gemm *gemm = call->gemm;
-    bool inner_scales = gemm->scaling > QC_SCALING_BLOCK128 && call->arithmetic->scale_at != QC_SCALE_CHAINS;
+    bool inner_scales =
+        qc_scaling_traits_of(gemm->scaling)->is_microscaled && call->arithmetic->scale_at != QC_SCALE_CHAINS;
     if (gemm->epilogue || call->arithmetic->promote || call->arithmetic->split || (gemm->scaling && !inner_scales))
         return REFUSE(error, "a dot is one chain, with no epilogue and no scales but MX or NVFP4 inside it");
     int64_t count = call->in_a->rows;
@@ -63,31 +65,22 @@ static qc_status check_swiglu(const qc_call *call, qc_error *error) {
                      error);
 }
 
-static bool has_bias(qc_epilogue epilogue) {
-    return epilogue == QC_EPILOGUE_BIAS || epilogue == QC_EPILOGUE_BIAS_RESIDUAL ||
-           epilogue == QC_EPILOGUE_BIAS_GELU;
-}
-
-static bool has_residual(qc_epilogue epilogue) {
-    return epilogue == QC_EPILOGUE_RESIDUAL || epilogue == QC_EPILOGUE_BIAS_RESIDUAL;
-}
-
 static qc_status check_outputs(const qc_call *call, qc_error *error) {
-    qc_epilogue epilogue = call->gemm->epilogue;
+    const qc_epilogue_traits *epilogue = qc_epilogue_traits_of(call->gemm->epilogue);
     TRY(qc_check_tensor(call->out_d, "out.d", QC_USE_INPUT, STRIDED, error));
     qc_tensor d = qc_matrix(call->out_d->type, call->in_a->rows, call->in_b->rows);
     TRY(qc_expect(call->out_d, "out.d", d, STRIDED, error));
-    if (has_residual(epilogue))
+    if (epilogue->has_residual)
         TRY(qc_expect(call->in_residual, "in.residual", d, STRIDED, error));
-    if (!has_bias(epilogue))
+    if (!epilogue->has_bias)
         return QC_OK;
     TRY(qc_check_tensor(call->in_bias, "in.bias", QC_USE_INPUT, DENSE, error));
     return qc_expect(call->in_bias, "in.bias", qc_matrix(call->in_bias->type, 1, d.cols), DENSE, error);
 }
 
 static qc_status refuse_strays(const qc_call *call, qc_error *error) {
-    qc_epilogue epilogue = call->gemm->epilogue;
-    if ((call->in_bias && !has_bias(epilogue)) || (call->in_residual && !has_residual(epilogue)) ||
+    const qc_epilogue_traits *epilogue = qc_epilogue_traits_of(call->gemm->epilogue);
+    if ((call->in_bias && !epilogue->has_bias) || (call->in_residual && !epilogue->has_residual) ||
         (call->in_alpha && call->gemm->scaling != QC_SCALING_NVFP4) || (call->in_scale_b && !call->gemm->scaling))
         return REFUSE(error, "a scale, bias or residual is given that the scaling and the epilogue do not ask for");
     return QC_OK;
@@ -111,7 +104,8 @@ static qc_status check_buffer(const qc_tensor *buffer, const char *name, unsigne
 qc_status qc_check_grouped_call(const qc_call *call, qc_error *error) {
     TRY(check_inputs(call, error));
     const qc_gemm *gemm = call->gemm;
-    if ((gemm->scaling > QC_SCALING_TENSOR && gemm->scaling != QC_SCALING_MX) || gemm->epilogue > QC_EPILOGUE_BIAS)
+    if (!qc_scaling_traits_of(gemm->scaling)->serves_groups ||
+        !qc_epilogue_traits_of(gemm->epilogue)->serves_groups)
         return REFUSE(error, "groups take the scalings none, tensor and mx, and the epilogues none and bias");
     if (qc_format_bits(qc_format_find(call->in_a->type)) < 8 ||
         qc_format_bits(qc_format_find(call->in_b->type)) < 8)

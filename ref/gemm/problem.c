@@ -1,9 +1,11 @@
 #include "gemm/problem.h"
 
 #include <inttypes.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 #include "error.h"
+#include "expect.h"
 
 #define MAX_FRACTION_BITS 40 /* so that a block's sum is exact in a double */
 
@@ -18,11 +20,17 @@ static qc_side describe_side(const qc_call *call, int index) {
     return side;
 }
 
+static bool is_alpha_order(qc_alpha_order order) {
+    return IS_ONE_OF(order, QC_ALPHA_PRODUCT, QC_ALPHA_A_FIRST, QC_ALPHA_B_FIRST);
+}
+
 static qc_status check_order(const qc_problem *p, qc_error *error) {
     const qc_arithmetic *order = &p->arithmetic;
-    if ((unsigned)order->scale_at > QC_SCALE_CHAINS || (unsigned)order->reduce > QC_REDUCE_TREE ||
-        (unsigned)order->alpha > QC_ALPHA_B_FIRST || (unsigned)order->addends > QC_ADD_EACH_ROUNDED ||
-        (unsigned)order->chain_scale > QC_ALPHA_B_FIRST)
+    if (!IS_ONE_OF(order->scale_at, QC_SCALE_PRODUCTS, QC_SCALE_INPUTS, QC_SCALE_CHAINS) ||
+        !IS_ONE_OF(order->reduce, QC_REDUCE_SERIAL, QC_REDUCE_TREE) || !is_alpha_order(order->alpha) ||
+        !is_alpha_order(order->chain_scale) ||
+        !IS_ONE_OF(order->addends, QC_ADD_BIAS_FIRST, QC_ADD_RESIDUAL_FIRST, QC_ADD_SUMMED, QC_ADD_ROUNDED,
+                   QC_ADD_EACH_ROUNDED))
         return REFUSE(error, "unknown scale_at, reduce, alpha, addends or chain_scale");
     if (order->promote < 0 || order->split < 0 || order->lanes < 0 || order->promote > QC_MAX_EXTENT ||
         order->split > QC_MAX_EXTENT || order->lanes > (1 << 16) || (order->lanes && !order->split))
@@ -83,9 +91,9 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
                       call->in_a->cols,
                       .step = 1};
     const qc_arithmetic *order = &p->arithmetic;
-    p->scales_chains = gemm->scaling == QC_SCALING_BLOCK128 ||
-                       (gemm->scaling > QC_SCALING_BLOCK128 && order->scale_at == QC_SCALE_CHAINS);
-    p->scales_factors = gemm->scaling > QC_SCALING_BLOCK128 && !p->scales_chains;
+    const qc_scaling_traits *scaling = qc_scaling_traits_of(gemm->scaling);
+    p->scales_factors = scaling->is_microscaled && order->scale_at != QC_SCALE_CHAINS;
+    p->scales_chains = scaling->has_blocks && !p->scales_factors;
     TRY(check_order(p, error));
     p->run = order->split ? order->split : max_i64(p->k, 1);
     p->lanes = order->lanes ? order->lanes : max_i64(ceil_div(p->k, p->run), 1);

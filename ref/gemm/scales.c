@@ -1,13 +1,14 @@
 /* The scales that each scaling gives to A and B. */
 #include <quantcheck/gemm.h>
+#include <quantcheck/traits.h>
 
 qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int side) {
-    static const char *const names[] = {"tensor", "tensor", "token", "block", "mx", "nvfp4", "mx"};
-    qc_recipe made = *qc_recipe_find(names[scaling]);
+    const qc_scaling_traits *traits = qc_scaling_traits_of(scaling);
+    qc_recipe made = *qc_recipe_find(traits->recipe);
     made.global = QC_GLOBAL_NONE;
     if (scaling == QC_SCALING_BLOCK128 && side == 1)
         made.block_rows = made.block_cols;
-    else if (scaling >= QC_SCALING_BLOCK128) {
+    else if (traits->has_blocks) {
         made.layout = recipe->layout;
         made.warps = recipe->warps;
         made.pad_rows = recipe->pad_rows;
@@ -16,7 +17,8 @@ qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int s
 }
 
 qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows, int64_t k) {
-    if (scaling == QC_SCALING_NONE || (scaling == QC_SCALING_MX_WEIGHTS && side == 0))
+    const qc_scaling_traits *traits = qc_scaling_traits_of(scaling);
+    if (!(side ? traits->scales_b : traits->scales_a))
         return (qc_tensor){0};
     qc_recipe quantizer = qc_gemm_side_recipe(recipe, scaling, side);
     return qc_scale_tensor(&quantizer, QC_ROWWISE, rows, k);

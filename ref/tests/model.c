@@ -14,6 +14,7 @@ const model models[ELEMENT_COUNT] = {
     {"e3m2",     6, 2,  3,    28,  4, 0x1F, 0x1F, NO_CODE},
     {"e2m1",     4, 1,  1,     6,  2, 0x07, 0x07, NO_CODE},
     {"int8",     8, 6,  0,   127,  0, 0x7F, 0x00, NO_CODE},
+    {"int4",     4, 2,  0,     7,  0, 0x07, 0x00, NO_CODE},
 };
 // clang-format on
 
@@ -79,6 +80,6 @@ uint32_t model_cast(const model *m, double value, qc_rounding rounding, qc_overf
     if (code > m->largest_code)
         code = overflow == QC_OVERFLOW_SATURATE || (inward && isfinite(value)) ? m->largest_code : m->overflow_code;
     if (is_integer(m))
-        return (uint8_t)(negative ? -code : code);
+        return (uint32_t)(negative ? -code : code) % (1U << m->bits);
     return (uint32_t)(negative && !(is_fnuz(m) && code == 0) ? code | 1 << (m->bits - 1) : code);
 }

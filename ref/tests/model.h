@@ -6,7 +6,8 @@
 #include <quantcheck/call.h>
 
 #define NO_CODE (-1)
-#define ELEMENT_COUNT 8
+#define ELEMENT_COUNT 9
+#define FLOAT_ELEMENT_COUNT 7 /* the integers come last */
 
 typedef struct model {
     const char *name;

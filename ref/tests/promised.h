@@ -2,8 +2,10 @@
 #ifndef PROMISED_H
 #define PROMISED_H
 
+#include <quantcheck/approximate.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/fast.h>
+#include <quantcheck/traits.h>
 
 typedef struct promise {
     const char *what;
@@ -39,7 +41,8 @@ static const promise promises[] = {
     AT(96, rule, qc_rule), AT(100, carry_nan, int32_t), AT(104, scale_rounding, qc_rounding),
     AT(108, global, qc_global), AT(112, history, int64_t), AT(120, steps, int64_t), AT(128, margin, int32_t),
     AT(132, most_recent, int32_t), AT(136, direction, qc_direction), AT(140, warps, int32_t),
-    AT(144, layout, const char *), AT(152, pad_rows, int64_t),
+    AT(144, layout, const char *), AT(152, pad_rows, int64_t), AT(160, scale_type, const char *),
+    AT(168, full_range, int32_t), AT(172, hold_at_zero, int32_t),
 #undef STRUCT
 #define STRUCT qc_arithmetic
     SIZE(176), AT(0, size, size_t), AT(8, model, const char *), AT(16, block_length, int32_t),
@@ -68,7 +71,8 @@ static const promise promises[] = {
     AT(208, in_scale_a, const qc_tensor *), AT(216, in_scale_b, const qc_tensor *),
     AT(224, in_alpha, const qc_tensor *), AT(232, in_bias, const qc_tensor *),
     AT(240, in_residual, const qc_tensor *), AT(248, in_groups, const qc_tensor *),
-    AT(256, out_d, const qc_tensor *),
+    AT(256, out_d, const qc_tensor *), AT(264, instruction, const char *), AT(272, in_y, const qc_tensor *),
+    AT(280, in_zero_point, const qc_tensor *), AT(288, out_zero_point, const qc_tensor *),
 #undef STRUCT
 #define STRUCT qc_device
     SIZE(784), AT(0, size, size_t), AT(8, name, char[128]), AT(136, driver, char[128]),
@@ -96,7 +100,7 @@ static const promise promises[] = {
 #undef STRUCT
 #define STRUCT qc_format
     SIZE(48), AT(0, name, const char *), AT(8, exponent_bits, int), AT(12, mantissa_bits, int), AT(16, bias, int),
-    AT(20, encoding, qc_encoding), AT(24, uses, unsigned),
+    AT(20, encoding, qc_encoding), AT(24, uses, unsigned), AT(32, full_range, int64_t),
 #undef STRUCT
 #define STRUCT qc_digit
     SIZE(12), AT(0, axis, char), AT(4, unit, int), AT(8, radix, int),
@@ -157,6 +161,7 @@ static const promise promises[] = {
     VALUE(QC_ADD_EACH_ROUNDED, 4),
     VALUE(QC_ENCODING_IEEE, 0), VALUE(QC_ENCODING_FN, 1), VALUE(QC_ENCODING_FNUZ, 2), VALUE(QC_ENCODING_FINITE, 3),
     VALUE(QC_ENCODING_INTEGER, 4), VALUE(QC_ENCODING_EXPONENT, 5), VALUE(QC_ENCODING_BITS, 6),
+    VALUE(QC_ENCODING_UNSIGNED, 7),
     VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
     VALUE(QC_USE_FACTOR, 16),
     VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),
@@ -227,6 +232,15 @@ static const struct {
     FUNCTION(bool, qc_fast_covers, (const qc_call *)),
     FUNCTION(qc_status, qc_fast_enclose, (const qc_call *, int64_t, int64_t, qc_enclosure *, qc_error *)),
     FUNCTION(int64_t, qc_fast_fma_loop, (qc_isa, int64_t)),
+    FUNCTION(qc_status, qc_approximate, (const qc_call *, qc_error *)),
+    FUNCTION(const qc_instruction *, qc_instruction_at, (size_t)),
+    FUNCTION(const qc_instruction *, qc_instruction_find, (const char *)),
+    FUNCTION(const qc_encoding_traits *, qc_encoding_traits_of, (qc_encoding)),
+    FUNCTION(const qc_rounding_traits *, qc_rounding_traits_of, (qc_rounding)),
+    FUNCTION(const qc_method_traits *, qc_method_traits_of, (qc_method)),
+    FUNCTION(const qc_rule_traits *, qc_rule_traits_of, (qc_rule)),
+    FUNCTION(const qc_scaling_traits *, qc_scaling_traits_of, (qc_scaling)),
+    FUNCTION(const qc_epilogue_traits *, qc_epilogue_traits_of, (qc_epilogue)),
 };
 // clang-format on
 

@@ -153,7 +153,7 @@ END_TEST
 
 void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, elements_match_a_search, 0, 3 * ELEMENT_COUNT);
-    tcase_add_loop_test(tests, float_elements_match_mpfr, 0, ELEMENT_COUNT - 1); /* int8 is last */
+    tcase_add_loop_test(tests, float_elements_match_mpfr, 0, FLOAT_ELEMENT_COUNT);
     tcase_add_test(tests, wide_outputs_match_mpfr);
     tcase_add_loop_test(tests, e8m0_matches_a_search, 0, 3);
     tcase_add_test(tests, c_cast_truncates_integers_and_marks_what_c_leaves_undefined);

@@ -32,6 +32,22 @@ START_TEST(most_recent_and_a_history_of_one_use_the_last_amax) {
 }
 END_TEST
 
+START_TEST(a_step_of_zeros_shifts_the_history_unless_it_is_held) {
+    qc_recipe *recipe = delayed(3, 3);
+    const qc_tensor *steps = transposed(ROW(-28, 0, 0));
+    qc_call shifted = quantize_call(recipe, steps);
+    shifted.in_history = ROW(0, 56, 7);
+    EXPECT_VALUES(run(shifted).out_history, 0, 0, 0);
+    EXPECT_VALUES(shifted.out_scale, 1, 1.0F / 8, 1.0F / 16);
+
+    recipe->hold_at_zero = 1;
+    qc_call held = run(with_new_outputs(shifted));
+    EXPECT_VALUES(held.out_history, 0, 7, 28);
+    EXPECT_VALUES(held.out_scale, 1, 1.0F / 8, 1.0F / 8);
+    EXPECT_VALUES(held.out_multiplier, 8);
+}
+END_TEST
+
 START_TEST(the_history_rolls_and_its_first_entry_is_overwritten) {
     qc_call call = quantize_call(delayed(4, 1), ROW(1, -3));
     call.in_history = ROW(1000, 14, 2, 5);
@@ -77,6 +93,7 @@ START_TEST(steps_in_one_call_equal_one_call_a_step) {
 END_TEST
 
 void add_tests(TCase *tests) {
+    tcase_add_test(tests, a_step_of_zeros_shifts_the_history_unless_it_is_held);
     tcase_add_test(tests, a_step_uses_the_largest_amax_that_is_still_in_the_history);
     tcase_add_loop_test(tests, most_recent_and_a_history_of_one_use_the_last_amax, 0, 2);
     tcase_add_test(tests, the_history_rolls_and_its_first_entry_is_overwritten);

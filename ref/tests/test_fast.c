@@ -1,5 +1,6 @@
 /* ref/fast against the scalar code, on each instruction set that this processor has. */
 #include <omp.h>
+#include <quantcheck/traits.h>
 
 #include "calls.h"
 #include "model.h"
@@ -53,8 +54,12 @@ static void override_fields(qc_recipe *recipe) {
         recipe->block_rows = recipe->block_cols;
     else if (random_below(8) == 0)
         recipe->block_cols = 1 + random_below(70);
-    if (recipe->method >= QC_METHOD_NV_TE)
+    if (qc_method_traits_of(recipe->method)->two_level)
         recipe->global = (qc_global)random_below(QC_GLOBAL_DIVISOR + 1);
+    if (sometimes())
+        recipe->scale_type = qc_method_traits_of(recipe->method)->other_scale_type;
+    recipe->full_range ^= sometimes();
+    recipe->hold_at_zero ^= sometimes();
     recipe->overflow ^= sometimes();
     recipe->nan ^= sometimes();
     recipe->scale_order ^= sometimes();

@@ -20,7 +20,7 @@ static int64_t up(float value) {
 
 static int64_t formula(const model *m, qc_rule rule, float a) {
     int64_t u = to_bits(a);
-    float limit = strcmp(m->name, "int8") == 0 ? 127.0F / 64 : (float)m->largest;
+    float limit = (float)(m->bias == 0 ? ldexp(m->largest, -m->mantissa_bits) : m->largest);
     float product = a * (1 / limit);
     int64_t aiter = (u + (1 << 21)) >> 23;
     const int64_t by_rule[RULE_COUNT] = {

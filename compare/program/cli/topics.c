@@ -16,7 +16,7 @@ static void list_formats(void) {
            "special values");
     for (size_t i = 0; qc_format_at(i); i++) {
         const qc_format *f = qc_format_at(i);
-        bool is_float = f->encoding != QC_ENCODING_INTEGER && f->encoding != QC_ENCODING_BITS;
+        bool is_float = !qc_encoding_traits_of(f->encoding)->is_integer && f->encoding != QC_ENCODING_BITS;
         printf("  %-10s %4d %8d %8d %12.6g %12.6g  %s\n", f->name, qc_format_bits(f),
                is_float ? f->exponent_bits : 0, is_float ? f->mantissa_bits : 0, (double)qc_format_largest(f),
                (double)qc_decode(f, f->encoding != QC_ENCODING_EXPONENT),

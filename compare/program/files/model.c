@@ -65,7 +65,7 @@ void model_free(model *m) {
 }
 
 static bool holds_numbers(const qc_format *format) {
-    return format->encoding != QC_ENCODING_BITS && format->encoding != QC_ENCODING_INTEGER;
+    return format->encoding != QC_ENCODING_BITS && !qc_encoding_traits_of(format->encoding)->is_integer;
 }
 
 bool model_assume_type(const model *m, const char *format_name, qc_error *error) {

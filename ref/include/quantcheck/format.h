@@ -10,9 +10,10 @@ typedef enum qc_encoding {
     QC_ENCODING_FN,       /* no Inf; the top magnitude is NaN */
     QC_ENCODING_FNUZ,     /* no Inf; the code of -0 is NaN */
     QC_ENCODING_FINITE,   /* every code is a number */
-    QC_ENCODING_INTEGER,  /* two's complement, symmetric about zero */
+    QC_ENCODING_INTEGER,  /* two's complement; symmetric about zero unless the format has `full_range` */
     QC_ENCODING_EXPONENT, /* unsigned, no zero; the top code is NaN */
     QC_ENCODING_BITS,     /* storage with no meaning as a number */
+    QC_ENCODING_UNSIGNED, /* whole numbers from zero up; a negative value becomes 0 */
 } qc_encoding;
 
 /* What a format may be used for. */
@@ -29,7 +30,8 @@ typedef struct qc_format {
     int exponent_bits, mantissa_bits, bias;
     qc_encoding encoding;
     unsigned uses;
-    uint64_t reserved[2];
+    int64_t full_range; /* encoding may give a signed integer's lowest code, as -128 */
+    uint64_t reserved[1];
 } qc_format;
 
 /* NULL past the last format, or for an unknown name. */

@@ -4,6 +4,7 @@
 
 #include <quantcheck/format.h>
 #include <quantcheck/layout.h>
+#include <quantcheck/traits.h>
 
 typedef struct qc_recipe_entry {
     qc_recipe recipe;

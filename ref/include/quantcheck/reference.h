@@ -29,6 +29,9 @@ QC_EXTERN qc_status qc_transcode(const qc_call *call, qc_error *error);
 QC_EXTERN qc_status qc_swizzle(const qc_call *call, qc_error *error);
 QC_EXTERN qc_status qc_unswizzle(const qc_call *call, qc_error *error);
 
+/* in_x, and for a division in_y -> out_x, all f32: the one of approximate.h that `instruction` names */
+QC_EXTERN qc_status qc_approximate(const qc_call *call, qc_error *error);
+
 /* For a call of qc_cast, qc_quantize or qc_transcode: marks with 1 the elements that rounding c-cast leaves
  * undefined, and others with 0. `mask` has a byte for each element of out_q, or of out_q_columnwise.
  * Codes are left alone; the global scale and the state of delayed scaling are written as the op writes them. */

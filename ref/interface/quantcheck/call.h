@@ -143,7 +143,11 @@ typedef struct qc_recipe {
     int32_t warps;      /* of the hopper layout */
     const char *layout; /* NULL for logical, unpadded scales */
     int64_t pad_rows;   /* also pad the layout's rows to a multiple of this; 0 for none */
-    uint64_t reserved[16];
+
+    const char *scale_type; /* NULL for the method's own; e4m3fnuz in place of e4m3, or with pow2, e8m0 for f32 */
+    int32_t full_range;     /* a signed integer element may take its lowest code, as -128. Casts read this too */
+    int32_t hold_at_zero;   /* delayed: a step whose amax is 0 changes neither the history nor the multiplier */
+    uint64_t reserved[14];
 } qc_recipe;
 
 /* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */
@@ -249,7 +253,11 @@ typedef struct qc_call {
     const qc_tensor *in_bias, *in_residual;
     const qc_tensor *in_groups; /* i32 [groups,3]: the m, n and k of each */
     const qc_tensor *out_d;
-    uint64_t reserved[32];
+
+    const char *instruction; /* approximate: its name in PTX, such as "rcp.approx.ftz" */
+    const qc_tensor *in_y;   /* approximate: the divisor. It may have any row stride */
+    const qc_tensor *in_zero_point, *out_zero_point;
+    uint64_t reserved[28];
 } qc_call;
 
 #endif
