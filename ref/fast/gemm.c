@@ -1,6 +1,7 @@
 /* The fast GEMM. A is packed once. A task packs a panel of B, or for SwiGLU four, and runs many rows of A past it.
  */
 #include <omp.h>
+#include <quantcheck/sums.h>
 #include <stdlib.h>
 
 #include "bits.h"
@@ -27,6 +28,8 @@ typedef struct plan {
     fast_side a, b;
     fast_factors packed_a;
     int64_t a_stride; /* no power of two, or a tile's rows would share a few cache sets */
+    qc_span rows;
+    float *raw_sums; /* if set, the rows' sums go here, and there is no epilogue */
 } plan;
 
 typedef float tile[TILE_ROWS][PANEL];
@@ -96,7 +99,8 @@ static void prefetch_factors(fast_factors factors, int64_t count, bool doubles) 
 
 static void advance_chains(const plan *with, const site *at, int64_t from, int count, double (*chains)[PANEL]) {
     fast_factors b = fast_advance(at->panel, from * PANEL, with->doubles);
-    fast_factors a = fast_advance(with->packed_a, at->row * with->a_stride + from, with->doubles);
+    fast_factors a =
+        fast_advance(with->packed_a, (at->row - with->rows.begin) * with->a_stride + from, with->doubles);
     for (int i = 0; i < at->rows; i++) {
         fast_factors next = i + 1 < at->rows ? fast_advance(a, with->a_stride, with->doubles) : a;
         prefetch_factors(next, count, with->doubles);
@@ -118,6 +122,9 @@ static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals
             advance_chains(with, at, from, (int)min_i64(piece, end - from), chains);
         end_chains(with, at, schedule->k_at[start], chains, totals);
     }
+    for (int i = 0; with->p.partials && i < at->rows; i++)
+        for (int j = 0; j < PANEL; j++)
+            totals[i][j] = qc_hold_partial(&with->p, totals[i][j]);
 }
 
 static void sum_lanes(const plan *with, const site *at, int64_t first, int64_t count, tile sums) {
@@ -158,6 +165,10 @@ static void finish_swiglu_rows(const qc_problem *p, int64_t row, int rows, int64
 static void finish_row(const plan *with, int64_t row, int64_t col, float *sums) {
     const qc_problem *p = &with->p;
     int count = (int)min_i64(PANEL, p->n - col);
+    if (with->raw_sums) {
+        memcpy(with->raw_sums + (row - with->rows.begin) * p->n + col, sums, (size_t)count * sizeof *sums);
+        return;
+    }
     if (qc_format_bits(p->out) == 32) {
         for (int j = 0; j < count; j++)
             qc_store_f32(&(qc_tensor){.data = (char *)p->call->out_d->data + row * p->call->out_d->stride}, col + j,
@@ -196,13 +207,15 @@ static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fa
 
 static bool run_tasks(const plan *with) {
     const qc_problem *p = &with->p;
-    int panels = p->call->gemm->epilogue == QC_EPILOGUE_SWIGLU ? SWIGLU_PANELS : 1;
+    int panels = p->call->gemm->epilogue == QC_EPILOGUE_SWIGLU && !with->raw_sums ? SWIGLU_PANELS : 1;
+    int64_t first = with->rows.begin;
+    int64_t m = with->rows.end - first;
     int64_t across = ceil_div(p->n, (int64_t)panels * PANEL);
     /* Rows are divided only as far as it takes to give every thread a few tasks, since each packs its panel again.
      */
-    int64_t band = round_up(ceil_div(p->m, ceil_div(INT64_C(4) * omp_get_max_threads(), across)), TILE_ROWS);
+    int64_t band = round_up(ceil_div(m, ceil_div(INT64_C(4) * omp_get_max_threads(), across)), TILE_ROWS);
     int failed = 0;
-#pragma omp parallel if ((double)p->m * (double)p->n * (double)p->k > PARALLEL_PRODUCTS)
+#pragma omp parallel if ((double)m * (double)p->n * (double)p->k > PARALLEL_PRODUCTS)
     {
         fenv_t callers = enter_ieee_mode();
         fast_factors packed;
@@ -212,12 +225,12 @@ static bool run_tasks(const plan *with) {
         failed |= !ready || !scratch;
 #pragma omp barrier
 #pragma omp for
-        for (int64_t row = 0; row < (failed ? 0 : p->m); row++)
-            fast_pack(&with->a, &with->schedule, row, 1, with->doubles, scratch,
+        for (int64_t row = 0; row < (failed ? 0 : m); row++)
+            fast_pack(&with->a, &with->schedule, first + row, 1, with->doubles, scratch,
                       fast_advance(with->packed_a, row * with->a_stride, with->doubles));
 #pragma omp for schedule(dynamic)
-        for (int64_t task = 0; task < (failed ? 0 : across * ceil_div(p->m, band)); task++) {
-            qc_span rows = {task / across * band, min_i64((task / across + 1) * band, p->m)};
+        for (int64_t task = 0; task < (failed ? 0 : across * ceil_div(m, band)); task++) {
+            qc_span rows = {first + task / across * band, first + min_i64((task / across + 1) * band, m)};
             run_task(with, rows, task % across * (panels > 1 ? QC_SWIGLU_BLOCK : PANEL), panels, packed, scratch);
         }
         free(scratch);
@@ -227,27 +240,46 @@ static bool run_tasks(const plan *with) {
     return !failed;
 }
 
-qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
-    plan with = {.kernels = kernels->gemm, .convert = kernels->convert};
-    const qc_problem *p = &with.p;
-    TRY(qc_pose_gemm(call, &with.p, error));
-    if (p->m == 0 || p->n == 0)
+static qc_status carry_out(plan *with, qc_error *error) {
+    const qc_problem *p = &with->p;
+    int64_t m = with->rows.end - with->rows.begin;
+    if (m == 0 || p->n == 0)
         return QC_OK;
     if (p->out && qc_format_bits(p->out) == 16)
-        with.output = fast_prepare_encoding(p->out, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE);
-    bool done = fast_make_schedule(p, &with.schedule) && fast_open_side(p, &p->a, &with.a) &&
-                fast_open_side(p, &p->b, &with.b);
+        with->output = fast_prepare_encoding(p->out, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE);
+    bool done = fast_make_schedule(p, &with->schedule) && fast_open_side(p, &p->a, &with->a) &&
+                fast_open_side(p, &p->b, &with->b);
     if (done)
-        choose_kernel(&with);
-    with.a_stride = round_up(with.schedule.length, CACHE_LINE) + CACHE_LINE / 2;
-    done = done && fast_allocate_factors(p->m * with.a_stride, with.doubles, &with.packed_a) && run_tasks(&with);
-    fast_free_factors(&with.packed_a);
-    fast_free_schedule(&with.schedule);
-    free(with.a.table);
-    free(with.b.table);
+        choose_kernel(with);
+    with->a_stride = round_up(with->schedule.length, CACHE_LINE) + CACHE_LINE / 2;
+    done = done && fast_allocate_factors(m * with->a_stride, with->doubles, &with->packed_a) && run_tasks(with);
+    fast_free_factors(&with->packed_a);
+    fast_free_schedule(&with->schedule);
+    free(with->a.table);
+    free(with->b.table);
     if (!done)
         qc_describe(error, "out of memory for the packed operands");
     return done ? QC_OK : QC_FAILED;
+}
+
+qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
+    plan with = {.kernels = kernels->gemm, .convert = kernels->convert};
+    TRY(qc_pose_gemm(call, &with.p, error));
+    with.rows = (qc_span){0, with.p.m};
+    return carry_out(&with, error);
+}
+
+qc_status qc_fast_sums(const qc_call *call, int64_t first_row, int64_t rows, float *sums, qc_error *error) {
+    plan with = {.kernels = fast_best_kernels()->gemm};
+    TRY(qc_pose_gemm(call, &with.p, error));
+    if (!sums || first_row < 0 || rows < 0 || first_row > with.p.m || rows > with.p.m - first_row)
+        return REFUSE(error, "the rows lie outside the output, or there is no room for their sums");
+    with.rows = (qc_span){first_row, first_row + rows};
+    with.raw_sums = sums;
+    fenv_t callers = enter_ieee_mode();
+    qc_status status = carry_out(&with, error);
+    leave_ieee_mode(&callers);
+    return status;
 }
 
 qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error) {

@@ -115,9 +115,9 @@ static float sum_lanes(const qc_problem *p, int64_t row, int64_t col, int64_t fi
         int64_t left = qc_first_subtree(count);
         return sum_lanes(p, row, col, first, left) + sum_lanes(p, row, col, first + left, count - left);
     }
-    float sum = sum_lane(p, row, col, first);
+    float sum = qc_hold_partial(p, sum_lane(p, row, col, first));
     for (int64_t lane = first + 1; lane < first + count; lane++)
-        sum += sum_lane(p, row, col, lane);
+        sum += qc_hold_partial(p, sum_lane(p, row, col, lane));
     return sum;
 }
 

@@ -59,8 +59,16 @@ float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) 
     return call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? qc_plain_gelu(value) : value;
 }
 
+uint32_t qc_output_code(const qc_problem *p, int64_t row, int64_t col, float sum) {
+    return narrow(p->out, qc_output_value(p, row, col, sum));
+}
+
 void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) {
-    qc_store(p->call->out_d, p->out, row, col, narrow(p->out, qc_output_value(p, row, col, sum)));
+    qc_store(p->call->out_d, p->out, row, col, qc_output_code(p, row, col, sum));
+}
+
+float qc_hold_partial(const qc_problem *p, float sum) {
+    return p->partials ? qc_decode(p->partials, narrow(p->partials, sum)) : sum;
 }
 
 void qc_finish_swiglu(const qc_problem *p, int64_t row, int64_t col, const float *gates, const float *ups) {

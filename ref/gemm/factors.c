@@ -17,8 +17,9 @@ qc_factor qc_plain_factor(const qc_side *side, uint32_t code) {
 float qc_side_scale(const qc_side *side, int64_t row, int64_t k) {
     if (!side->scales)
         return 1;
-    return qc_decode(side->scale_format,
-                     qc_load(side->scales, side->scale_format, 0, qc_scale_offset(&side->blocks, row, k)));
+    float scale = qc_decode(side->scale_format,
+                            qc_load(side->scales, side->scale_format, 0, qc_scale_offset(&side->blocks, row, k)));
+    return side->unsigned_scales ? fabsf(scale) : scale;
 }
 
 qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor element, float scale) {

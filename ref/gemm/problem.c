@@ -62,6 +62,7 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
         return REFUSE(error, "the model %s cannot scale products; use scale_at=inputs or scale_at=chains",
                       model->name);
 
+    p->a.unsigned_scales = p->b.unsigned_scales = p->scales_factors && !dequantizes;
     p->block.length = order->block_length ? order->block_length : p->block.length;
     p->block.fraction_bits = order->fraction_bits ? order->fraction_bits : p->block.fraction_bits;
     p->block.result_bits = order->result_bits ? order->result_bits : p->block.result_bits;
@@ -99,6 +100,7 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
     p->lanes = order->lanes ? order->lanes : max_i64(ceil_div(p->k, p->run), 1);
     p->bf16 = qc_format_find("bf16");
     p->out = call->out_d ? qc_format_find(call->out_d->type) : NULL;
+    p->partials = order->narrow_partials && p->lanes > 1 && p->out && qc_format_bits(p->out) == 16 ? p->out : NULL;
     p->bias = call->in_bias ? qc_format_find(call->in_bias->type) : NULL;
     if (!order->model)
         return QC_OK;

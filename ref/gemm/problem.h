@@ -23,6 +23,7 @@ typedef struct qc_side {
     const qc_format *format, *scale_format;
     qc_blocks blocks;
     int lowest_exponent;    /* of the format that the tensor core is given */
+    bool unsigned_scales;   /* the tensor core does not read their sign */
     qc_factor by_code[256]; /* decoded ahead, for formats of a byte or less */
 } qc_side;
 
@@ -38,6 +39,7 @@ typedef struct qc_problem {
     bool scales_chains;  /* or to the chains */
     int64_t run, lanes;  /* the split, with its defaults filled in */
     const qc_format *out, *bias, *bf16;
+    const qc_format *partials; /* the type that lanes' sums are rounded to, or NULL */
 } qc_problem;
 
 qc_status qc_check_dot_call(const qc_call *call, qc_error *error);
@@ -74,6 +76,9 @@ float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, 
 /* Row `row` of A times row `col` of B, through every chain and lane. */
 float qc_accumulate(const qc_problem *p, int64_t row, int64_t col);
 
+/* One lane's sum as it is kept until the lanes are added. */
+float qc_hold_partial(const qc_problem *p, float sum);
+
 /* The lanes that a tree adds first, out of `count`. */
 int64_t qc_first_subtree(int64_t count);
 
@@ -83,6 +88,7 @@ float qc_plain_silu(float g);
 
 /* The epilogue, up to the last rounding, and with that rounding and the store. */
 float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum);
+uint32_t qc_output_code(const qc_problem *p, int64_t row, int64_t col, float sum);
 void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum);
 
 /* The SwiGLU epilogue: stores the block that starts at `col`. */

@@ -5,6 +5,7 @@
 #include <quantcheck/approximate.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/fast.h>
+#include <quantcheck/sums.h>
 #include <quantcheck/traits.h>
 
 typedef struct promise {
@@ -231,6 +232,10 @@ static const struct {
     FUNCTION(qc_status, qc_resolve_block, (const qc_call *, qc_fused_block *, qc_error *)),
     FUNCTION(bool, qc_fast_covers, (const qc_call *)),
     FUNCTION(qc_status, qc_fast_enclose, (const qc_call *, int64_t, int64_t, qc_enclosure *, qc_error *)),
+    FUNCTION(qc_status, qc_sum_at, (const qc_call *, int64_t, int64_t, float *, qc_error *)),
+    FUNCTION(qc_status, qc_fast_sums, (const qc_call *, int64_t, int64_t, float *, qc_error *)),
+    FUNCTION(qc_status, qc_finish_sums, (const qc_call *, int64_t, int64_t, int64_t, const float *, uint32_t *, qc_error *)),
+    FUNCTION(qc_status, qc_fast_profile, (const qc_call *, int64_t, int64_t, qc_sum_profile *, qc_error *)),
     FUNCTION(int64_t, qc_fast_fma_loop, (qc_isa, int64_t)),
     FUNCTION(qc_status, qc_approximate, (const qc_call *, qc_error *)),
     FUNCTION(const qc_instruction *, qc_instruction_at, (size_t)),

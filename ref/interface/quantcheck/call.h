@@ -213,7 +213,7 @@ typedef struct qc_arithmetic {
     int32_t unexplained; /* the model is known, and the order of the sums is not */
     qc_alpha_order
         chain_scale;         /* how a chain meets its two block scales; the last product is fused with the total */
-    int32_t narrow_partials; /* an order that is not known may hold split-K's partial sums in the output's type */
+    int32_t narrow_partials; /* each lane's sum is rounded to a 16-bit output's type before the lanes are added */
     uint64_t reserved[11];
 } qc_arithmetic;
 
