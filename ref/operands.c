@@ -7,6 +7,7 @@
 #include "blocks.h"
 #include "error.h"
 #include "expect.h"
+#include "formula/operands.h"
 
 static qc_status expect_f32(const qc_tensor *tensor, const char *name, int64_t count, qc_error *error) {
     return qc_expect(tensor, name, qc_matrix("f32", 1, count), DENSE, error);
@@ -85,6 +86,8 @@ qc_status qc_check_scale_call(const qc_call *call, qc_error *error) {
 }
 
 qc_status qc_check_quantize_call(const qc_call *call, qc_error *error) {
+    if (qc_has_formula(call))
+        return qc_check_formula_call(call, error);
     TRY(qc_check_header(call, error));
     TRY(qc_check_recipe(call->recipe, error));
     TRY(qc_check_tensor(call->in_x, "in.x", QC_USE_INPUT, STRIDED, error));

@@ -3,6 +3,7 @@
 #include "codec.h"
 #include "environment.h"
 #include "error.h"
+#include "formula/operands.h"
 #include "operands.h"
 #include "scaling.h"
 #include "source.h"
@@ -127,6 +128,8 @@ qc_status qc_scale(const qc_call *call, qc_error *error) {
 }
 
 qc_status qc_quantize(const qc_call *call, qc_error *error) {
+    if (qc_has_formula(call))
+        return qc_run_formula_call(call, error);
     TRY(qc_check_quantize_call(call, error));
     quantize_source(call, qc_plain_source(call->in_x));
     return QC_OK;

@@ -12,6 +12,8 @@
 
 static qc_status check_element(const qc_recipe *recipe, unsigned use, qc_error *error) {
     TRY(CHECK_STRUCT(recipe, "the recipe", error));
+    if (recipe->formula || recipe->method == QC_METHOD_FORMULA)
+        return REFUSE(error, "a formula serves the op quantize alone");
     const qc_format *element = qc_format_find(recipe->element);
     if (!element || !(element->uses & use))
         return REFUSE(error, "'%s' cannot be the element here", recipe->element ? recipe->element : "");

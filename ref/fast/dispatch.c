@@ -4,6 +4,7 @@
 #include "bits.h"
 #include "environment.h"
 #include "error.h"
+#include "formula/operands.h"
 #include "ops.h"
 
 extern const fast_approximate_kernels fast_approximate_portable, fast_approximate_avx2, fast_approximate_avx512;
@@ -63,6 +64,8 @@ static fast_op find_op(const qc_call *call) {
         {"unswizzle", fast_unswizzle}, {"approximate", fast_approximate},
         {"gemm", fast_multiply},       {"grouped-gemm", fast_multiply_groups},
     };
+    if (qc_has_formula(call))
+        return NULL;
     for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
         if (strcmp(ops[i].name, call->op) == 0)
             return ops[i].run;

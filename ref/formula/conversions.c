@@ -4,10 +4,11 @@
 #include "formula/functions.h"
 
 bool qc_integer_range(const qc_format *format, double *lowest, double *highest) {
-    if (format->encoding != QC_ENCODING_INTEGER && format->encoding != QC_ENCODING_BITS)
+    const qc_encoding_traits *traits = qc_encoding_traits_of(format->encoding);
+    if (!traits->is_integer && format->encoding != QC_ENCODING_BITS)
         return false;
     int bits = qc_format_bits(format);
-    bool is_signed = format->encoding == QC_ENCODING_INTEGER || format->name[0] == 'i';
+    bool is_signed = traits->has_sign || strcmp(format->name, "i32") == 0;
     *lowest = is_signed ? -(double)(INT64_C(1) << (bits - 1)) : 0;
     *highest = *lowest + (double)((INT64_C(1) << bits) - 1);
     return true;

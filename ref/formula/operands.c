@@ -23,6 +23,8 @@ const qc_tensor *qc_call_operand(const qc_call *call, const char *name) {
                                  {"in.counts", call->in_counts},
                                  {"in.global_scale", call->in_global_scale},
                                  {"in.global_divisor", call->in_global_divisor},
+                                 {"in.zero_point", call->in_zero_point},
+                                 {"out.zero_point", call->out_zero_point},
                                  {"out.q", call->out_q},
                                  {"out.scale", call->out_scale},
                                  {"out.global_scale", call->out_global_scale},

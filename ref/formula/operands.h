@@ -53,6 +53,7 @@ void qc_store_cell(const qc_bound_operand *operand, int64_t i, int64_t j, uint32
 void qc_clear_padding(const qc_bound_operand *output);
 
 /* The op quantize, for a recipe that has a formula. */
+bool qc_has_formula(const qc_call *call);
 qc_status qc_check_formula_call(const qc_call *call, qc_error *error);
 qc_status qc_run_formula_call(const qc_call *call, qc_error *error);
 

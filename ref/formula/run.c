@@ -17,6 +17,11 @@ qc_status qc_formula_recipe(const char *name, const char *text, qc_recipe *recip
     return QC_OK;
 }
 
+bool qc_has_formula(const qc_call *call) {
+    return qc_check_header(call, NULL) == QC_OK &&
+           (call->recipe->formula || call->recipe->method == QC_METHOD_FORMULA);
+}
+
 qc_status qc_bind_call(const qc_call *call, qc_formula *formula, qc_binding *binding, qc_error *error) {
     TRY(qc_check_header(call, error));
     const qc_recipe *recipe = call->recipe;
