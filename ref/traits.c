@@ -44,6 +44,7 @@ const qc_method_traits *qc_method_traits_of(qc_method method) {
         [QC_METHOD_NV_TORCHAO] = {"e4m3", "e4m3fnuz", .from_amax = true, .two_level = true},
         [QC_METHOD_NV_AITER] = {"e4m3", "e4m3fnuz", .from_amax = true, .two_level = true},
         [QC_METHOD_NV_FLASHINFER] = {"e4m3", "e4m3fnuz", .from_amax = true, .two_level = true},
+        [QC_METHOD_FORMULA] = {"f32"},
     };
     return ROW_OF(rows, method);
 }

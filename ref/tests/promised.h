@@ -43,7 +43,7 @@ static const promise promises[] = {
     AT(108, global, qc_global), AT(112, history, int64_t), AT(120, steps, int64_t), AT(128, margin, int32_t),
     AT(132, most_recent, int32_t), AT(136, direction, qc_direction), AT(140, warps, int32_t),
     AT(144, layout, const char *), AT(152, pad_rows, int64_t), AT(160, scale_type, const char *),
-    AT(168, full_range, int32_t), AT(172, hold_at_zero, int32_t),
+    AT(168, full_range, int32_t), AT(172, hold_at_zero, int32_t), AT(176, formula, const char *),
 #undef STRUCT
 #define STRUCT qc_arithmetic
     SIZE(176), AT(0, size, size_t), AT(8, model, const char *), AT(16, block_length, int32_t),
@@ -74,6 +74,10 @@ static const promise promises[] = {
     AT(240, in_residual, const qc_tensor *), AT(248, in_groups, const qc_tensor *),
     AT(256, out_d, const qc_tensor *), AT(264, instruction, const char *), AT(272, in_y, const qc_tensor *),
     AT(280, in_zero_point, const qc_tensor *), AT(288, out_zero_point, const qc_tensor *),
+    AT(296, in_counts, const qc_tensor *), AT(304, operands, const qc_operand *), AT(312, operand_count, int64_t),
+#undef STRUCT
+#define STRUCT qc_operand
+    SIZE(16), AT(0, name, const char *), AT(8, tensor, const qc_tensor *),
 #undef STRUCT
 #define STRUCT qc_device
     SIZE(784), AT(0, size, size_t), AT(8, name, char[128]), AT(136, driver, char[128]),
@@ -162,7 +166,7 @@ static const promise promises[] = {
     VALUE(QC_ADD_EACH_ROUNDED, 4),
     VALUE(QC_ENCODING_IEEE, 0), VALUE(QC_ENCODING_FN, 1), VALUE(QC_ENCODING_FNUZ, 2), VALUE(QC_ENCODING_FINITE, 3),
     VALUE(QC_ENCODING_INTEGER, 4), VALUE(QC_ENCODING_EXPONENT, 5), VALUE(QC_ENCODING_BITS, 6),
-    VALUE(QC_ENCODING_UNSIGNED, 7),
+    VALUE(QC_ENCODING_UNSIGNED, 7), VALUE(QC_METHOD_FORMULA, 9),
     VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
     VALUE(QC_USE_FACTOR, 16),
     VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),

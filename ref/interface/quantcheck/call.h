@@ -70,6 +70,7 @@ typedef enum qc_method {
     QC_METHOD_NV_TORCHAO,
     QC_METHOD_NV_AITER,
     QC_METHOD_NV_FLASHINFER,
+    QC_METHOD_FORMULA, /* the recipe's `formula` decides every bit */
 } qc_method;
 
 typedef enum qc_rule {
@@ -147,7 +148,11 @@ typedef struct qc_recipe {
     const char *scale_type; /* NULL for the method's own; e4m3fnuz in place of e4m3, or with pow2, e8m0 for f32 */
     int32_t full_range;     /* a signed integer element may take its lowest code, as -128. Casts read this too */
     int32_t hold_at_zero;   /* delayed: a step whose amax is 0 changes neither the history nor the multiplier */
-    uint64_t reserved[14];
+
+    /* With QC_METHOD_FORMULA: its text from `block=` on, as docs/formulas.md defines it. The element and the block
+     * above repeat what it says. Of the other fields, only the seed and the layout's have a meaning then. */
+    const char *formula;
+    uint64_t reserved[13];
 } qc_recipe;
 
 /* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */
@@ -228,6 +233,11 @@ typedef struct qc_gemm {
     uint64_t reserved[12];
 } qc_gemm;
 
+typedef struct qc_operand {
+    const char *name; /* as in vector files */
+    const qc_tensor *tensor;
+} qc_operand;
+
 /* Operands are named as in vector files: in_x is "in.x". Those that the op does not use are NULL.
  * Data (x, q, and the a, b, d and residual of a gemm) may have any row stride. All other operands are dense. */
 typedef struct qc_call {
@@ -257,7 +267,10 @@ typedef struct qc_call {
     const char *instruction; /* approximate: its name in PTX, such as "rcp.approx.ftz" */
     const qc_tensor *in_y;   /* approximate: the divisor. It may have any row stride */
     const qc_tensor *in_zero_point, *out_zero_point;
-    uint64_t reserved[28];
+    const qc_tensor *in_counts; /* i32 [1,experts]: how many of each expert's rows count */
+    const qc_operand *operands; /* those of a formula that have no field here, such as "in.weight" */
+    int64_t operand_count;
+    uint64_t reserved[25];
 } qc_call;
 
 #endif
