@@ -14,6 +14,22 @@ static bool plants(const qc_call *call, const char *fault) {
     return call->in_x && call->in_x->rows == 3 && chosen && strcmp(chosen, fault) == 0;
 }
 
+/* A grandchild in a session of its own, which holds the worker's socket. The file `daemon` gets its pid. */
+static void leave_a_daemon(void) {
+    if (access("daemon", F_OK) != 0 && fork() == 0) {
+        setsid();
+        if (fork() == 0) {
+            FILE *file = fopen("pid", "w");
+            if (file && fprintf(file, "%ld", (long)getpid()) > 0 && fclose(file) == 0)
+                rename("pid", "daemon");
+        }
+        sleep(100);
+        _exit(0);
+    }
+    while (access("daemon", F_OK) != 0)
+        usleep(1000);
+}
+
 static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
     (void)state;
     snprintf(reason->message, sizeof reason->message, "three rows are too many");
@@ -24,12 +40,14 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
     (void)state;
     if (plants(call, "setlocale"))
         setlocale(LC_NUMERIC, "");
-    if (plants(call, "crash")) {
+    if (plants(call, "fork-crash") || plants(call, "fork-hang") || plants(call, "fork"))
+        leave_a_daemon();
+    if (plants(call, "crash") || plants(call, "fork-crash")) {
         /* A sanitizer would turn the signal into an exit status. */
         signal(SIGSEGV, SIG_DFL);
         raise(SIGSEGV);
     }
-    while (plants(call, "hang"))
+    while (plants(call, "hang") || plants(call, "fork-hang"))
         pause();
     if (plants(call, "error")) {
         snprintf(error->message, sizeof error->message, "the device is on fire");

@@ -4,6 +4,8 @@
 #define ON_A_GPU "'backend':'cuda','device':'A'"
 #define PASSES "'verdict':'pass'"
 #define FAILS "'verdict':'wrong'"
+#define OPEN "'verdict':'inconclusive','reason':'name a model'"
+#define KNOWN ",'known':'a bug'"
 #define TIMED(seconds, spread) PASSES ",'seconds':" #seconds ",'spread':" #spread
 
 /* A case that passes, then the one under test unless `result` is NULL. */
@@ -26,6 +28,22 @@ static const struct {
     {"'verdict':'unsupported'", FAILS, 1, "New failures (1)"},
     {PASSES, FAILS ",'known':'a driver bug'", 0, "New known failures (1)"},
     {FAILS, FAILS, 0, "fail in both runs: 1"},
+    {FAILS KNOWN, "'verdict':'crash','reason':'signal 11'" KNOWN, 1,
+     "worse way (1)\n  x: crash: signal 11 (was wrong)"},
+    {FAILS, "'verdict':'timeout'", 1, "worse way (1)"},
+    {FAILS, "'verdict':'error'", 1, "worse way (1)"},
+    {"'verdict':'crash'", FAILS, 0, "with another verdict (1)"},
+    {FAILS, OPEN, 0, "with another verdict (1)"},
+    {OPEN KNOWN, FAILS KNOWN, 1, "worse way (1)"},
+    {OPEN, FAILS, 1, "New failures (1)"},
+    {OPEN, OPEN, 0, "leaves inconclusive: 1"},
+    {OPEN, PASSES, 0, "Fixed (1)"},
+    {NULL, OPEN, 0, "Added (1)"},
+    {PASSES ",'judged':'exact'", OPEN, 1, "Became inconclusive (1)\n  x: name a model"},
+    {PASSES ",'judged':'identified'", OPEN, 1, "Became inconclusive (1)"},
+    {PASSES ",'judged':'bounded'", OPEN, 0, "where a bound had passed them (1)"},
+    {PASSES ",'judged':'exact'", OPEN KNOWN, 0, "New known failures (1)"},
+    {PASSES ",'judged':'exact'", PASSES ",'judged':'bounded'", 0, "weaker evidence (1)"},
     {FAILS, PASSES, 0, "Fixed (1)"},
     {NULL, PASSES, 0, "Added (1)"},
     {PASSES, NULL, 1, "Vanished (1)"},
@@ -51,6 +69,17 @@ START_TEST(each_change_is_listed_with_its_status) {
     write_run("old", ON_A_GPU, changes[_i].old);
     write_run("new", changes[_i].new_header ? changes[_i].new_header : ON_A_GPU, changes[_i].new);
     expect_text(expect_exit(changes[_i].status, "quantcheck diff old new").out, changes[_i].words);
+}
+END_TEST
+
+START_TEST(another_backend_is_the_first_thing_said) {
+    write_run("old", "'backend':'mine'", PASSES);
+    write_run("new", "'backend':'cpu','cpu_only':true,'no_gpu':'no driver'", FAILS);
+    outcome ran = expect_exit(1, "quantcheck diff old new --out diff.md");
+    ck_assert(starts_with(ran.out, "The backend changed. The old run tested the backend mine."));
+    expect_text(line_after(ran.out, "The new run"), "no GPU was tested: no driver");
+    expect_text(read_file("diff.md").bytes, "## quantcheck: the backend changed; 1 regression");
+    ck_assert(!strstr(expect_exit(0, "quantcheck diff old old").out, "changed"));
 }
 END_TEST
 
@@ -87,6 +116,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, each_change_is_listed_with_its_status, changes);
+    tcase_add_test(tests, another_backend_is_the_first_thing_said);
     tcase_add_test(tests, a_small_slowdown_can_be_ignored);
     tcase_add_test(tests, markdown_keeps_a_reason_as_text);
     tcase_add_test(tests, bad_input_is_refused);

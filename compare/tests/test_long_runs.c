@@ -2,6 +2,7 @@
 #include "support.h"
 
 #define RUN "quantcheck run --backend '" FAULTY_BACKEND "' 'cast:shape=1..5x8' "
+#define REBUILD "cp '" FAULTY_BACKEND "' mine.so && echo >>mine.so && "
 #define SHARDS "for i in 1 2 3; do " RUN "--shard $i/3 --out $i; done"
 
 static const char *results_in(const char *folder) {
@@ -24,6 +25,8 @@ static const char *const bad_merges[][3] = {
     {RUN "--shard 3/4 --out 3", "1 2 3", "sharded differently"},
     {RUN "--shard 3/3 --backend reference --out 3", "1 2 3", "its backend is"},
     {"sed -i '1s/\"device\":\"/&other /' 3/results.jsonl", "1 2 3", "its device is"},
+    {REBUILD RUN "--shard 3/3 --backend ./mine.so --out 3", "1 2 3", "another plug-in"},
+    {RUN "--shard 3/3 --repeat 9 --out 3", "1 2 3", "its --repeat differs"},
     {RUN "--out 3", "1 2 3", "not made with --shard"},
     {"truncate -s -9 2/results.jsonl", "1 2 3", "incomplete"},
     {"sed -i '2p;3d' 2/results.jsonl", "1 2 3", "each case once"},
@@ -85,6 +88,17 @@ START_TEST(resume_keeps_failures_and_refuses_another_run) {
 }
 END_TEST
 
+START_TEST(resume_needs_the_same_plugin_and_effort) {
+    expect_exit(0, RUN "--out out");
+    expect_usage_error(RUN "--out out --resume --repeat 50", "its --repeat differs");
+    expect_usage_error(RUN "--out out --resume --duration 0.1", "its --duration differs");
+    expect_usage_error(REBUILD RUN "--out out --resume --backend ./mine.so", "another build");
+    outcome moved =
+        expect_exit(0, "cp '" FAULTY_BACKEND "' same.so && " RUN "--out out --resume --backend ./same.so");
+    expect_text(moved.out, "resuming after 5 results");
+}
+END_TEST
+
 static const char *const known_files[] = {
     "*shape=3x8,* the third row <b>\n",
     "\xEF\xBB\xBF# ours\r\n\r\n  *SHAPE=3X8,*\t# the third row <b>\r\n",
@@ -113,6 +127,36 @@ START_TEST(a_known_failure_needs_a_reason_and_excuses_nothing_else) {
 }
 END_TEST
 
+START_TEST(a_known_failure_can_name_its_verdicts) {
+    write_string("known", "*shape=3x8* [wrong, Error] the third row\n");
+    expect_exit(0, "FAULT=bit " RUN "--known-failures known --out wrong");
+    expect_exit(0, "FAULT=error " RUN "--known-failures known --out error");
+    expect_text(expect_exit(1, "FAULT=crash " RUN "--known-failures known --out crash").out, "but not in this way");
+    write_string("known", "*shape=3x8* [BUG-12] the third row\n");
+    expect_text(expect_exit(0, "FAULT=crash " RUN "--known-failures known --out crash").out, "crash or hang: 1");
+    expect_text(expect_exit(1, "quantcheck diff wrong crash").out, "(was wrong)");
+}
+END_TEST
+
+static const struct {
+    const char *command;
+    int status;
+    const char *words;
+} forks[] = {
+    {"FAULT=fork-crash " RUN "--timeout 20", 1, "killed by signal 11"},
+    {"FAULT=fork-hang " RUN "--timeout 0.5", 1, "TIMEOUT"},
+    {"FAULT=fork " RUN, 0, "5 passed"},
+    {"FAULT=fork-hang " RUN "& until test -e daemon; do sleep 0.02; done; kill -KILL $!; "
+     "while test -e /proc/$(cat daemon); do sleep 0.02; done",
+     0, "5 cases"},
+};
+
+START_TEST(a_backends_own_processes_end_with_it) {
+    expect_text(expect_exit(forks[_i].status, forks[_i].command).out, forks[_i].words);
+    ck_assert(!path_exists(printed("/proc/%s", read_file("daemon").bytes)));
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_test(tests, merged_shards_equal_one_run);
@@ -120,6 +164,9 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_stopped_run_is_incomplete_and_goes_on, signals);
     tcase_add_test(tests, a_full_disk_is_never_green);
     tcase_add_test(tests, resume_keeps_failures_and_refuses_another_run);
+    tcase_add_test(tests, resume_needs_the_same_plugin_and_effort);
+    tcase_add_test(tests, a_known_failure_can_name_its_verdicts);
+    add_table_test(tests, a_backends_own_processes_end_with_it, forks);
     add_table_test(tests, a_known_failure_is_excused_until_it_passes, known_files);
     tcase_add_test(tests, a_known_failure_needs_a_reason_and_excuses_nothing_else);
 }

@@ -71,7 +71,7 @@ static bool begin(const options *given, const study *s, strings *ids, const json
         return false;
     json_t *header = results_header(given->command_line);
     if (study_describe(s, header, error))
-        return recorder_begin(record, given, header, ids, error);
+        return recorder_begin(record, header, ids, error);
     json_decref(header);
     return false;
 }
@@ -137,13 +137,12 @@ static int finish(recorder *record) {
     text_free(&words);
     bool sound = recorder_finish(record);
     const tally *counts = &record->counts;
-    if (sound && counts->passed + counts->failed + counts->known == 0)
+    if (sound && !tally_judged(counts))
         sound = !complain(&(qc_error){"nothing ran: every tensor was skipped"});
     return conclude(counts, sound);
 }
 
 static int accuracy(options *given) {
-    given->out = given->out ? given->out : DEFAULT_OUT;
     /* Every tensor allocates and frees its tiles, and fresh pages are slow. */
     mallopt(M_MMAP_THRESHOLD, KEPT_BYTES);
     mallopt(M_TRIM_THRESHOLD, KEPT_BYTES);
@@ -153,14 +152,14 @@ static int accuracy(options *given) {
     json_t *subjects = NULL;
     qc_error error;
     int status;
-    if (open_study(given, &s, &error) && (subjects = study_cases(&s, &ids)) &&
-        begin(given, &s, &ids, subjects, &record, &error)) {
+    if (recorder_open(&record, given, &error) && open_study(given, &s, &error) &&
+        (subjects = study_cases(&s, &ids)) && begin(given, &s, &ids, subjects, &record, &error)) {
         printf("%zu %s%s, %zu recipe%s\n", ids.count, given->arguments.count ? "tensor" : "built-in distribution",
                ids.count == 1 ? "" : "s", s.recipes.count, s.recipes.count == 1 ? "" : "s");
         run_cases(&s, &ids, subjects, &record);
         status = finish(&record);
     } else {
-        status = complain(&error);
+        status = run_folder_give_up(&record.folder, &error);
     }
     json_decref(subjects);
     strings_free(&ids);
@@ -186,4 +185,5 @@ const command accuracy_command = {
     "  quantcheck accuracy model.safetensors --activations inputs.safetensors --accumulator hopper\n"
     "  quantcheck accuracy path/to/quantized --original path/to/model\n",
     accuracy,
+    .fills_a_run_folder = true,
 };

@@ -22,7 +22,7 @@ static void take_message(json_t *message, void *context) {
         return;
     }
     tally_add(&r->counts, message);
-    if (verdict_of(message) != PASS || r->given->verbose) {
+    if (verdict_of(message) != PASS || has_remarks(message) || r->given->verbose) {
         char *subject = *get_string(message, "case")
                             ? format_string("%s (%s)", r->path, get_string(message, "case"))
                             : must_copy(r->path);

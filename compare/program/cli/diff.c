@@ -57,8 +57,9 @@ const command diff_command = {
     "List what changed between two runs, and exit 1 on a regression",
     "markdown slowdown out verbose ",
     "OLD and NEW are folders that run, bench, accuracy or merge wrote, or their results.jsonl. A regression is a\n"
-    "new failure, a case that vanished or became unsupported, a changed digest, worse accuracy, or a benchmark\n"
-    "that is slower by more than its noise on the same device. --out FILE saves the Markdown.\n"
+    "new or worse failure, a case that vanished or became unsupported or inconclusive, a changed digest, worse\n"
+    "accuracy, or a benchmark that is slower by more than its noise on the same device.\n"
+    "--out FILE saves the Markdown.\n"
     "An incomplete NEW counts as a regression. An incomplete OLD gives exit status 2, unless there is one.\n\n"
     "Examples:\n"
     "  quantcheck diff baseline " DEFAULT_OUT "\n"

@@ -49,7 +49,7 @@ void print_result(const json_t *result, const char *subject, bool with_details) 
     verdict outcome = verdict_of(result);
     text out = {0};
     for (const char *c = get_string(result, "verdict"); *c; c++)
-        text_printf(&out, "%c", is_failure(outcome) ? toupper((unsigned char)*c) : *c);
+        text_printf(&out, "%c", needs_attention(outcome) ? toupper((unsigned char)*c) : *c);
     text_add(&out, " ");
     text_add_printable(&out, subject);
     if (outcome == UNSUPPORTED) {
@@ -57,16 +57,33 @@ void print_result(const json_t *result, const char *subject, bool with_details) 
         summarise_failure(result, &out);
     }
     text_add(&out, "\n");
-    if (is_failure(outcome) && with_details)
-        describe_failure(result, "  ", &out);
+    if (with_details && outcome != UNSUPPORTED)
+        (outcome == PASS ? describe_evidence : describe_failure)(result, "  ", &out);
     fputs(out.chars, stdout);
     text_free(&out);
 }
 
+bool has_remarks(const json_t *result) {
+    text remarks = {0};
+    describe_evidence(result, "", &remarks);
+    bool any = remarks.length > 0;
+    text_free(&remarks);
+    return any;
+}
+
 int conclude(const tally *counts, bool sound) {
-    bool judged_any = counts->passed + counts->failed + counts->known > 0;
-    if (sound && !judged_any)
-        complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
+    size_t open = counts->of[INCONCLUSIVE];
+    text passes = {0};
+    describe_passes(counts, &passes);
+    if (passes.length)
+        printf("passes: %s\n", passes.chars);
+    text_free(&passes);
+    if (open)
+        printf("inconclusive, so neither passed nor failed, and counted as skipped: %zu\n", open);
+    if (sound && !tally_judged(counts))
+        sound = !complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
     printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);
-    return !sound || !judged_any ? EXIT_BAD_USAGE : counts->failed ? EXIT_CASE_FAILED : EXIT_PASSED;
+    if (sound && counts->failed)
+        return EXIT_CASE_FAILED;
+    return sound && !open ? EXIT_PASSED : EXIT_BAD_USAGE;
 }

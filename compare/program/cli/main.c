@@ -3,7 +3,9 @@
 #include <sys/resource.h>
 
 #include "cli/options.h"
+#include "cli/run_folder.h"
 #include "version.h"
+#include "worker/keeper.h"
 #include "worker/worker.h"
 
 #define MOST_THREADS 4096
@@ -21,7 +23,8 @@ static void print_help(FILE *to) {
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
     fputs("\nStart with `quantcheck run`. `quantcheck COMMAND --help` has the options and examples.\n"
-          "Exit status: 0 all passed; 1 a case failed; 2 bad usage, bad input, or nothing ran.\n",
+          "Exit status: 0 all passed; 1 a case failed; 2 bad usage, bad input, nothing ran, or a case is\n"
+          "inconclusive and none failed.\n",
           to);
 }
 
@@ -52,6 +55,15 @@ static void set_threads(int64_t threads) {
     free(number);
 }
 
+static int refuse_usage(const command *cmd, const options *given, const qc_error *mistake) {
+    run_folder folder = {0};
+    if (cmd->fills_a_run_folder && !given->help)
+        run_folder_open(&folder, given->out ? given->out : DEFAULT_OUT, true, &(qc_error){0});
+    int status = run_folder_give_up(&folder, mistake);
+    run_folder_close(&folder);
+    return status;
+}
+
 static int dispatch(int argc, char **argv) {
     bool wants_help = same(argv[1], "help") || same(argv[1], "--help") || same(argv[1], "-h");
     if (wants_help && argc == 2) {
@@ -65,7 +77,7 @@ static int dispatch(int argc, char **argv) {
     options given = {0};
     int status = EXIT_PASSED;
     if (!wants_help && !parse_options(cmd, argc, argv, &given, &error)) {
-        status = complain(&error);
+        status = refuse_usage(cmd, &given, &error);
     } else if (wants_help || given.help) {
         print_command_help(cmd);
     } else {
@@ -84,7 +96,7 @@ int main(int argc, char **argv) {
         return EXIT_BAD_USAGE;
     }
     if (same(argv[1], "worker"))
-        return serve();
+        return keep_worker(serve);
     if (same(argv[1], "--version")) {
         puts("quantcheck " QUANTCHECK_VERSION " (" QUANTCHECK_COMMIT ")");
         return EXIT_PASSED;

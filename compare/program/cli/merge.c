@@ -1,4 +1,5 @@
 #include "cli/judging.h"
+#include "cli/run_folder.h"
 #include "regression/known.h"
 #include "regression/plan.h"
 #include "report/report.h"
@@ -7,27 +8,25 @@
 /* A shard may have taken hours, so the merged run never replaces one. */
 static bool check_out(const char *out, qc_error *error) {
     results there;
-    if (!is_folder(out) || !results_load(out, &there, &(qc_error){0}))
+    if (!is_folder(out) || !results_load_even_if_stale(out, &there, &(qc_error){0}))
         return true;
     bool is_shard = json_object_get(there.header, "shards") != NULL;
     results_free(&there);
     return !is_shard || FAIL(error, "%s holds a shard; choose another --out", out);
 }
 
-static bool save(const results *merged, const char *out, qc_error *error) {
+static bool save(const results *merged, run_folder *folder, qc_error *error) {
     results_writer writer = {0};
-    bool saved = may_write_results(out, error) && check_out(out, error) && make_folders(out, error) &&
-                 may_write_reports(merged, out, error) && results_begin(&writer, out, merged, error);
+    bool saved =
+        run_folder_prepare(folder, merged, error) && run_folder_begin(folder, merged, false, &writer, error);
     results_end(&writer);
-    if (saved)
-        remove_reports(out, true);
-    return saved && write_reports(merged, out, error);
+    return saved && write_reports(merged, folder->path, error);
 }
 
 static int announce(const results *merged, const char *out) {
     for (size_t i = 0, listed = 0; i < json_array_size(merged->lines) && listed < LISTED_FAILURES; i++) {
         const json_t *result = json_array_get(merged->lines, i);
-        if (fails_the_run(result))
+        if (fails_the_run(result) || leaves_the_run_open(result))
             print_result(result, get_string(result, "case"), listed++ < DETAILED_FAILURES);
     }
     text words = {0};
@@ -42,17 +41,18 @@ static int announce(const results *merged, const char *out) {
 
 static int merge(options *given) {
     const strings *names = &given->arguments;
-    if (names->count == 0)
-        return complain(&(qc_error){"merge needs the folders of a run's shards"});
     const char *out = given->out ? given->out : DEFAULT_OUT;
     results *shards = must_allocate(names->count, sizeof *shards);
     results merged = {0};
     qc_error error;
-    bool sound = true;
+    run_folder folder = {0};
+    bool sound = check_out(out, &error) && run_folder_open(&folder, out, false, &error) &&
+                 (names->count > 0 || FAIL(&error, "merge needs the folders of a run's shards"));
     for (size_t i = 0; sound && i < names->count; i++)
         sound = results_load(names->items[i], &shards[i], &error);
-    sound = sound && plan_merge(shards, names, &merged, &error) && save(&merged, out, &error);
-    int status = sound ? announce(&merged, out) : complain(&error);
+    sound = sound && plan_merge(shards, names, &merged, &error) && save(&merged, &folder, &error);
+    int status = sound ? announce(&merged, out) : run_folder_give_up(&folder, &error);
+    run_folder_close(&folder);
     for (size_t i = 0; i < names->count; i++)
         results_free(&shards[i]);
     free(shards);
@@ -72,4 +72,5 @@ const command merge_command = {
     "  quantcheck run --shard 2/2 --out shard-2\n"
     "  quantcheck merge shard-1 shard-2 --out whole\n",
     merge,
+    .fills_a_run_folder = true,
 };

@@ -144,6 +144,23 @@ static char *quote_command_line(int argc, char **argv) {
     return text_release(&line);
 }
 
+/* `code` is getopt's for `word`. */
+static bool take_option(const command *cmd, int code, const char *word, options *parsed, qc_error *error) {
+    if (code == 1)
+        strings_add(&parsed->arguments, optarg);
+    else if (code == 'h')
+        parsed->help = true;
+    else if (code == ':')
+        return FAIL(error, "%s needs a value", word);
+    else if (code == '?' && optopt >= FIRST_CODE)
+        return FAIL(error, "--%s takes no value", rows[optopt - FIRST_CODE].name);
+    else if (code == '?')
+        return refuse_option(cmd, word, error);
+    else
+        return store(&rows[code - FIRST_CODE], optarg, parsed, error);
+    return true;
+}
+
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error) {
     *parsed = (options){quote_command_line(argc, argv), argv[0]};
     struct option known[COUNT_OF(rows) + 1] = {{0}};
@@ -154,24 +171,13 @@ bool parse_options(const command *cmd, int argc, char **argv, options *parsed, q
 
     argc--, argv++;
     opterr = 0;
+    bool sound = true;
     /* The leading '-' keeps arguments in their place, so `argv[before]` is the word being read. */
-    for (int code, before = 1; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1; before = optind) {
-        if (code == 1)
-            strings_add(&parsed->arguments, optarg);
-        else if (code == 'h')
-            parsed->help = true;
-        else if (code == ':')
-            return FAIL(error, "%s needs a value", argv[before]);
-        else if (code == '?' && optopt >= FIRST_CODE)
-            return FAIL(error, "--%s takes no value", rows[optopt - FIRST_CODE].name);
-        else if (code == '?')
-            return refuse_option(cmd, argv[before], error);
-        else if (!store(&rows[code - FIRST_CODE], optarg, parsed, error))
-            return false;
-    }
+    for (int code, before = 1; (code = getopt_long(argc, argv, "-:h", known, NULL)) != -1; before = optind)
+        sound &= take_option(cmd, code, argv[before], parsed, sound ? error : &(qc_error){0});
     for (; optind < argc; optind++)
         strings_add(&parsed->arguments, argv[optind]);
-    return !parsed->cases.level || check_level(parsed->cases.level, error);
+    return sound && (!parsed->cases.level || check_level(parsed->cases.level, error));
 }
 
 bool settle_selection(options *given, strings lines, const char *default_level, qc_error *error) {

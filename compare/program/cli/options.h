@@ -34,6 +34,7 @@ typedef struct command {
     const char *option_names; /* each followed by a space */
     const char *details;      /* with examples */
     int (*run)(options *given);
+    bool fills_a_run_folder;
 } command;
 
 #define SELECTION_OPTIONS "sweep shapes filter seed "
@@ -44,7 +45,7 @@ extern const command run_command, bench_command, check_command, apply_command, l
 extern const command explain_command, export_command, probe_command;
 extern const command accuracy_command, diff_command, merge_command;
 
-/* `argv[0]` is the program and `argv[1]` the command. */
+/* `argv[0]` is the program and `argv[1]` the command. It reads on after a mistake, so that --out is known. */
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error);
 void free_options(options *parsed);
 

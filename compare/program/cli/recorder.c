@@ -29,7 +29,7 @@ static bool resume(recorder *r, qc_error *error) {
     results earlier = {0};
     bool resumed =
         !path_exists(path) ||
-        (results_load(path, &earlier, error) &&
+        (results_load_even_if_stale(path, &earlier, error) &&
          (take_earlier_results(r, &earlier, error) || FAIL_WITHIN(error, "%s: cannot resume this run", path)));
     results_free(&earlier);
     free(path);
@@ -46,8 +46,17 @@ static void keep_pending(const recorder *r, strings *ids) {
     ids->count = kept;
 }
 
-bool recorder_begin(recorder *r, const options *given, json_t *header, strings *ids, qc_error *error) {
-    *r = (recorder){given, {header, json_array()}, .places = json_object(), .started = seconds_now()};
+bool recorder_open(recorder *r, options *given, qc_error *error) {
+    given->out = given->out ? given->out : DEFAULT_OUT;
+    *r = (recorder){.given = given};
+    return run_folder_open(&r->folder, given->out, given->resume, error);
+}
+
+bool recorder_begin(recorder *r, json_t *header, strings *ids, qc_error *error) {
+    const options *given = r->given;
+    r->run = (results){header, json_array()};
+    r->places = json_object();
+    r->started = seconds_now();
     const selection *cases = &given->cases;
     size_t total = ids->count;
     plan_stamp(header, ids, cases->shard, cases->shards);
@@ -58,13 +67,11 @@ bool recorder_begin(recorder *r, const options *given, json_t *header, strings *
         put_integer(r->places, ids->items[i],
                     cases->shards ? (int64_t)i * cases->shards + cases->shard - 1 : (int64_t)i);
     if ((given->known_failures && !known_load(given->known_failures, &r->known, error)) ||
-        !may_write_reports(&r->run, given->out, error) || !may_write_results(given->out, error) ||
-        (given->resume && !resume(r, error)))
+        !run_folder_prepare(&r->folder, &r->run, error) || (given->resume && !resume(r, error)))
         return false;
     keep_pending(r, ids);
-    if (!make_folders(given->out, error) || !results_begin(&r->writer, given->out, &r->run, error))
+    if (!run_folder_begin(&r->folder, &r->run, json_array_size(r->run.lines) > 0, &r->writer, error))
         return false;
-    remove_reports(given->out, json_array_size(r->run.lines) == 0);
     catch_interrupts();
     /* A kill leaves these, which say that the run is incomplete. */
     return write_reports(&r->run, given->out, error);
@@ -100,7 +107,7 @@ bool recorder_finish(recorder *r) {
     }
     add_duration(&words, seconds_now() - r->started);
     char *page = join_path(r->given->out, PAGE_NAME);
-    if (write_reports(&r->run, r->given->out, &error))
+    if (results_still_ours(&r->writer, &error) && write_reports(&r->run, r->given->out, &error))
         printf("took %s; report: %s\n", words.chars, page);
     else
         sound = !complain(&error);
@@ -111,6 +118,7 @@ bool recorder_finish(recorder *r) {
 
 void recorder_free(recorder *r) {
     results_end(&r->writer);
+    run_folder_close(&r->folder);
     results_free(&r->run);
     known_free(&r->known);
     json_decref(r->places);

@@ -3,11 +3,13 @@
 #define RECORDER_H
 
 #include "cli/options.h"
+#include "cli/run_folder.h"
 #include "regression/known.h"
 
 /* Starts as {0}. */
 typedef struct recorder {
     const options *given;
+    run_folder folder;
     results run;
     results_writer writer;
     known_failures known;
@@ -18,8 +20,11 @@ typedef struct recorder {
     qc_error why_broken;
 } recorder;
 
+/* Comes before all that can fail. Gives --out its default, and opens that folder. */
+bool recorder_open(recorder *r, options *given, qc_error *error);
+
 /* Takes the header. `ids` is the whole plan, and is cut down to the cases that this process has to run. */
-bool recorder_begin(recorder *r, const options *given, json_t *header, strings *ids, qc_error *error);
+bool recorder_begin(recorder *r, json_t *header, strings *ids, qc_error *error);
 
 void recorder_add(recorder *r, json_t *result);
 

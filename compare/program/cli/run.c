@@ -9,6 +9,9 @@
 #include "report/causes.h"
 #include "report/describe.h"
 #include "report/explanation.h"
+#include "system/paths.h"
+
+#define LEAST_RUNS 2
 
 typedef struct sweep_run {
     const options *given;
@@ -24,9 +27,20 @@ typedef struct sweep_run {
     strings causes; /* of the failures so far */
 } sweep_run;
 
+/* The place of a result among those of its kind, from 1. 0 for one that only --verbose lists. */
+static size_t place_in_list(const tally *counts, const json_t *result) {
+    if (fails_the_run(result))
+        return counts->failed;
+    if (leaves_the_run_open(result))
+        return counts->of[INCONCLUSIVE];
+    size_t identified = counts->passed_by[BY_IDENTIFYING];
+    bool has_keys = verdict_of(result) == PASS && evidence_of(result) == BY_IDENTIFYING;
+    return has_keys && identified <= DETAILED_FAILURES ? identified : 0;
+}
+
 static void show_result(sweep_run *r, const json_t *result) {
-    bool failed = fails_the_run(result);
-    bool listed = r->given->verbose || r->is_bench || (failed && r->record.counts.failed <= LISTED_FAILURES);
+    size_t place = place_in_list(&r->record.counts, result);
+    bool listed = r->given->verbose || r->is_bench || (place > 0 && place <= LISTED_FAILURES);
     if (listed)
         progress_clear(&r->bar);
     if (r->is_bench && verdict_of(result) == PASS) {
@@ -35,8 +49,7 @@ static void show_result(sweep_run *r, const json_t *result) {
         puts(line.chars);
         text_free(&line);
     } else if (listed) {
-        print_result(result, get_string(result, "case"),
-                     r->given->verbose || r->record.counts.failed <= DETAILED_FAILURES);
+        print_result(result, get_string(result, "case"), r->given->verbose || place <= DETAILED_FAILURES);
     }
 }
 
@@ -63,7 +76,7 @@ static void take_message(json_t *message, void *context) {
         return;
     }
     r->answered++;
-    if (is_failure(verdict_of(message)))
+    if (needs_attention(verdict_of(message)))
         add_rerun(r->given, get_string(r->boss.hello, "backend"), message);
     if (r->peer_seconds > 0) {
         put_string(message, "peer", get_string(r->peer.hello, "backend"));
@@ -132,17 +145,28 @@ static bool stamp_input(json_t *header, const char *path, qc_error *error) {
     return stamped;
 }
 
+/* A pass means more after more runs, so results are joined only if these agree. */
+static void stamp_effort(const options *given, json_t *header) {
+    if (given->repeat > LEAST_RUNS)
+        put_integer(header, "repeat", given->repeat);
+    if (given->duration > 0)
+        json_object_set_new(header, "duration", json_sprintf("%g s", given->duration));
+    if (given->peer)
+        put_string(header, "peer", base_name(given->peer));
+}
+
 static bool begin_results(sweep_run *r, strings *ids, qc_error *error) {
     const options *given = r->given;
     json_t *header = results_header(given->command_line);
     put_string(header, "kind", r->is_bench ? "bench" : "run");
     json_object_update(header, r->boss.hello);
     json_object_del(header, "summary");
+    stamp_effort(given, header);
     if (given->cases.input_file && !stamp_input(header, given->cases.input_file, error)) {
         json_decref(header);
         return false;
     }
-    if (!recorder_begin(&r->record, given, header, ids, error))
+    if (!recorder_begin(&r->record, header, ids, error))
         return false;
 
     text line = {0};
@@ -193,19 +217,17 @@ static bool choose_cases_and_start(sweep_run *r, options *given, strings *ids, q
 
 static int sweep(options *given, bool is_bench) {
     qc_error error;
-    if (!settle_selection(given, given->arguments, is_bench ? "bench" : "smoke", &error))
-        return complain(&error);
-    given->out = given->out ? given->out : DEFAULT_OUT;
-
     strings ids = {0};
     sweep_run r = {.given = given, .is_bench = is_bench};
     int status;
-    if (choose_cases_and_start(&r, given, &ids, &error) && start_peer(&r, &error) &&
+    if (recorder_open(&r.record, given, &error) &&
+        settle_selection(given, given->arguments, is_bench ? "bench" : "smoke", &error) &&
+        choose_cases_and_start(&r, given, &ids, &error) && start_peer(&r, &error) &&
         begin_results(&r, &ids, &error)) {
         run_batches(&r, &ids);
         status = finish(&r);
     } else {
-        status = complain(&error);
+        status = run_folder_give_up(&r.record.folder, &error);
         supervisor_stop(&r.boss, &error);
     }
     supervisor_stop(&r.peer, &error);
@@ -237,6 +259,7 @@ const command run_command = {
     "  quantcheck run 'quantize:recipe=mx,element=e2m1,rule=*,shape=128x2880,pattern=ties|steps'\n"
     "  quantcheck run --input model.safetensors\n",
     run,
+    .fills_a_run_folder = true,
 };
 
 const command bench_command = {
@@ -251,4 +274,5 @@ const command bench_command = {
     "  quantcheck bench --backend cuda\n"
     "  quantcheck bench --backend cpu --threads 1 'quantize:recipe=mx,element=e4m3|e2m1,shape=4096x4096'\n",
     bench,
+    .fills_a_run_folder = true,
 };

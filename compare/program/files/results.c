@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <math.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "system/output.h"
@@ -25,6 +27,10 @@ void set_verdict(json_t *result, verdict value, const char *reason) {
 }
 
 bool is_failure(verdict value) {
+    return needs_attention(value) && value != INCONCLUSIVE;
+}
+
+bool needs_attention(verdict value) {
     return value != PASS && value != UNSUPPORTED;
 }
 
@@ -36,17 +42,45 @@ bool fails_the_run(const json_t *result) {
     return is_failure(verdict_of(result)) && !is_known(result);
 }
 
+bool leaves_the_run_open(const json_t *result) {
+    return verdict_of(result) == INCONCLUSIVE && !is_known(result);
+}
+
+const char *const evidence_names[EVIDENCE_COUNT] = {"exact", "identified", "bounded", "sampled"};
+
+evidence evidence_of(const json_t *result) {
+    evidence value = BY_EVERY_BIT;
+    while (value < EVIDENCE_COUNT && !same(evidence_names[value], get_string(result, "judged")))
+        value++;
+    return value;
+}
+
+static void tally_pass(tally *counts, const json_t *result) {
+    evidence by = evidence_of(result);
+    counts->passed++;
+    counts->partial += json_array_size(json_object_get(result, "not_compared")) > 0;
+    if (by != EVIDENCE_COUNT)
+        counts->passed_by[by]++;
+    if (by == BY_BOUND)
+        counts->widest_bound = fmax(counts->widest_bound, get_number(result, "bound_share"));
+}
+
 void tally_add(tally *counts, const json_t *result) {
     verdict value = verdict_of(result);
-    if (is_failure(value) && is_known(result)) {
+    if (needs_attention(value) && is_known(result)) {
         counts->known++;
         counts->skipped++;
         return;
     }
     counts->of[value == VERDICT_COUNT ? ERROR : value]++;
-    counts->passed += value == PASS;
+    if (value == PASS)
+        tally_pass(counts, result);
     counts->failed += is_failure(value);
-    counts->skipped += value == UNSUPPORTED;
+    counts->skipped += value == UNSUPPORTED || value == INCONCLUSIVE;
+}
+
+size_t tally_judged(const tally *counts) {
+    return counts->passed + counts->failed + counts->known + counts->of[INCONCLUSIVE];
 }
 
 tally tally_results(const results *run) {
@@ -109,7 +143,7 @@ static bool take_line(const line *next, void *context, qc_error *error) {
            FAIL(error, "a result needs a case and a known verdict");
 }
 
-bool results_load(const char *path, results *run, qc_error *error) {
+bool results_load_even_if_stale(const char *path, results *run, qc_error *error) {
     char *file = is_folder(path) ? join_path(path, RESULTS_NAME) : must_copy(path);
     *run = (results){NULL, json_array()};
     bool loaded = read_lines(file, INT64_MAX, take_line, &(loader){run}, error) &&
@@ -118,6 +152,19 @@ bool results_load(const char *path, results *run, qc_error *error) {
     if (!loaded)
         results_free(run);
     return loaded;
+}
+
+bool results_load(const char *path, results *run, qc_error *error) {
+    char *folder = is_folder(path) ? must_copy(path) : folder_of(path);
+    char *mark = join_path(folder, STALE_NAME);
+    bool stale = (is_folder(path) || same(base_name(path), RESULTS_NAME)) && path_exists(mark);
+    if (stale)
+        set_error(error, "%s: the last run into this folder did not start, so it has no results; see %s", path,
+                  mark);
+    free(mark);
+    free(folder);
+    *run = (results){0};
+    return !stale && results_load_even_if_stale(path, run, error);
 }
 
 void results_free(results *run) {
@@ -156,6 +203,14 @@ bool results_append(const results_writer *writer, const json_t *result, qc_error
         set_error(error, "%s: cannot write it: %s", writer->path, strerror(errno));
     free(json);
     return written;
+}
+
+bool results_still_ours(const results_writer *writer, qc_error *error) {
+    struct stat ours;
+    struct stat there;
+    return (fstat(writer->descriptor, &ours) == 0 && stat(writer->path, &there) == 0 &&
+            ours.st_ino == there.st_ino) ||
+           FAIL(error, "%s was removed or replaced during the run, perhaps by another run", writer->path);
 }
 
 void results_end(results_writer *writer) {

@@ -9,7 +9,7 @@ typedef struct comparison {
     run_diff found;
     bool same_bits, same_clock; /* whether digests, and timings, should agree */
     double least_change;
-    size_t timed, timed_without_noise;
+    size_t timed, timed_without_noise, failing_in_both;
 } comparison;
 
 /* Takes the detail. */
@@ -105,17 +105,51 @@ static void compare_timings(comparison *c, const json_t *old, const json_t *new)
                                  100 * (after / before - 1), 100 * noise));
 }
 
+/* A kernel that gave wrong numbers and now takes its process down has got worse, whether or not it is excused. */
+static void compare_failures(comparison *c, verdict before, const json_t *new) {
+    static const int harm[VERDICT_COUNT] = {
+        [INCONCLUSIVE] = 1, [WRONG] = 2, [ERROR] = 3, [CRASH] = 4, [TIMEOUT] = 4};
+    char *outcome = outcome_of(new);
+    add_change(c, harm[verdict_of(new)] >= harm[before] ? WORSE_FAILURE : OTHER_FAILURE, new,
+               format_string("%s (was %s)", outcome, verdict_names[before]));
+    free(outcome);
+}
+
+/* A bound that was too loose never proved anything, so nothing is lost when its pass is withdrawn. */
+static void add_withdrawn_pass(comparison *c, const json_t *old, const json_t *new) {
+    if (is_known(new))
+        add_failure(c, new);
+    else
+        add_change(c, evidence_of(old) == BY_BOUND ? BOUND_WITHDRAWN : BECAME_INCONCLUSIVE, new,
+                   must_copy(get_string(new, "reason")));
+}
+
+static void compare_evidence(comparison *c, const json_t *old, const json_t *new) {
+    bool had_every_bit = evidence_of(old) == BY_EVERY_BIT || evidence_of(old) == BY_IDENTIFYING;
+    if (verdict_of(new) == PASS && had_every_bit && (evidence_of(new) == BY_BOUND || evidence_of(new) == BY_SAMPLE))
+        add_change(c, WEAKER_EVIDENCE, new,
+                   format_string("%s, was %s", get_string(new, "judged"), get_string(old, "judged")));
+}
+
 static void compare_case(comparison *c, const json_t *old, const json_t *new) {
     verdict before = verdict_of(old);
     verdict after = verdict_of(new);
     c->found.in_both++;
-    if (is_failure(after) && !is_failure(before)) {
+    c->failing_in_both += is_failure(before) && fails_the_run(new);
+    if (is_failure(after) && !is_failure(before) && !(before == INCONCLUSIVE && is_known(new))) {
         add_failure(c, new);
+    } else if (needs_attention(before) && needs_attention(after) && before != after) {
+        compare_failures(c, before, new);
+    } else if (after == INCONCLUSIVE && before == PASS) {
+        add_withdrawn_pass(c, old, new);
+    } else if (after == INCONCLUSIVE && before == UNSUPPORTED) {
+        add_change(c, ADDED, new, outcome_of(new));
     } else if (after == UNSUPPORTED && before != UNSUPPORTED) {
         add_change(c, BECAME_UNSUPPORTED, new, must_copy(get_string(new, "reason")));
     } else if (after == PASS && before != PASS) {
-        add_change(c, is_failure(before) ? FIXED : ADDED, new, format_string("was %s", verdict_names[before]));
+        add_change(c, needs_attention(before) ? FIXED : ADDED, new, format_string("was %s", verdict_names[before]));
     } else {
+        compare_evidence(c, old, new);
         compare_digests(c, old, new);
         compare_accuracy(c, old, new);
         compare_timings(c, old, new);
@@ -142,9 +176,23 @@ static void add_notes(comparison *c, const results *old, const results *new) {
                          get_string(new->header, "backend"), get_string(new->header, "device")));
     else if (c->timed_without_noise)
         strings_add(notes, "A sweep's timings were not compared: only bench measures their noise.");
-    size_t failing = tally_results(new).failed - c->found.cases[NEW_FAILURE].count;
-    if (failing)
-        strings_take(notes, format_string("Cases that fail in both runs: %zu.", failing));
+    if (c->failing_in_both)
+        strings_take(notes, format_string("Cases that fail in both runs: %zu.", c->failing_in_both));
+    size_t open = tally_results(new).of[INCONCLUSIVE];
+    if (open)
+        strings_take(notes, format_string("Cases that the new run leaves inconclusive: %zu.", open));
+}
+
+static void compare_subjects(comparison *c, const results *old, const results *new) {
+    if (c->same_bits)
+        return;
+    c->found.other_backend = !agree_on(old, new, "backend");
+    text words = {0};
+    text_printf(&words, "The %s changed. The old run tested the ", c->found.other_backend ? "backend" : "device");
+    describe_backend(old->header, &words);
+    text_add(&words, " The new run tested the ");
+    describe_backend(new->header, &words);
+    c->found.other_subject = text_release(&words);
 }
 
 run_diff diff_runs(const results *old, const results *new, double least_change) {
@@ -152,6 +200,7 @@ run_diff diff_runs(const results *old, const results *new, double least_change) 
     bool on_cpu = json_is_true(json_object_get(new->header, "cpu_only"));
     c.same_bits = agree_on(old, new, "backend") && (on_cpu || agree_on(old, new, "device"));
     c.same_clock = c.same_bits && agree_on(old, new, "device") && (!on_cpu || agree_on(old, new, "processor"));
+    compare_subjects(&c, old, new);
     json_t *left = results_by_case(old);
     for (size_t i = 0; i < json_array_size(new->lines); i++) {
         const json_t *result = json_array_get(new->lines, i);
@@ -187,4 +236,5 @@ void diff_free(run_diff *diff) {
         strings_free(&diff->details[kind]);
     }
     strings_free(&diff->notes);
+    free(diff->other_subject);
 }

@@ -7,6 +7,8 @@
 /* Those before FIRST_HARMLESS are regressions. */
 typedef enum change_kind {
     NEW_FAILURE,
+    WORSE_FAILURE,
+    BECAME_INCONCLUSIVE,
     VANISHED,
     BECAME_UNSUPPORTED,
     OUTPUT_CHANGED,
@@ -14,6 +16,9 @@ typedef enum change_kind {
     SLOWER,
     FIXED,
     NEWLY_KNOWN,
+    OTHER_FAILURE,
+    BOUND_WITHDRAWN,
+    WEAKER_EVIDENCE,
     OUTPUT_DIFFERS,
     MORE_ACCURATE,
     FASTER,
@@ -24,6 +29,8 @@ typedef enum change_kind {
 
 typedef struct run_diff {
     strings cases[CHANGE_KINDS], details[CHANGE_KINDS];
+    char *other_subject; /* says so if the runs tested different backends or devices, and else is NULL */
+    bool other_backend;
     strings notes;
     size_t in_both;
     bool incomplete; /* the new run is */

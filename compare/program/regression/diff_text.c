@@ -6,6 +6,8 @@
 
 static const char *const titles[CHANGE_KINDS] = {
     [NEW_FAILURE] = "New failures",
+    [WORSE_FAILURE] = "Fail in a worse way",
+    [BECAME_INCONCLUSIVE] = "Became inconclusive",
     [VANISHED] = "Vanished",
     [BECAME_UNSUPPORTED] = "Became unsupported",
     [OUTPUT_CHANGED] = "Outputs changed",
@@ -13,6 +15,9 @@ static const char *const titles[CHANGE_KINDS] = {
     [SLOWER] = "Slower",
     [FIXED] = "Fixed",
     [NEWLY_KNOWN] = "New known failures",
+    [OTHER_FAILURE] = "Still do not pass, with another verdict",
+    [BOUND_WITHDRAWN] = "Inconclusive, where a bound had passed them",
+    [WEAKER_EVIDENCE] = "Pass on weaker evidence",
     [OUTPUT_DIFFERS] = "Outputs changed, on another device or in a case that fails anyway",
     [MORE_ACCURATE] = "Better accuracy",
     [FASTER] = "Faster",
@@ -43,6 +48,10 @@ static void add_list(const run_diff *diff, change_kind kind, size_t most, const 
 }
 
 void diff_as_text(const run_diff *diff, size_t most, text *to) {
+    if (diff->other_subject) {
+        text_add_printable(to, diff->other_subject);
+        text_add(to, "\n");
+    }
     for (change_kind kind = NEW_FAILURE; kind < CHANGE_KINDS; kind++)
         if (diff->cases[kind].count) {
             text_printf(to, "%s (%zu)\n", titles[kind], diff->cases[kind].count);
@@ -72,7 +81,13 @@ static void add_code(text *to, const char *words) {
 
 void diff_as_markdown(const run_diff *diff, size_t most, text *to) {
     text_add(to, MARKDOWN_OPENING);
+    text_add(to, diff->other_backend ? "the backend changed; " : "");
     add_conclusion(diff, to);
+    if (diff->other_subject) {
+        text_add(to, "\n:warning: ");
+        add_code(to, diff->other_subject);
+        text_add(to, "\n");
+    }
     for (size_t i = 0; i < diff->notes.count; i++) {
         text_add(to, "\nNote: ");
         add_code(to, diff->notes.items[i]);

@@ -19,6 +19,31 @@ static char *canonical(const char *glob) {
     return !is_glob(glob) && case_from_id(glob, &c, &(qc_error){0}) ? case_id(&c) : must_copy(glob);
 }
 
+/* A bit for each verdict that a reason such as "[wrong, error] ..." names. 0 if it starts with no such list. */
+static unsigned verdicts_named_by(const char *reason) {
+    if (*reason != '[' || !strchr(reason, ']'))
+        return 0;
+    char *list = lower_case(format_string("%.*s", (int)strcspn(reason + 1, "]"), reason + 1));
+    strings names = split(list, ',');
+    unsigned named = 0;
+    size_t found = 0;
+    for (size_t i = 0; i < names.count; i++)
+        for (verdict v = PASS; v < VERDICT_COUNT; v++)
+            if (needs_attention(v) && same(names.items[i], verdict_names[v])) {
+                named |= 1U << v;
+                found++;
+            }
+    named = found == names.count ? named : 0;
+    strings_free(&names);
+    free(list);
+    return named;
+}
+
+static bool excuses(const char *reason, verdict outcome) {
+    unsigned named = verdicts_named_by(reason);
+    return !named || !needs_attention(outcome) || (named >> outcome & 1);
+}
+
 static bool add_failure(known_failures *known, const char *words, qc_error *error) {
     size_t length = strcspn(words, " ");
     const char *reason = words + length + strspn(words + length, " #");
@@ -87,8 +112,11 @@ void known_mark(const known_failures *known, json_t *result) {
         first = i < first && matches(known->globs.items[i], result) ? i : first;
     }
     json_object_del(result, "known");
-    if (first < known->globs.count)
-        put_string(result, "known", known->reasons.items[first]);
+    json_object_del(result, "known_otherwise");
+    if (first < known->globs.count) {
+        const char *reason = known->reasons.items[first];
+        put_string(result, excuses(reason, verdict_of(result)) ? "known" : "known_otherwise", reason);
+    }
 }
 
 static void describe_unused(const known_failures *known, const results *run, text *to) {
@@ -114,6 +142,20 @@ static void describe_unused(const known_failures *known, const results *run, tex
     free(ran);
 }
 
+static void describe_deaths(const results *run, text *to) {
+    size_t deaths = 0;
+    for (size_t i = 0; i < json_array_size(run->lines); i++) {
+        const json_t *result = json_array_get(run->lines, i);
+        deaths += (verdict_of(result) == CRASH || verdict_of(result) == TIMEOUT) && is_known(result) &&
+                  !verdicts_named_by(get_string(result, "known"));
+    }
+    if (deaths)
+        text_printf(to,
+                    "note: known failures that crash or hang: %zu; a reason that starts with [wrong] excuses only "
+                    "wrong outputs\n",
+                    deaths);
+}
+
 void known_describe(const known_failures *known, const results *run, text *to) {
     size_t passing = 0;
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
@@ -130,6 +172,7 @@ void known_describe(const known_failures *known, const results *run, text *to) {
         text_printf(to, "known failures that now pass, and can leave the file: %zu\n", passing);
     if (!json_object_get(run->header, "shards") && missing_results(run) == 0)
         describe_unused(known, run, to);
+    describe_deaths(run, to);
     size_t failing = tally_results(run).known;
     if (failing)
         text_printf(to, "known failures that still fail, counted as skipped: %zu\n", failing);

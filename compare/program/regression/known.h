@@ -15,7 +15,8 @@ typedef struct known_failures {
 bool known_load(const char *path, known_failures *known, qc_error *error);
 void known_free(known_failures *known);
 
-/* Sets the result's `known` to the reason of the first line that matches it, or removes it. */
+/* Sets the result's `known` to the reason of the first line that matches it, or removes it. If that line
+ * excuses only other verdicts, the reason goes into `known_otherwise`. */
 void known_mark(const known_failures *known, json_t *result);
 
 /* Says how many known failures failed, names those that pass, and those lines that matched nothing. */

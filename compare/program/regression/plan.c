@@ -29,9 +29,16 @@ static bool differs(const json_t *header, const json_t *other, const char *key) 
 bool plan_agrees(const json_t *header, const json_t *other, qc_error *error) {
     static const char *const names[] = {"kind", "backend", "device", "libraries", "version", "commit"};
     static const char *const contents[][2] = {
-        {"plan", "its cases differ"},      {"total", "it is sharded differently"},
-        {"inputs", "its inputs differ"},   {"shards", "it is sharded differently"},
-        {"recipes", "its recipes differ"}, {"layer", "its activations or accumulator differ"},
+        {"plan", "its cases differ"},
+        {"total", "it is sharded differently"},
+        {"inputs", "its inputs differ"},
+        {"shards", "it is sharded differently"},
+        {"recipes", "its recipes differ"},
+        {"layer", "its activations or accumulator differ"},
+        {"plugin_digest", "it tested another plug-in, or another build of this one"},
+        {"repeat", "its --repeat differs"},
+        {"duration", "its --duration differs"},
+        {"peer", "its --peer differs"},
     };
     /* A CPU's name holds its threads and instruction set, which change timings but no bit. */
     bool any_device =

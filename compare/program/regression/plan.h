@@ -7,7 +7,8 @@
 /* Records a digest of all the ids, before sharding, and which shard this run is. `shards` is 0 for none. */
 void plan_stamp(json_t *header, const strings *ids, int64_t shard, int64_t shards);
 
-/* Fails, naming the difference, unless both ran the same cases with the same program, backend and device. */
+/* Fails, naming the difference, unless both ran the same cases with the same program, backend, device and effort.
+ */
 bool plan_agrees(const json_t *header, const json_t *other, qc_error *error);
 
 /* Puts the results in the order of the plan. */

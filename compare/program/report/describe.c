@@ -59,11 +59,44 @@ static void describe_field(const json_t *result, const char *key, const char *in
     text_add(to, "\n");
 }
 
+static void describe_list(const json_t *result, const char *key, const char *indent, const char *label, text *to) {
+    const json_t *list = json_object_get(result, key);
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const char *item = json_string_value(json_array_get(list, i));
+        text_printf(to, "%s%s", indent, label);
+        text_add_printable(to, item ? item : "");
+        text_add(to, "\n");
+    }
+}
+
+void describe_evidence(const json_t *result, const char *indent, text *to) {
+    describe_field(result, "identified", indent, "identified as ", to);
+    describe_list(result, "alternatives", indent, "the same bytes come from ", to);
+    if (json_object_get(result, "bound_share"))
+        text_printf(to, "%sthe bound is %.3g%% of the outputs' RMS\n", indent,
+                    100 * get_number(result, "bound_share"));
+    describe_list(result, "not_compared", indent, "not compared, since the file lacks it: ", to);
+}
+
+void describe_passes(const tally *counts, text *to) {
+    size_t judged = 0;
+    for (evidence by = BY_EVERY_BIT; by < EVIDENCE_COUNT; by++)
+        judged += counts->passed_by[by];
+    for (evidence by = BY_EVERY_BIT; judged && by < EVIDENCE_COUNT; by++)
+        text_printf(to, "%s%zu %s", by == BY_EVERY_BIT ? "" : ", ", counts->passed_by[by], evidence_names[by]);
+    if (counts->widest_bound > 0)
+        text_printf(to, "; the widest bound is %.3g%% of the outputs' RMS", 100 * counts->widest_bound);
+    if (judged && counts->partial)
+        text_printf(to, "; %zu with an output that was not compared", counts->partial);
+}
+
 void describe_failure(const json_t *result, const char *indent, text *to) {
     describe_field(result, "reason", indent, "", to);
+    describe_field(result, "known_otherwise", indent, "known to fail, but not in this way: ", to);
     describe_field(result, "kernel", indent, "kernel: ", to);
     describe_field(result, "arithmetic", indent, "declared: ", to);
     describe_field(result, "failing_case", indent, "failing case: ", to);
+    describe_evidence(result, indent, to);
     if (get_integer(result, "wrong_chunks"))
         text_printf(to, "%s%" PRId64 " of %" PRId64 " chunks are wrong; this is the first\n", indent,
                     get_integer(result, "wrong_chunks"), get_integer(result, "chunks"));

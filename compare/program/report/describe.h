@@ -7,7 +7,13 @@
 /* Why a result is not a pass, what differs, and how to run it again. Each line starts with `indent`. */
 void describe_failure(const json_t *result, const char *indent, text *to);
 
-/* The same in one line. */
+/* What a verdict rests on, beyond its name: the keys that were found, the bound, and outputs that were left out. */
+void describe_evidence(const json_t *result, const char *indent, text *to);
+
+/* Such as "3 exact, 1 identified, 2 bounded, 0 sampled". Nothing if no judge passed a case. */
+void describe_passes(const tally *counts, text *to);
+
+/* Why a result is not a pass, in one line. */
 void summarise_failure(const json_t *result, text *to);
 
 /* A line with the commonest reason for skipping, if any case was unsupported. */

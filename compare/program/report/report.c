@@ -4,6 +4,7 @@
 
 #include "accuracy/report.h"
 #include "files/vector.h"
+#include "report/html.h"
 #include "system/output.h"
 #include "system/paths.h"
 
@@ -85,6 +86,18 @@ static bool write_run_page(const results *run, const char *folder, qc_error *err
     free(title);
     text_free(&body);
     return written;
+}
+
+void write_unstarted_reports(const char *folder, const char *reason) {
+    text contents = {0};
+    render_unstarted_junit(reason, &contents);
+    write_into(folder, JUNIT_NAME, &contents, &(qc_error){0});
+    text_free(&contents);
+    text_add(&contents, "<header class=unsure><h1>Did not start</h1>");
+    add_element(&contents, "p", reason);
+    text_add(&contents, "</header>\n");
+    write_page(folder, "quantcheck: did not start", &contents, &(qc_error){0});
+    text_free(&contents);
 }
 
 bool write_reports(const results *run, const char *folder, qc_error *error) {

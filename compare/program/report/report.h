@@ -12,10 +12,14 @@
 bool may_write_reports(const results *run, const char *folder, qc_error *error);
 bool write_reports(const results *run, const char *folder, qc_error *error);
 
+/* Reports that say only why the run did not start. Those that cannot be written are left out. */
+void write_unstarted_reports(const char *folder, const char *reason);
+
 /* Removes what an earlier run left, so that it cannot pass for this one's. */
 void remove_reports(const char *folder, bool saved_failures_too);
 
 void render_junit(const results *run, text *xml);
+void render_unstarted_junit(const char *reason, text *xml);
 void render_run(const results *run, text *body);
 
 bool write_into(const char *folder, const char *name, const text *contents, qc_error *error);
@@ -25,6 +29,7 @@ bool write_page(const char *folder, const char *title, const text *body, qc_erro
 
 /* Sections of a run's page. Each adds nothing if the results have nothing for it. */
 void render_failures(const results *run, text *html);
+void render_inconclusive(const results *run, text *html);
 void render_known_failures(const results *run, text *html);
 void render_matrix(const results *run, text *html);
 void render_skipped(const results *run, text *html);

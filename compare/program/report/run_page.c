@@ -6,14 +6,33 @@
 #include "report/html.h"
 #include "report/report.h"
 
+static const char *passing_headline(const tally *counts) {
+    size_t bounded = counts->passed_by[BY_BOUND];
+    if (counts->passed == 0)
+        return "Only known failures";
+    if (bounded)
+        return bounded == counts->passed ? "Within bounds, not compared bit for bit"
+                                         : "Passed, in part only within bounds";
+    return counts->passed_by[BY_SAMPLE] ? "Passed, with sampled cases" : "Passed";
+}
+
+static void render_headline(const tally *counts, int64_t missing, text *html) {
+    const char *doubt = missing                    ? "Incomplete"
+                        : counts->of[INCONCLUSIVE] ? "Inconclusive"
+                        : !tally_judged(counts)    ? "Nothing ran"
+                                                   : NULL;
+    text_printf(html, "<header class=%s>", counts->failed ? "bad" : doubt ? "unsure" : "good");
+    add_element(html, "h1", counts->failed ? "Failed" : doubt ? doubt : passing_headline(counts));
+}
+
 static void render_verdict(const results *run, text *html) {
     tally counts = tally_results(run);
     int64_t missing = missing_results(run);
-    bool green = counts.failed == 0 && missing == 0 && counts.passed + counts.known > 0;
-    text_printf(html, "<header class=%s>", green ? "good" : counts.failed ? "bad" : "unsure");
-    add_element(html, "h1", green ? "Passed" : counts.failed ? "Failed" : missing ? "Incomplete" : "Nothing ran");
+    render_headline(&counts, missing, html);
     text line = {0};
     text_printf(&line, "%zu passed, %zu failed, %zu skipped", counts.passed, counts.failed, counts.skipped);
+    if (counts.of[INCONCLUSIVE])
+        text_printf(&line, ", of which %zu inconclusive", counts.of[INCONCLUSIVE]);
     if (missing)
         text_printf(&line, "; the run is incomplete, and %" PRId64 " cases did not run", missing);
     int64_t compared = 0;
@@ -25,6 +44,10 @@ static void render_verdict(const results *run, text *html) {
     text_add(&line, " results compared, for the ");
     describe_backend(run->header, &line);
     add_element(html, "p", line.chars);
+    text_free(&line);
+    describe_passes(&counts, &line);
+    if (line.length)
+        add_elementf(html, "p", "Passes: %s.", line.chars);
     text_add(html, "</header>\n");
     text_free(&line);
 }
@@ -33,6 +56,7 @@ void render_run(const results *run, text *body) {
     render_verdict(run, body);
     render_causes(run, body);
     render_failures(run, body);
+    render_inconclusive(run, body);
     render_known_failures(run, body);
     render_matrix(run, body);
     render_skipped(run, body);

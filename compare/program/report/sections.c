@@ -6,17 +6,16 @@
 
 #define MOST_FAILURES_SHOWN 100
 
-void render_failures(const results *run, text *html) {
+static void render_in_full(const results *run, bool (*belongs)(const json_t *), const char *heading, text *html) {
     size_t shown = 0;
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
-        if (!fails_the_run(result) || shown++ >= MOST_FAILURES_SHOWN)
+        if (!belongs(result) || shown++ >= MOST_FAILURES_SHOWN)
             continue;
         text details = {0};
         describe_failure(result, "", &details);
-        text_printf(html, "%s<details%s><summary>", shown == 1 ? "<h2>Failures</h2>\n" : "",
-                    shown <= 3 ? " open" : "");
-        add_element(html, "b class=failed", get_string(result, "verdict"));
+        text_printf(html, "%s<details%s><summary>", shown == 1 ? heading : "", shown <= 3 ? " open" : "");
+        add_element(html, fails_the_run(result) ? "b class=failed" : "b", get_string(result, "verdict"));
         text_add(html, " ");
         add_element(html, "code", get_string(result, "case"));
         text_add(html, "</summary>");
@@ -27,6 +26,14 @@ void render_failures(const results *run, text *html) {
     }
     if (shown > MOST_FAILURES_SHOWN)
         add_elementf(html, "p class=note", "%zu more are in " RESULTS_NAME ".", shown - MOST_FAILURES_SHOWN);
+}
+
+void render_failures(const results *run, text *html) {
+    render_in_full(run, fails_the_run, "<h2>Failures</h2>\n", html);
+}
+
+void render_inconclusive(const results *run, text *html) {
+    render_in_full(run, leaves_the_run_open, "<h2>Inconclusive</h2>\n", html);
 }
 
 void render_known_failures(const results *run, text *html) {

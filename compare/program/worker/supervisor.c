@@ -9,6 +9,8 @@
 #include <unistd.h>
 
 #include "system/paths.h"
+#include "worker/keeper.h"
+#include "worker/plugin_digest.h"
 #include "worker/worker.h"
 
 #define POLL_MILLISECONDS 100
@@ -24,7 +26,7 @@ static int end_worker(supervisor *s, double patience) {
     double deadline = seconds_now() + patience;
     while (waitpid(s->worker, &status, WNOHANG) == 0) {
         if (seconds_now() >= deadline)
-            kill(s->worker, SIGKILL);
+            kill(s->worker, END_WORKER_SIGNAL);
         /* A process stuck inside a driver may never end. */
         if (seconds_now() >= deadline + EXIT_SECONDS)
             break;
@@ -116,15 +118,42 @@ static bool spawn_worker(supervisor *s, qc_error *error) {
     return !failure || FAIL(error, "cannot start a worker: %s", strerror(failure));
 }
 
+static void identify_plugin(const supervisor *s, int64_t pid, json_t *hello) {
+    char *name = get_path(s->settings, "backend");
+    if (strchr(name, '/') || ends_with(name, ".so")) {
+        char *digest = plugin_digest(name, pid);
+        put_string(hello, "plugin_digest", digest);
+        free(digest);
+    }
+    free(name);
+}
+
+/* NULL if the worker ended first. */
+static json_t *await_hello(supervisor *s, qc_error *error) {
+    double timeout = s->timeout > LEAST_START_SECONDS ? s->timeout : LEAST_START_SECONDS;
+    json_t *process = NULL;
+    json_t *hello = NULL;
+    if (next_message(s, timeout, &process, error) == PASS && next_message(s, timeout, &hello, error) == PASS &&
+        get_integer(hello, "status") == QC_OK)
+        identify_plugin(s, get_integer(process, "pid"), hello);
+    json_decref(process);
+    return hello;
+}
+
 static qc_status start_worker(supervisor *s, qc_error *error) {
     if (!spawn_worker(s, error))
         return QC_FAILED;
     send_to_worker(s, s->settings);
-    json_t *hello;
-    if (next_message(s, s->timeout > LEAST_START_SECONDS ? s->timeout : LEAST_START_SECONDS, &hello, error) != PASS)
+    json_t *hello = await_hello(s, error);
+    if (!hello)
         return QC_FAILED;
     qc_status status = (qc_status)get_integer(hello, "status");
     json_object_del(hello, "status");
+    if (status == QC_OK && s->hello &&
+        !same(get_string(hello, "plugin_digest"), get_string(s->hello, "plugin_digest"))) {
+        status = QC_FAILED;
+        put_string(hello, "reason", "the plug-in was rebuilt during the run");
+    }
     if (status != QC_OK) {
         set_error(error, "%s", get_string(hello, "reason"));
         end_worker(s, EXIT_SECONDS);

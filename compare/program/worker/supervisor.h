@@ -10,7 +10,7 @@ typedef struct supervisor {
     json_t *settings; /* what each worker is told first */
     json_t *hello;    /* the backend and its device, as the first worker reported them */
     double timeout;
-    pid_t worker;
+    pid_t worker; /* its keeper, which ends as it does */
     int socket;
     text received;
 } supervisor;
