@@ -8,7 +8,8 @@
 /* A shard may have taken hours, so the merged run never replaces one. */
 static bool check_out(const char *out, qc_error *error) {
     results there;
-    if (!is_folder(out) || !results_load_even_if_stale(out, &there, &(qc_error){0}))
+    if (!is_folder(out) || !may_write_results(out, &(qc_error){0}) ||
+        !results_load_even_if_stale(out, &there, &(qc_error){0}))
         return true;
     bool is_shard = json_object_get(there.header, "shards") != NULL;
     results_free(&there);
