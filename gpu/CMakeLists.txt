@@ -14,7 +14,7 @@ endfunction()
 
 add_library(gpu_operands OBJECT common/types.cpp common/scale_map.cu)
 gpu_target(gpu_operands)
-add_library(gpu_device OBJECT common/device.cpp common/ceiling.cu)
+add_library(gpu_device OBJECT common/device.cpp common/ceiling.cu common/has_code.cu)
 gpu_target(gpu_device)
 
 file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu gemm/*.cu)

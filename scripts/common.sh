@@ -96,14 +96,20 @@ find_nvcc() {
     return 1
 }
 
-# That of the first GPU, or Hopper's.
-gpu_arch() {
-    case $(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null) in
-    8.9) echo 89 ;;
-    10.0) echo 100a ;;
-    12.0) echo 120a ;;
-    *) echo 90a ;;
-    esac
+# Prints the compute capability of each kind of GPU in this machine, such as 90.
+gpu_capabilities() {
+    { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
+        sed -n 's/^\([0-9]*\)\.\([0-9]\)\r\?$/\1\2/p' | sort -nu
+}
+
+# Prints what nvcc calls those of them that can run the kernels, which takes FP8 instructions.
+gpu_archs() {
+    gpu_capabilities | awk '$1 >= 89 { print $1 ($1 > 89 ? "a" : "") }'
+}
+
+# Where nvidia-smi is missing, a driver's device file is taken for a GPU that can.
+can_run_kernels() {
+    [[ $(gpu_archs) ]] || [[ -z $(gpu_capabilities) && (-e /dev/nvidia0 || -e /dev/dxg) ]]
 }
 
 # configure FOLDER [CMAKE OPTION...]
@@ -120,18 +126,36 @@ build() {
     cmake --build "$1" --parallel "$cores" >&2
 }
 
+cached() {
+    sed -n "s/^$1:[A-Z]*=//p" "$root/build/CMakeCache.txt" 2>/dev/null || true
+}
+
 # Builds into build/, with the GPU backends if they can be compiled and QUANTCHECK_CUDA is not OFF.
 build_default() {
-    local nvcc arch cache=$root/build/CMakeCache.txt
-    arch=$(gpu_arch)
-    if [[ ${QUANTCHECK_CUDA:-} != OFF ]] && nvcc=$(find_nvcc "$arch"); then
-        # Earlier choices stand. CMake would drop its whole cache if the compiler changed.
-        grep -qs '^CMAKE_CUDA_COMPILER:[A-Z]*=/' "$cache" || set -- "-DCMAKE_CUDA_COMPILER=$nvcc" "$@"
-        grep -qs '^QUANTCHECK_GPU_ARCHS:' "$cache" || set -- "-DQUANTCHECK_GPU_ARCHS=$arch" "$@"
+    local nvcc archs list
+    mapfile -t archs < <(gpu_archs)
+    if [[ ${QUANTCHECK_CUDA:-} != OFF ]] && nvcc=$(find_nvcc "${archs[@]:-90a}"); then
+        # CMake would drop its whole cache if the compiler changed.
+        [[ $(cached CMAKE_CUDA_COMPILER) == /* ]] || set -- "-DCMAKE_CUDA_COMPILER=$nvcc" "$@"
+        # A user's choice of GPUs stands. Our own follows the machine, and is Hopper until one has a GPU.
+        list=$(IFS=';' && echo "${archs[*]:-$(cached QUANTCHECK_FOUND_ARCHS)}")
+        if [[ $(cached QUANTCHECK_GPU_ARCHS) == "$(cached QUANTCHECK_FOUND_ARCHS)" ]]; then
+            set -- "-DQUANTCHECK_GPU_ARCHS=${list:-90a}" "-DQUANTCHECK_FOUND_ARCHS:INTERNAL=${list:-90a}" "$@"
+        fi
         build "$root/build" -DQUANTCHECK_CUDA=ON "$@"
     else
         note "building without the GPU backends"
         build "$root/build" -DQUANTCHECK_CUDA=OFF "$@"
+    fi
+}
+
+# The same, but it does not start compiling kernels that nothing here can run, unless QUANTCHECK_CUDA is ON.
+build_for_this_machine() {
+    if [[ ${QUANTCHECK_CUDA:-} || $(cached QUANTCHECK_CUDA) == ON ]] || can_run_kernels; then
+        build_default
+    else
+        note "no GPU here can run the kernels. To compile them anyway: QUANTCHECK_CUDA=ON scripts/run"
+        QUANTCHECK_CUDA=OFF build_default
     fi
 }
 

@@ -2,6 +2,8 @@
 
 #include <cstdint>
 
+#include "common/has_code.h"
+
 qc_status device_open(int index, Device *device, qc_device *description, qc_error *error) {
     int count = 0;
     cudaError_t counted = cudaGetDeviceCount(&count);
@@ -16,6 +18,7 @@ qc_status device_open(int index, Device *device, qc_device *description, qc_erro
     int runtime = 0;
     RETURN_UNLESS_CUDA(cudaSetDevice(index));
     RETURN_UNLESS_CUDA(cudaGetDeviceProperties(&properties, index));
+    RETURN_UNLESS_OK(check_has_code(properties, error));
     RETURN_UNLESS_CUDA(cudaDriverGetVersion(&driver));
     RETURN_UNLESS_CUDA(cudaRuntimeGetVersion(&runtime));
     RETURN_UNLESS_CUDA(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking));

@@ -17,9 +17,6 @@ static qc_status open_backend(int index, void **state, qc_device *description, q
     if (!device)
         return report(QC_FAILED, error, "out of memory");
     qc_status status = device_open(index, device, description, error);
-    if (status == QC_OK && device->major * 10 + device->minor < 89)
-        status = report(QC_UNSUPPORTED, error, "%s has no FP8 instructions; the kernels need sm_89 or later",
-                        description->name);
     if (status != QC_OK)
         close_backend(device);
     else

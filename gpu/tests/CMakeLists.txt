@@ -1,6 +1,8 @@
 add_test(NAME gpu.includes COMMAND ${CMAKE_COMMAND} -DROOT=${PROJECT_SOURCE_DIR}
   -P ${CMAKE_CURRENT_SOURCE_DIR}/includes.cmake)
 
+add_test(NAME gpu.archs COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/archs.sh ${CMAKE_COMMAND})
+
 if(TARGET backend_cuda)
   get_directory_property(targets DIRECTORY ${PROJECT_SOURCE_DIR}/gpu BUILDSYSTEM_TARGETS)
   foreach(target IN LISTS targets)
@@ -24,7 +26,7 @@ if(TARGET backend_cuda)
   target_include_directories(activations PRIVATE ..)
   add_test(NAME gpu.activations COMMAND activations)
   set_tests_properties(gpu.group_overrun gpu.activations PROPERTIES SKIP_RETURN_CODE 77 RESOURCE_LOCK gpu)
-  string(REPLACE ";" " " built_archs "${QUANTCHECK_GPU_ARCHS}")
+  string(REPLACE ";" " " built_archs "${gpu_archs}")
 endif()
 
 function(test_on_gpu name)

@@ -12,6 +12,6 @@ echo "$output"
 # A backend that cannot start on a GPU that it was built for is broken, and must not pass for a skip.
 present=$(nvidia-smi --id=0 --query-gpu=compute_cap --format=csv,noheader 2>/dev/null | tr -d .)
 for arch in "${archs[@]}"; do
-    [[ ${arch%a} != "$present" ]] || exit $status
+    [[ ${arch%[af]} != "$present" ]] || exit $status
 done
 exit 77

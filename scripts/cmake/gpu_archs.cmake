@@ -1,0 +1,17 @@
+# Turns QUANTCHECK_GPU_ARCHS into gpu_archs, the list that nvcc gets.
+set(gpu_archs)
+foreach(arch IN LISTS QUANTCHECK_GPU_ARCHS)
+  if(NOT arch MATCHES "^(89|90a?|1[0-9][0-9][af]?)$")
+    message(FATAL_ERROR "QUANTCHECK_GPU_ARCHS holds '${arch}'. The kernels need 89 or later, as in '89;90a;100a'")
+  endif()
+  # The same GPUs run both, and only 90a has the tensor-core instructions that the GEMM kernels use there.
+  if(arch STREQUAL 90)
+    set(arch 90a)
+  endif()
+  list(APPEND gpu_archs ${arch})
+endforeach()
+if(NOT gpu_archs)
+  message(FATAL_ERROR "QUANTCHECK_GPU_ARCHS is empty. Name a GPU, such as 90a, or set QUANTCHECK_CUDA=OFF")
+endif()
+list(REMOVE_DUPLICATES gpu_archs)
+message(STATUS "quantcheck: compiling the kernels for ${gpu_archs}")
