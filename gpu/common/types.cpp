@@ -2,8 +2,8 @@
 
 #include <cstring>
 
-static const char *const type_names[] = {"f32",  "bf16", "f16",  "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz",
-                                         "e2m3", "e3m2", "e2m1", "int8", "e8m0", "u8",       "i32"};
+static const char *const type_names[] = {"f32",  "bf16", "f16",  "e4m3", "e5m2", "e4m3fnuz", "e5m2fnuz", "e2m3",
+                                         "e3m2", "e2m1", "int8", "e8m0", "u8",   "i32",      "int4",     "uint4"};
 
 Type type_named(const char *name) {
     int index = 0;

@@ -20,6 +20,8 @@ enum class Type {
     E8M0,
     U8,
     I32,
+    INT4,
+    UINT4,
     UNKNOWN
 };
 
@@ -34,7 +36,8 @@ inline bool is_element(Type type) {
 }
 
 __host__ __device__ inline int storage_bits(Type type) {
-    return type == Type::F32 || type == Type::I32 ? 32 : type <= Type::F16 ? 16 : type == Type::E2M1 ? 4 : 8;
+    bool nibble = type == Type::E2M1 || type == Type::INT4 || type == Type::UINT4;
+    return type == Type::F32 || type == Type::I32 ? 32 : type <= Type::F16 ? 16 : nibble ? 4 : 8;
 }
 
 __host__ __device__ inline int64_t divide_up(int64_t count, int64_t by) {
