@@ -117,6 +117,82 @@ START_TEST(other_faults_are_named) {
 }
 END_TEST
 
+/* A weight of 256x192 codes of 1.0, as FP8 or as pairs of FP4. Each scale is 0.5. */
+static const struct {
+    const char *codes, *scale_name, *scale_type;
+    qc_shape scale_shape;
+    const char *recipe, *config; /* no recipe if the scales are misshapen */
+} grids[] = {
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {0}, "block=tensor"},
+    {"F8_E4M3", "l.weight_scale_inv", "U8", {2, {256, 6}}, "mxfp8"},
+    {"F8_E4M3", "l.weight_scale_inv", "U8", {2, {2, 2}}, "block=128x128"},
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {2, {4, 3}}, "block=64x64"},
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {2, {256, 1}}, "block=row"},
+    {"F8_E4M3", "l.scale", "F8_E8M0", {2, {2, 2}}, "block=128x128"},
+    {"F8_E4M3", "l.qscale_weight", "F32", {2, {2, 2}}, "block=128x128"},
+    {"I8", "l.scale", "F8_E8M0", {2, {256, 6}}, "mxfp4"},
+    {"F8_E4M3", "l.weight_scale", "F32", {2, {4, 3}}, "block=64x64"},
+    {"F8_E4M3", "l.weight_scale", "F32", {2, {256, 6}}, "block=1x32"},
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {2, {4, 2}}, "block=64x96", "{\"weight_block_size\":[64,96]}"},
+    {"F8_E4M3",
+     "l.weight_scale",
+     "F32",
+     {2, {256, 4}},
+     "block=1x48",
+     "{\"config_groups\":{\"g\":{\"weights\":{\"group_size\":48}}}}"},
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {2, {4, 2}}},
+    {"F8_E4M3", "l.weight_scale_inv", "F32", {2, {3, 4}}},
+    {"F8_E4M3", "l.scale", "F32", {2, {2, 1}}},
+    {"F8_E4M3", "l.weight_scale_inv", "U8", {2, {256, 5}}},
+};
+
+static named_tensor filled(const char *name, const char *dtype, qc_shape shape, uint32_t code) {
+    size_t width = same(dtype, "F32") ? 4 : 1;
+    size_t count = shape.rank ? (size_t)(shape.dims[0] * shape.dims[1]) : 1;
+    char *data = scratch(count * width);
+    for (size_t i = 0; i < count; i++)
+        memcpy(data + i * width, &code, width);
+    return (named_tensor){name, dtype, shape, data, (int64_t)(count * width)};
+}
+
+START_TEST(scales_of_each_name_type_and_grid_are_decoded_or_refused) {
+    bool is_fp4 = same(grids[_i].codes, "I8");
+    const uint32_t half = bits_of(0.5F);
+    checkpoint c = {
+        {filled("l.weight", grids[_i].codes, (qc_shape){2, {256, is_fp4 ? 96 : 192}}, is_fp4 ? 0x22 : 0x38),
+         filled(grids[_i].scale_name, grids[_i].scale_type, grids[_i].scale_shape,
+                same(grids[_i].scale_type, "F32") ? half : 126)},
+        2};
+    if (grids[_i].config)
+        write_string("config.json", printed("{\"quantization_config\":%s}", grids[_i].config));
+    if (!grids[_i].recipe) {
+        expect_fault(&c, "misshapen scale");
+        return;
+    }
+    save("m.safetensors", &c);
+    save("o.safetensors", &(checkpoint){{filled("l.weight", "F32", (qc_shape){2, {256, 192}}, half)}, 1});
+    expect_last_line(expect_exit(0, ACCURACY "m.safetensors --original o.safetensors"),
+                     "1 passed, 0 failed, 0 skipped");
+    ck_assert_str_eq(result_field("out", 1, "lossless"), "true");
+    expect_text(result_field("out", 1, "closest"), grids[_i].recipe);
+    memset((void *)c.tensors[1].data, 0xFF, (size_t)c.tensors[1].bytes);
+    expect_fault(&c, "NaN scale");
+}
+END_TEST
+
+START_TEST(a_norms_scale_is_a_tensor_of_its_own_and_a_lone_shard_is_noted) {
+    qc_shape shape = {2, {1, 32}};
+    save("model-00001-of-00002.safetensors",
+         &(checkpoint){{filled("n.weight", "F32", shape, bits_of(1)), filled("n.scale", "F32", shape, bits_of(1))},
+                       2});
+    outcome ran = expect_exit(0, ACCURACY ". --recipe mxfp4");
+    expect_last_line(ran, "2 passed, 0 failed, 0 skipped");
+    expect_text(ran.out, "one of 2 shards, and only 1 of them was read");
+    save("model-00002-of-00002.safetensors", &(checkpoint){{filled("b", "F32", shape, bits_of(1))}, 1});
+    ck_assert(!strstr(expect_exit(0, ACCURACY ". --recipe mxfp4").out, "shards"));
+}
+END_TEST
+
 START_TEST(one_changed_code_is_not_reproduced) {
     checkpoint c = load("compressed-mxfp4");
     ((uint8_t *)ending_in(&c, "packed")->data)[999] ^= 0x10;
@@ -172,6 +248,8 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_real_checkpoint_has_its_tools_error_and_a_recipe, families);
     add_table_test(tests, nan_missing_and_misshapen_scales_fail, families);
     tcase_add_test(tests, other_faults_are_named);
+    add_table_test(tests, scales_of_each_name_type_and_grid_are_decoded_or_refused, grids);
+    tcase_add_test(tests, a_norms_scale_is_a_tensor_of_its_own_and_a_lone_shard_is_noted);
     tcase_add_test(tests, one_changed_code_is_not_reproduced);
     tcase_add_test(tests, scales_may_lie_in_another_shard_and_the_original_be_transposed);
     tcase_add_test(tests, checkpoints_side_by_side_keep_their_own_scales);

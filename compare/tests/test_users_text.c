@@ -104,6 +104,21 @@ START_TEST(any_path_works_in_every_command) {
 }
 END_TEST
 
+static const char *const controls[] = {"\033", "\x7F", "\xC2\x9B", "\x9B", "\xE2\x80\xAE"};
+
+START_TEST(no_control_character_in_a_name_reaches_the_terminal) {
+    const char *name = printed("a%s31m", controls[_i]);
+    setenv("N", name, 1);
+    write_raw_npy(printed("%s.npy", name), 1, "{'descr': '<i8', 'fortran_order': False, 'shape': (1,)}", "12345678",
+                  8);
+    const char *shown = expect_exit(2, "exec 2>&1; quantcheck accuracy \"$N.npy\"; quantcheck check \"$N.npy\"; "
+                                       "quantcheck run \"$N\"")
+                            .out;
+    ck_assert_int_ge(count_of(shown, "31m"), 3);
+    ck_assert(!strstr(shown, controls[_i]));
+}
+END_TEST
+
 /* Few machines have one installed. localedef warns of the categories that are missing. */
 static void make_locale_with_decimal_commas(void) {
     text characters = {0};
@@ -141,5 +156,6 @@ void add_tests(TCase *tests) {
     add_table_test(tests, results_and_an_index_are_read_whole, styles);
     tcase_add_test(tests, names_on_the_command_line_take_any_case);
     add_table_test(tests, any_path_works_in_every_command, folders);
+    add_table_test(tests, no_control_character_in_a_name_reaches_the_terminal, controls);
     tcase_add_test(tests, a_locale_with_decimal_commas_changes_nothing);
 }

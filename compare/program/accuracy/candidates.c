@@ -12,12 +12,13 @@ bool list_candidates(const qc_recipe *recipe, schemes *list, qc_error *error) {
             text_printf(&lines, "nvfp4|torchao-nvfp4|flashinfer-nvfp4 global=%s%s\n", global,
                         i ? " scale_order=|reciprocal|divide element_order=|divide" : "");
     } else {
-        const char *block = recipe->block_rows == QC_WHOLE_AXIS   ? "tensor"
-                            : recipe->block_cols == QC_WHOLE_AXIS ? "row"
-                            : recipe->block_rows == 1             ? "1x128"
-                                                                  : "128x128";
+        char *block = recipe->block_rows == QC_WHOLE_AXIS ? must_copy("tensor")
+                      : recipe->block_cols == QC_WHOLE_AXIS
+                          ? must_copy("row")
+                          : format_string("%" PRId64 "x%" PRId64, recipe->block_rows, recipe->block_cols);
         text_printf(&lines, "fp8-block block=%s pow2=|1 scale_order=|reciprocal element_order=|divide\n", block);
         text_printf(&lines, "te-block|deepgemm-fp8 block=%s pow2=0|1 scale_order=|reciprocal\n", block);
+        free(block);
     }
     strings each = split(lines.chars, '\n');
     bool listed = true;

@@ -24,6 +24,14 @@ void free_quantized(quantized_weight *weight);
 /* Whether the tensor is a scale that belongs to some codes, and so is no weight of its own. */
 bool is_companion(const model *m, const model_tensor *tensor);
 
+/* Sets the recipe's block to the one that the scales' shape fits, or else to the one that they should have fitted.
+ */
+void infer_block(bool is_usually_square, quantized_weight *weight);
+
+/* The shape that the recipe asks of the scales, and whether a tensor has a shape but for axes of length 1. */
+qc_shape scale_shape(const quantized_weight *weight);
+bool has_same_places(const stored_tensor *tensor, const qc_shape *wanted);
+
 /* Sets the result's verdict. Fails only if a file cannot be read. */
 bool check_quantized(const quantized_weight *weight, json_t *result, qc_error *error);
 

@@ -1,7 +1,7 @@
 /* Telling the families of checkpoints apart, by the names and the types of their tensors. */
 #include "accuracy/checkpoint.h"
 
-#define FP8_BLOCK 128
+#define MX_BLOCK_BYTES 16
 
 typedef struct family {
     const char *name;
@@ -14,6 +14,8 @@ enum {
     GPT_OSS,
     GPT_OSS_DOTTED,
     DEEPSEEK,
+    DEEPSEEK_DOTTED,
+    DEEPSEEK_QSCALE,
     MODELOPT,
     COMPRESSED_NVFP4,
     COMPRESSED_MXFP4,
@@ -26,6 +28,8 @@ static const family families[] = {
     [GPT_OSS] = {"gpt-oss MXFP4", "_blocks", "_scales", NULL, "", "mx", "e2m1"},
     [GPT_OSS_DOTTED] = {"gpt-oss MXFP4", ".blocks", ".scales", NULL, "", "mx", "e2m1"},
     [DEEPSEEK] = {"DeepSeek-V3 FP8", "", "_scale_inv", NULL, "", "block", "e4m3"},
+    [DEEPSEEK_DOTTED] = {"DeepSeek-V3 FP8", ".weight", ".scale", NULL, ".weight", "block", "e4m3"},
+    [DEEPSEEK_QSCALE] = {"DeepSeek-V3 FP8", ".weight", ".qscale_weight", NULL, ".weight", "block", "e4m3"},
     [MODELOPT] = {"ModelOpt NVFP4", "weight", "weight_scale", "weight_scale_2", "weight", "nvfp4", "e2m1",
                   QC_GLOBAL_GIVEN},
     [COMPRESSED_NVFP4] = {"compressed-tensors NVFP4", "weight_packed", "weight_scale", "weight_global_scale", "weight",
@@ -36,7 +40,7 @@ static const family families[] = {
 };
 // clang-format on
 
-static const char *const input_scales[] = {"input_scale", "input_global_scale"};
+static const char *const input_scales[] = {"input_scale", "input_global_scale", "activation_scale"};
 
 /* The tensor's name with another ending. */
 static char *renamed(const model_tensor *tensor, const char *ending, const char *other) {
@@ -62,6 +66,25 @@ static bool holds_pairs(const model_tensor *tensor) {
     return is_of(tensor, "U8") || is_of(tensor, "F4");
 }
 
+static bool holds_exponents(const model_tensor *tensor) {
+    return is_of(tensor, "U8") || is_of(tensor, "F8_E8M0");
+}
+
+static int64_t last_axis(const qc_shape *shape) {
+    return shape->rank ? shape->dims[shape->rank - 1] : 1;
+}
+
+/* Under DeepSeek's names, FP4 experts are stored as I8 too. Only a scale for each 32 codes tells them from INT8. */
+static bool is_fp4_beside(const model_tensor *codes, const model_tensor *scales) {
+    return holds_exponents(scales) && codes->stored->shape.rank >= 2 &&
+           (holds_pairs(codes) || (is_of(codes, "I8") && last_axis(&codes->stored->shape) ==
+                                                             MX_BLOCK_BYTES * last_axis(&scales->stored->shape)));
+}
+
+static bool has_deepseek_names(const family *kind) {
+    return kind == &families[DEEPSEEK] || kind == &families[DEEPSEEK_DOTTED] || kind == &families[DEEPSEEK_QSCALE];
+}
+
 /* Where the tensors that would tell are missing, the rest of the model does. */
 static const family *family_of_weight(const model *m, const model_tensor *codes) {
     const model_tensor *scales = sibling(m, codes, "weight", "weight_scale");
@@ -72,7 +95,7 @@ static const family *family_of_weight(const model *m, const model_tensor *codes)
                    : NULL;
     if (!is_of(codes, "F8_E4M3"))
         return NULL;
-    if (is_of(scales, "U8") || is_of(scales, "F8_E8M0"))
+    if (holds_exponents(scales))
         return &families[COMPRESSED_MXFP8];
     return &families[scales || model_has_kind(m, "weight_scale") ? PLAIN_FP8 : DEEPSEEK];
 }
@@ -87,44 +110,35 @@ static const family *family_of(const model *m, const model_tensor *codes) {
     for (int i = GPT_OSS; i <= GPT_OSS_DOTTED; i++)
         if (ends_with(name, families[i].codes) && holds_pairs(codes))
             return &families[i];
-    if (is_of(codes, "F8_E4M3") && sibling(m, codes, "", "_scale_inv"))
-        return &families[DEEPSEEK];
+    for (const family *kind = families; kind < families + COUNT_OF(families); kind++) {
+        const model_tensor *scales = has_deepseek_names(kind) ? sibling(m, codes, kind->codes, kind->scales) : NULL;
+        if (scales && (is_of(codes, "F8_E4M3") || is_fp4_beside(codes, scales)))
+            return kind;
+    }
     return ends_with(name, "weight") && codes->stored->shape.rank >= 2 ? family_of_weight(m, codes) : NULL;
-}
-
-static int64_t last_axis(const qc_shape *shape) {
-    return shape->rank ? shape->dims[shape->rank - 1] : 1;
-}
-
-/* These checkpoints say in their configuration what a scale covers, and the scales' shape says the same. */
-static void infer_block(quantized_weight *w) {
-    const stored_tensor *scales = w->scales->stored;
-    int64_t rows = stored_matrix(w->codes, NULL, false).rows;
-    int64_t across = ceil_div(last_axis(&w->shape), FP8_BLOCK);
-    bool by_rows = scales->elements == rows && (scales->shape.rank == 1 || last_axis(&scales->shape) == 1);
-    w->recipe.block_rows = scales->elements == 1                          ? QC_WHOLE_AXIS
-                           : by_rows || scales->elements == rows * across ? 1
-                                                                          : FP8_BLOCK;
-    w->recipe.block_cols = scales->elements == 1 || by_rows ? QC_WHOLE_AXIS : FP8_BLOCK;
 }
 
 static void describe_codes(const family *kind, quantized_weight *w) {
     w->shape = stored_shape(w->codes->stored);
     int64_t *last = &w->shape.dims[w->shape.rank - 1];
-    bool packed = same(kind->element, "e2m1");
-    if (packed && is_of(w->codes, "U8"))
+    bool is_deepseek_fp4 = has_deepseek_names(kind) && !is_of(w->codes, "F8_E4M3");
+    bool packed = is_deepseek_fp4 || same(kind->element, "e2m1");
+    if (packed && w->codes->stored->bits == 8)
         *last *= 2;
-    w->may_be_transposed = kind <= &families[GPT_OSS_DOTTED];
+    w->may_be_transposed = kind == &families[GPT_OSS] || kind == &families[GPT_OSS_DOTTED];
     if (w->may_be_transposed && w->shape.rank >= 3 && *last == w->recipe.block_cols) {
         last[-1] *= *last;
         w->shape.rank--;
     }
-    if (kind == &families[DEEPSEEK])
-        w->recipe.block_rows = FP8_BLOCK;
-    if (kind == &families[PLAIN_FP8] && w->scales)
-        infer_block(w);
+    if (is_deepseek_fp4) {
+        w->family = "DeepSeek MXFP4";
+        w->recipe = *qc_recipe_find("mx");
+        w->recipe.element = "e2m1";
+    } else if (same(kind->recipe, "block")) {
+        infer_block(has_deepseek_names(kind), w);
+    }
 
-    if (packed && !holds_pairs(w->codes))
+    if (packed && !is_deepseek_fp4 && !holds_pairs(w->codes))
         w->unsupported = "a weight_packed that is not U8 holds an integer format, not FP4";
     else if (kind == &families[COMPRESSED_MXFP4] && w->scales &&
              *last * 4 == last_axis(&w->scales->stored->shape) * w->recipe.block_cols * 6)
@@ -175,7 +189,10 @@ void free_quantized(quantized_weight *weight) {
 bool is_companion(const model *m, const model_tensor *tensor) {
     for (size_t i = 0; i < COUNT_OF(families); i++) {
         const family *kind = &families[i];
-        if (sibling(m, tensor, kind->scales, kind->codes) || sibling(m, tensor, kind->global, kind->codes))
+        const model_tensor *owner = sibling(m, tensor, kind->scales, kind->codes);
+        /* A norm may have a weight and a scale too. */
+        bool is_norm = owner && kind == &families[DEEPSEEK_DOTTED] && family_of(m, owner) != kind;
+        if ((owner && !is_norm) || sibling(m, tensor, kind->global, kind->codes))
             return true;
         for (size_t n = 0; n < COUNT_OF(input_scales); n++)
             if (sibling(m, tensor, input_scales[n], kind->codes))

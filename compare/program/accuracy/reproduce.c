@@ -152,6 +152,8 @@ static const char *why_not(const quantized_weight *w, const model_tensor *origin
         return "its original is not f32, bf16 or f16";
     if (!has_shape(stored, w->shape, false) && !has_shape(stored, w->shape, true))
         return "its original has another shape";
+    if (w->recipe.block_rows > 1 && w->recipe.block_cols == QC_WHOLE_AXIS)
+        return "no recipe has one scale for each expert";
     int64_t height = max_i64(w->recipe.block_rows, 1);
     return w->shape.rank > 2 && w->shape.dims[w->shape.rank - 2] % height ? "its experts end inside a block" : NULL;
 }

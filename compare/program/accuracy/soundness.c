@@ -67,33 +67,6 @@ static bool holds_floats(const stored_tensor *tensor) {
     return tensor->format && (tensor->format->uses & QC_USE_INPUT);
 }
 
-static qc_shape scale_shape(const quantized_weight *w) {
-    qc_shape shape = w->shape;
-    const int64_t block[2] = {w->recipe.block_cols, w->recipe.block_rows};
-    if (block[1] == QC_WHOLE_AXIS)
-        return (qc_shape){1, {1}};
-    for (int i = 0; i < 2 && i < shape.rank; i++) {
-        int64_t *extent = &shape.dims[shape.rank - 1 - i];
-        *extent = block[i] == QC_WHOLE_AXIS ? 1 : ceil_div(*extent, block[i]);
-    }
-    return shape;
-}
-
-/* Axes of length 1 change no element's place. */
-static qc_shape squeezed(const qc_shape *shape) {
-    qc_shape rest = {0};
-    for (int axis = 0; axis < shape->rank; axis++)
-        if (shape->dims[axis] != 1)
-            rest.dims[rest.rank++] = shape->dims[axis];
-    return rest;
-}
-
-static bool fits(const stored_tensor *tensor, const qc_shape *wanted) {
-    qc_shape a = squeezed(&tensor->shape);
-    qc_shape b = squeezed(wanted);
-    return a.rank == b.rank && memcmp(a.dims, b.dims, sizeof a.dims) == 0;
-}
-
 static bool check_shape(const model_tensor *tensor, const char *name, const qc_shape *wanted,
                         const qc_format *format, strings *faults) {
     if (!tensor) {
@@ -102,9 +75,10 @@ static bool check_shape(const model_tensor *tensor, const char *name, const qc_s
     }
     const stored_tensor *stored = tensor->stored;
     bool is_float = qc_format_bits(format) == 32;
-    bool typed = is_float ? holds_floats(stored) || same(stored->dtype, "F8_E8M0")
-                          : stored->format == format || same(stored->dtype, "U8");
-    if (typed && fits(stored, wanted))
+    bool is_exponent = same(stored->dtype, "F8_E8M0") || (same(stored->dtype, "U8") && wanted->rank > 0);
+    bool typed =
+        is_float ? holds_floats(stored) || is_exponent : stored->format == format || same(stored->dtype, "U8");
+    if (typed && has_same_places(stored, wanted))
         return true;
     char *has = shape_text(&stored->shape);
     char *needs = shape_text(wanted);
@@ -130,8 +104,9 @@ matrix codes_matrix(const quantized_weight *w) {
 matrix scales_matrix(const quantized_weight *w) {
     qc_shape shape = scale_shape(w);
     const stored_tensor *stored = w->scales->stored;
-    return reshaped(w->scales, same(stored->dtype, "U8") ? qc_scale_format(&w->recipe) : stored->format,
-                    shape.dims[shape.rank - 1]);
+    const qc_format *own = qc_scale_format(&w->recipe);
+    const qc_format *of_bytes = qc_format_bits(own) == 8 ? own : qc_format_find("e8m0");
+    return reshaped(w->scales, same(stored->dtype, "U8") ? of_bytes : stored->format, shape.dims[shape.rank - 1]);
 }
 
 bool read_global(const quantized_weight *w, float *value, qc_error *error) {

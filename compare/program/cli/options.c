@@ -211,6 +211,9 @@ void print_command_help(const command *cmd) {
 
 int complain(const qc_error *error) {
     fflush(stdout);
-    fprintf(stderr, "quantcheck: %s\n", error->message);
+    text message = {0};
+    text_add_printable(&message, error->message);
+    fprintf(stderr, "quantcheck: %s\n", text_chars(&message));
+    text_free(&message);
     return EXIT_BAD_USAGE;
 }

@@ -46,7 +46,10 @@ static void show_result(sweep_run *r, const json_t *result) {
     if (r->is_bench && verdict_of(result) == PASS) {
         text line = {0};
         describe_timing(result, &line);
-        puts(line.chars);
+        text shown = {0};
+        text_add_printable(&shown, line.chars);
+        puts(shown.chars);
+        text_free(&shown);
         text_free(&line);
     } else if (listed) {
         print_result(result, get_string(result, "case"), r->given->verbose || place <= DETAILED_FAILURES);

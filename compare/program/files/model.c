@@ -29,9 +29,14 @@ static void list_tensors(model *m) {
     for (size_t i = 0; i < m->file_count; i++)
         count += m->files[i].count;
     m->tensors = must_allocate(count, sizeof *m->tensors);
-    for (size_t i = 0; i < m->file_count; i++)
+    int64_t block[2] = {0};
+    for (size_t i = 0; i < m->file_count; i++) {
+        if (i == 0 || !in_one_folder(m->files[i].path, m->files[i - 1].path))
+            read_stated_block(m->files[i].path, block);
         for (size_t n = 0; n < m->files[i].count; n++)
-            m->tensors[m->count++] = (model_tensor){&m->files[i], &m->files[i].tensors[n]};
+            m->tensors[m->count++] =
+                (model_tensor){&m->files[i], &m->files[i].tensors[n], .block = {block[0], block[1]}};
+    }
     qsort(m->tensors, count, sizeof *m->tensors, compare_tensors);
     size_t common = common_folder(m);
     m->last_words = json_object();

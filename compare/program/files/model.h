@@ -8,7 +8,8 @@
 typedef struct model_tensor {
     const tensor_file *file;
     const stored_tensor *stored;
-    char *label; /* its name, after its file's where another file has the same name */
+    char *label;      /* its name, after its file's where another file has the same name */
+    int64_t block[2]; /* the rows and columns under one scale, if a config.json beside its file says. Else zeros */
 } model_tensor;
 
 /* Starts as {0}. */
@@ -17,7 +18,7 @@ typedef struct model {
     size_t file_count;
     model_tensor *tensors; /* in the order of their names, with numbers by their value */
     size_t count;
-    strings notes;      /* on files that were left out */
+    strings notes;      /* on files that were left out, or are missing */
     json_t *last_words; /* has a member for what follows the last dot of each name */
 } model;
 
@@ -28,6 +29,9 @@ void model_free(model *m);
 
 /* The first half of model_open: it fills `files` and `notes`. */
 bool open_model_files(model *m, const char *const *paths, size_t count, qc_error *error);
+
+/* The block that the config.json in this file's folder states, or zeros. */
+void read_stated_block(const char *path, int64_t block[2]);
 
 /* Reads the integers and raw bytes of .npy files as this format, where the width fits. */
 bool model_assume_type(const model *m, const char *format_name, qc_error *error);

@@ -1,4 +1,5 @@
 /* Which files make up a model: those that are named, those that an index names, and those in a folder. */
+#include <ctype.h>
 #include <sys/resource.h>
 
 #include "files/model.h"
@@ -99,6 +100,35 @@ static void allow_many_files(void) {
         setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
+/* The count in a name such as model-00001-of-00002.safetensors, with `*stem` the length before the numbers. */
+static int64_t count_of_shards(const char *path, int *stem) {
+    const char *of = strstr(base_name(path), "-of-");
+    const char *number = of;
+    while (number && number > path && isdigit((unsigned char)number[-1]))
+        number--;
+    *stem = number ? (int)(number - path) : 0;
+    return number != of ? strtoll(of + strlen("-of-"), NULL, 10) : 0;
+}
+
+static void note_missing_shards(model *m) {
+    json_t *present = json_object();
+    for (int noting = 0; noting <= 1; noting++)
+        for (size_t i = 0; i < m->file_count; i++) {
+            int stem;
+            int64_t shards = count_of_shards(m->files[i].path, &stem);
+            char *set = format_string("%.*s/%" PRId64, stem, m->files[i].path, shards);
+            int64_t count = get_integer(present, set);
+            if (noting && count > 0 && count < shards)
+                strings_take(&m->notes, format_string("%s is one of %" PRId64 " shards, and only %" PRId64
+                                                      " of them %s read: the figures are for a part of the model",
+                                                      base_name(m->files[i].path), shards, count,
+                                                      count == 1 ? "was" : "were"));
+            json_object_set_new_nocheck(present, set, json_integer(noting ? 0 : count + 1));
+            free(set);
+        }
+    json_decref(present);
+}
+
 bool open_model_files(model *m, const char *const *paths, size_t count, qc_error *error) {
     allow_many_files();
     finder f = {m, json_object()};
@@ -106,5 +136,6 @@ bool open_model_files(model *m, const char *const *paths, size_t count, qc_error
     for (size_t i = 0; opened && i < count; i++)
         opened = open_path(&f, paths[i], count > 1, error);
     json_decref(f.places);
+    note_missing_shards(m);
     return opened;
 }

@@ -40,8 +40,9 @@ static text make_header(const json_t *metadata, const named_tensor *tensors, siz
     for (size_t i = 0; i < count; i++) {
         json_t *entry = member_object(header, tensors[i].name);
         put_string(entry, "dtype", tensors[i].dtype);
+        json_t *shape = member_array(entry, "shape");
         for (int d = 0; d < tensors[i].shape.rank; d++)
-            json_array_append_new(member_array(entry, "shape"), json_integer(tensors[i].shape.dims[d]));
+            json_array_append_new(shape, json_integer(tensors[i].shape.dims[d]));
         json_array_append_new(member_array(entry, "data_offsets"), json_integer(offset));
         json_array_append_new(member_array(entry, "data_offsets"), json_integer(offset += tensors[i].bytes));
     }

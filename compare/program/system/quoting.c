@@ -64,7 +64,23 @@ void text_add_shell_word(text *to, const char *word) {
     text_add(to, "'");
 }
 
+/* C0 and C1 controls drive a terminal, and the marks of direction and line reorder what it shows. */
+static bool is_control(const char *character, size_t length) {
+    const unsigned char *c = (const unsigned char *)character;
+    if (length == 3 && c[0] == 0xE2)
+        return (c[1] == 0x80 && c[2] >= 0xA8 && c[2] <= 0xAE) || (c[1] == 0x81 && c[2] >= 0xA6 && c[2] <= 0xA9);
+    if (length == 2)
+        return c[0] == 0xC2 && c[1] < 0xA0;
+    return length < 2 && (c[0] < ' ' || (c[0] >= 0x7F && c[0] < 0xA0));
+}
+
+/* Other bytes that are not UTF-8 stay, since a path may hold them. */
 void text_add_printable(text *to, const char *string) {
-    for (; *string; string++)
-        text_add_bytes(to, iscntrl((unsigned char)*string) ? " " : string, 1);
+    while (*string) {
+        size_t length = character_length(string);
+        bool hidden = is_control(string, length);
+        length += length == 0;
+        text_add_bytes(to, hidden ? " " : string, hidden ? 1 : length);
+        string += length;
+    }
 }
