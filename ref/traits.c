@@ -64,16 +64,23 @@ const qc_rule_traits *qc_rule_traits_of(qc_rule rule) {
 
 #define BOTH_SIDES .scales_a = true, .scales_b = true
 #define MICROSCALED .has_blocks = true, .is_microscaled = true
+#define WEIGHTS(element) .scales_b = true, MICROSCALED, .usual_a = "bf16", .usual_b = (element)
 
 const qc_scaling_traits *qc_scaling_traits_of(qc_scaling scaling) {
     static const qc_scaling_traits rows[] = {
         [QC_SCALING_NONE] = {"tensor", .serves_groups = true},
         [QC_SCALING_TENSOR] = {"tensor", BOTH_SIDES, .serves_groups = true},
         [QC_SCALING_ROW] = {"token", BOTH_SIDES},
-        [QC_SCALING_BLOCK128] = {"block", BOTH_SIDES, .has_blocks = true},
+        [QC_SCALING_BLOCK128] = {"block", BOTH_SIDES, .has_blocks = true, .square_b = true},
         [QC_SCALING_MX] = {"mx", BOTH_SIDES, MICROSCALED, .serves_groups = true},
-        [QC_SCALING_NVFP4] = {"nvfp4", BOTH_SIDES, MICROSCALED},
-        [QC_SCALING_MX_WEIGHTS] = {"mx", .scales_b = true, MICROSCALED},
+        [QC_SCALING_NVFP4] = {"nvfp4", BOTH_SIDES, MICROSCALED, .has_alpha = true, .usual_a = "e2m1",
+                              .usual_b = "e2m1"},
+        [QC_SCALING_MX_WEIGHTS] = {"mx", WEIGHTS("e2m1")},
+        [QC_SCALING_BLOCK1X128] = {"block", BOTH_SIDES, .has_blocks = true},
+        [QC_SCALING_TENSOR_ROW] = {"token", BOTH_SIDES, .recipe_of_a = "tensor"},
+        [QC_SCALING_ROW_TENSOR] = {"tensor", BOTH_SIDES, .recipe_of_a = "token"},
+        [QC_SCALING_NVFP4_WEIGHTS] = {"nvfp4", WEIGHTS("e2m1"), .has_alpha = true, .widens_b = true},
+        [QC_SCALING_INT4_WEIGHTS] = {"block", WEIGHTS("int4"), .widens_b = true, .integer_weights = true},
     };
     return ROW_OF(rows, scaling);
 }

@@ -7,6 +7,7 @@
 #include "bits.h"
 #include "environment.h"
 #include "error.h"
+#include "gemm_integer.h"
 #include "gemm_pack.h"
 #include "ops.h"
 
@@ -169,6 +170,11 @@ static void finish_row(const plan *with, int64_t row, int64_t col, float *sums) 
         memcpy(with->raw_sums + (row - with->rows.begin) * p->n + col, sums, (size_t)count * sizeof *sums);
         return;
     }
+    if (qc_format_bits(p->out) == 8) {
+        for (int j = 0; j < count; j++)
+            qc_finish_output(p, row, col + j, sums[j]);
+        return;
+    }
     if (qc_format_bits(p->out) == 32) {
         for (int j = 0; j < count; j++)
             qc_store_f32(&(qc_tensor){.data = (char *)p->call->out_d->data + row * p->call->out_d->stride}, col + j,
@@ -245,6 +251,8 @@ static qc_status carry_out(plan *with, qc_error *error) {
     int64_t m = with->rows.end - with->rows.begin;
     if (m == 0 || p->n == 0)
         return QC_OK;
+    if (p->is_integer)
+        return fast_multiply_integers(with->kernels, p, with->rows, with->raw_sums, error);
     if (p->out && qc_format_bits(p->out) == 16)
         with->output = fast_prepare_encoding(p->out, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE);
     bool done = fast_make_schedule(p, &with->schedule) && fast_open_side(p, &p->a, &with->a) &&
@@ -284,6 +292,7 @@ qc_status qc_fast_sums(const qc_call *call, int64_t first_row, int64_t rows, flo
 
 qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
     TRY(qc_check_group_list(call, error));
+    qc_clear_idle_rows(call);
     for (qc_group group = {0}; qc_next_group(call, &group);)
         TRY(fast_multiply(kernels, &group.call, error));
     return QC_OK;

@@ -22,6 +22,8 @@ typedef struct error_model {
 
 static error_model bound_accumulator(const qc_problem *p) {
     const qc_arithmetic *order = &p->arithmetic;
+    if (p->is_integer) /* only its conversion to fp32 rounds */
+        return (error_model){0x1p-24, 0, F32_FRACTION_BITS + 1};
     bool narrow = qc_format_bits(p->a.format) <= 8 && qc_format_bits(p->b.format) <= 8;
     qc_fused_block block = order->model ? p->block
                            : narrow     ? qc_model_find("ada")->narrow
@@ -36,6 +38,11 @@ static error_model bound_accumulator(const qc_problem *p) {
     double relative = (chain + blocks) * power_of_two(-fraction_bits) + blocks * power_of_two(-block.result_bits) +
                       (k + SCALE_STEPS) * 0x1p-24;
     int exact_bits = (int)min_i64(min_i64(fraction_bits, block.result_bits), F32_FRACTION_BITS) + 1;
+    /* With no model, INT4 weights may or may not have been rounded to A's type. */
+    if (p->scaling->integer_weights && !order->model) {
+        relative += power_of_two(-p->a.format->mantissa_bits - 1);
+        exact_bits = (int)min_i64(exact_bits, p->a.format->mantissa_bits + 1);
+    }
     return (error_model){relative, k * 0x1p-126, exact_bits};
 }
 

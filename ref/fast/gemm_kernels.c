@@ -185,6 +185,19 @@ static void add_scaled(const double *restrict chains, float scale_a, const float
             totals[j] = fmaf((float)chains[j] * scales_b[j], scale_a, totals[j]);
 }
 
+static void integer_dots(const int8_t *a, const int8_t *const *b, int64_t k, uint32_t *sums) {
+    const int64_t run = 1 << 16; /* so many products cannot overflow an int32 */
+    memset(sums, 0, INTEGER_ROWS * sizeof *sums);
+    for (int64_t from = 0; from < k; from += run) {
+        int32_t parts[INTEGER_ROWS] = {0};
+        for (int64_t at = from; at < min_i64(from + run, k); at++)
+            for (int j = 0; j < INTEGER_ROWS; j++)
+                parts[j] += a[at] * b[j][at];
+        for (int j = 0; j < INTEGER_ROWS; j++)
+            sums[j] += (uint32_t)parts[j];
+    }
+}
+
 /* Twelve vectors of sums hide the latency of two FMA units, and fit the registers. */
 #if defined(__AVX512F__)
 #define PEAK_LANES (12 * 16)
@@ -206,5 +219,5 @@ static int64_t fma_loop(int64_t repeats) {
     return repeats * (int64_t)COUNT_OF(sums);
 }
 
-const fast_gemm_kernels FOR_ISA(fast_gemm) = {short_sums, long_sums, any_sums,   mma_sync,
-                                              fma_chains, plain,     add_scaled, fma_loop};
+const fast_gemm_kernels FOR_ISA(fast_gemm) = {short_sums, long_sums,  any_sums, mma_sync,    fma_chains,
+                                              plain,      add_scaled, fma_loop, integer_dots};

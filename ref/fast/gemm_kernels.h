@@ -6,6 +6,7 @@
 #include "kernels.h"
 
 #define PANEL 64
+#define INTEGER_ROWS 4
 
 /* Factors in the order that the chains take them. A row of A has one for each position, and a panel of B has PANEL.
  */
@@ -28,6 +29,8 @@ typedef struct fast_gemm_kernels {
     void (*add_scaled)(const double *chains, float scale_a, const float *scales_b, qc_alpha_order order,
                        float *totals);
     int64_t (*fma_loop)(int64_t repeats);
+    /* One row of int8 times INTEGER_ROWS others, modulo 2^32. */
+    void (*integer_dots)(const int8_t *a, const int8_t *const *b, int64_t k, uint32_t *sums);
 } fast_gemm_kernels;
 
 #endif

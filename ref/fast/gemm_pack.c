@@ -70,6 +70,8 @@ void fast_decode_row(const fast_side *from, int64_t row, qc_span ks, qc_factor *
         factors[k - ks.begin] = from->table[bits == 8   ? line[k]
                                             : bits == 4 ? line[k / 2] >> (k % 2 * 4) & 15
                                                         : line[2 * k] | line[2 * k + 1] << 8];
+    for (int64_t k = ks.begin; side->zero_points && k < ks.end; k++)
+        factors[k - ks.begin] = qc_shift_factor(side, factors[k - ks.begin], qc_zero_point(side, row, k));
     if (!from->problem->scales_factors || !side->scales)
         return;
     for (int64_t k = ks.begin; k < ks.end;) {
@@ -128,7 +130,8 @@ static fast_range survey_bytes(const fast_side *side) {
 }
 
 fast_range fast_survey(const fast_side *side) {
-    if (qc_format_storage_bits(side->side->format) == 8 && !side->problem->scales_factors)
+    if (qc_format_storage_bits(side->side->format) == 8 && !side->problem->scales_factors &&
+        !side->side->zero_points)
         return survey_bytes(side);
     const qc_tensor *data = side->side->data;
     int64_t runs = ceil_div(data->cols, SURVEY_RUN);

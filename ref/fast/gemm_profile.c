@@ -53,7 +53,7 @@ static row_facts unpack_row(const fast_side *from, int64_t row, qc_factor *scrat
     double scale = 1;
     int64_t nonzeros = 0;
     for (int64_t k = 0, scale_ends = 0; k < count; k++) {
-        if (scaling->has_blocks && k == scale_ends) {
+        if (scaling->has_blocks && !from->problem->scales_factors && k == scale_ends) {
             scale = qc_side_scale(side, row, k);
             scale_ends += side->blocks.width;
         }
@@ -117,6 +117,10 @@ static qc_sum_profile summarise(const job *work, int64_t i, int64_t col, const r
     float scale_a;
     float scale_b;
     qc_outer_scales(&work->p, work->first_row + i, col, &scale_a, &scale_b);
+    if (work->p.is_integer) {
+        double sum = qc_integer_sum(&work->p, work->first_row + i, col);
+        return (qc_sum_profile){sum, (double)scale_a * scale_b, fabs(sum), (float)fabs(sum), .terms = 1};
+    }
     return (qc_sum_profile){.sum = done->sums[VALUES][j],
                             .scale = (double)scale_a * scale_b,
                             .magnitude = done->sums[MAGNITUDES][j],
@@ -186,7 +190,8 @@ qc_status qc_fast_profile(const qc_call *call, int64_t first_row, int64_t rows, 
     if (rows == 0 || p->n == 0)
         return QC_OK;
     fenv_t callers = enter_ieee_mode();
-    p->scales_factors = false; /* unpack_row applies every kind of block scale itself */
+    /* unpack_row applies every other block scale itself, and exactly. */
+    p->scales_factors = p->scaling->widens_b && p->arithmetic.scale_at == QC_SCALE_INPUTS;
     work.a_rows = calloc((size_t)(2 * rows * p->k) + 1, sizeof *work.a_rows);
     work.a_facts = calloc((size_t)rows, sizeof *work.a_facts);
     bool done = work.a_rows && work.a_facts && fast_open_side(p, &p->a, &work.a) &&

@@ -6,13 +6,11 @@
 #include "scaling.h"
 
 void qc_outer_scales(const qc_problem *p, int64_t row, int64_t col, float *scale_a, float *scale_b) {
-    qc_scaling scaling = p->call->gemm->scaling;
-    bool per_row = scaling == QC_SCALING_ROW;
-    bool scaled = per_row || scaling == QC_SCALING_TENSOR;
-    *scale_a = scaled                        ? qc_load_f32(p->a.scales, per_row ? row : 0)
-               : scaling == QC_SCALING_NVFP4 ? qc_load_f32(p->call->in_alpha, 0)
-                                             : 1;
-    *scale_b = scaled ? qc_load_f32(p->b.scales, per_row ? col : 0) : 1;
+    bool scaled = p->scaling->scales_b && !p->scaling->has_blocks;
+    *scale_a = scaled                  ? qc_load_f32(p->a.scales, p->a.scales->rows > 1 ? row : 0)
+               : p->scaling->has_alpha ? qc_load_f32(p->call->in_alpha, 0)
+                                       : 1;
+    *scale_b = scaled ? qc_load_f32(p->b.scales, p->b.scales->rows > 1 ? col : 0) : 1;
 }
 
 static float scale_and_add(const qc_problem *p, int64_t row, int64_t col, float sum, const float *addends,
@@ -32,7 +30,8 @@ static float scale_and_add(const qc_problem *p, int64_t row, int64_t col, float 
 }
 
 static uint32_t narrow(const qc_format *format, float value) {
-    return qc_encode(format, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0);
+    qc_overflow overflow = qc_format_bits(format) > 8 ? QC_OVERFLOW_NONFINITE : QC_OVERFLOW_SATURATE;
+    return qc_encode(format, value, QC_ROUND_NEAREST_EVEN, overflow, 0);
 }
 
 float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) {
@@ -56,7 +55,9 @@ float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) 
     float value = scale_and_add(p, row, col, sum, addends, count - after_rounding);
     for (int i = count - after_rounding; i < count; i++)
         value = qc_decode(p->out, narrow(p->out, value)) + addends[i];
-    return call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU ? qc_plain_gelu(value) : value;
+    if (call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU)
+        value = qc_plain_gelu(value);
+    return call->in_scale_d ? value * qc_load_f32(call->in_scale_d, 0) : value;
 }
 
 uint32_t qc_output_code(const qc_problem *p, int64_t row, int64_t col, float sum) {

@@ -22,11 +22,23 @@ float qc_side_scale(const qc_side *side, int64_t row, int64_t k) {
     return side->unsigned_scales ? fabsf(scale) : scale;
 }
 
+int32_t qc_zero_point(const qc_side *side, int64_t row, int64_t k) {
+    const qc_tensor *points = side->zero_points;
+    if (!points)
+        return 0;
+    int64_t index = (points->rows > 1 ? row : 0) * points->cols + (points->cols > 1 ? k / side->blocks.width : 0);
+    return qc_load_i32(points, index);
+}
+
+qc_factor qc_shift_factor(const qc_side *side, qc_factor element, int32_t zero_point) {
+    return with_exponent((float)element.value - (float)zero_point, side->lowest_exponent);
+}
+
 qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor element, float scale) {
     if (p->arithmetic.scale_at == QC_SCALE_INPUTS) {
-        uint32_t code =
-            qc_encode(p->bf16, (float)element.value * scale, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0);
-        return with_exponent(qc_decode(p->bf16, code), 1 - p->bf16->bias);
+        uint32_t code = qc_encode(p->dequantized, (float)element.value * scale, QC_ROUND_NEAREST_EVEN,
+                                  QC_OVERFLOW_NONFINITE, 0);
+        return with_exponent(qc_decode(p->dequantized, code), 1 - p->dequantized->bias);
     }
     bool has_subnormals = side->scale_format->encoding != QC_ENCODING_EXPONENT;
     int scale_exponent = with_exponent(scale, has_subnormals - side->scale_format->bias).exponent;
@@ -44,6 +56,8 @@ void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int6
         int64_t k = qc_lane_k(p, lane, at);
         uint32_t code = qc_load(side->data, side->format, row, k);
         *factors = is_narrow ? side->by_code[code] : qc_plain_factor(side, code);
+        if (side->zero_points)
+            *factors = qc_shift_factor(side, *factors, qc_zero_point(side, row, k));
         if (!p->scales_factors || !side->scales)
             continue;
         if (k >= scale_ends) {

@@ -33,6 +33,8 @@ static const qc_tensor *carve(const qc_tensor *buffer, qc_tensor shape, int64_t 
 }
 
 bool qc_next_group(const qc_call *grouped, qc_group *group) {
+    if (!grouped->in_groups)
+        return qc_next_expert_group(grouped, group);
     if (group->next >= grouped->in_groups->rows)
         return false;
     int32_t sizes[3];
@@ -63,6 +65,8 @@ bool qc_next_group(const qc_call *grouped, qc_group *group) {
 qc_status qc_check_group_list(const qc_call *call, qc_error *error) {
     static const char *const names[BUFFERS] = {"in.a", "in.b", "in.scale_a", "in.scale_b", "in.bias", "out.d"};
     TRY(qc_check_grouped_call(call, error));
+    if (!call->in_groups)
+        return qc_check_expert_list(call, error);
     const qc_tensor *buffers[BUFFERS] = {
         call->in_a,       call->in_b,    call->gemm->scaling ? call->in_scale_a : NULL,
         call->in_scale_b, call->in_bias, call->out_d};
@@ -84,6 +88,7 @@ qc_status qc_check_group_list(const qc_call *call, qc_error *error) {
 
 qc_status qc_multiply_groups(const qc_call *call, qc_error *error) {
     TRY(qc_check_group_list(call, error));
+    qc_clear_idle_rows(call);
     for (qc_group group = {0}; qc_next_group(call, &group);)
         TRY(qc_multiply(&group.call, error));
     return QC_OK;

@@ -36,6 +36,8 @@ static void compute(const qc_problem *p, qc_span rows, qc_span cols) {
         for (int64_t col = cols.begin; col < cols.end; col += is_swiglu(p) ? QC_SWIGLU_BLOCK : 1)
             if (is_swiglu(p))
                 compute_swiglu_block(p, row, col);
+            else if (p->is_integer)
+                qc_finish_integer(p, row, col, qc_integer_sum(p, row, col));
             else
                 qc_finish_output(p, row, col, qc_accumulate(p, row, col));
     leave_ieee_mode(&callers);

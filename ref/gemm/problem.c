@@ -1,7 +1,6 @@
 #include "gemm/problem.h"
 
 #include <inttypes.h>
-#include <quantcheck/traits.h>
 
 #include "bits.h"
 #include "error.h"
@@ -11,12 +10,15 @@
 
 static qc_side describe_side(const qc_call *call, int index) {
     qc_recipe quantizer = qc_gemm_side_recipe(call->recipe, call->gemm->scaling, index);
-    qc_side side = {.data = index ? call->in_b : call->in_a, .scale_format = qc_scale_format(&quantizer)};
+    qc_side side = {.data = index ? call->in_b : call->in_a,
+                    .zero_points = index ? call->in_zero_point_b : call->in_zero_point_a};
     if (qc_gemm_scale_tensor(call->recipe, call->gemm->scaling, index, 0, 0).type)
         side.scales = index ? call->in_scale_b : call->in_scale_a;
     side.format = qc_format_find(side.data->type);
+    side.scale_format = side.scales ? qc_format_find(side.scales->type) : qc_scale_format(&quantizer);
     side.blocks = qc_cut_blocks(&quantizer, QC_ROWWISE, side.data->rows, side.data->cols);
-    side.lowest_exponent = 1 - side.format->bias;
+    bool widened = qc_scaling_traits_of(call->gemm->scaling)->widens_b;
+    side.lowest_exponent = 1 - (widened ? qc_format_find(call->in_a->type) : side.format)->bias;
     return side;
 }
 
@@ -36,6 +38,9 @@ static qc_status check_order(const qc_problem *p, qc_error *error) {
         order->split > QC_MAX_EXTENT || order->lanes > (1 << 16) || (order->lanes && !order->split))
         return REFUSE(error,
                       "promote, split and lanes cannot be negative; lanes needs a split, and is at most 65536");
+    if (p->is_integer &&
+        (order->promote || order->split || order->block_length || order->fraction_bits || order->result_bits))
+        return REFUSE(error, "a sum of integers is exact in any order, so it has no promote, split, L, F or P");
     int64_t scale_block = p->b.blocks.width;
     if (p->scales_chains && order->model &&
         (order->promote == 0 || scale_block % order->promote || order->split % order->promote))
@@ -58,7 +63,7 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
         return customised ? REFUSE(error, "the model %s has no L, F or P", model->name) : QC_OK;
     if (p->block.length == 0)
         return REFUSE(error, "the model %s has no tensor core for %s", model->name, p->a.format->name);
-    if (p->scales_factors && !dequantizes && !model->fp4.length)
+    if (p->scales_factors && !dequantizes && (!model->fp4.length || p->scaling->widens_b))
         return REFUSE(error, "the model %s cannot scale products; use scale_at=inputs or scale_at=chains",
                       model->name);
 
@@ -92,20 +97,24 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
                       call->in_a->cols,
                       .step = 1};
     const qc_arithmetic *order = &p->arithmetic;
-    const qc_scaling_traits *scaling = qc_scaling_traits_of(gemm->scaling);
-    p->scales_factors = scaling->is_microscaled && order->scale_at != QC_SCALE_CHAINS;
-    p->scales_chains = scaling->has_blocks && !p->scales_factors;
+    p->scaling = qc_scaling_traits_of(gemm->scaling);
+    p->is_integer = qc_is_integer(p->a.format);
+    p->scales_factors = p->scaling->is_microscaled && order->scale_at != QC_SCALE_CHAINS;
+    p->scales_chains = p->scaling->has_blocks && !p->scales_factors;
     TRY(check_order(p, error));
     p->run = order->split ? order->split : max_i64(p->k, 1);
     p->lanes = order->lanes ? order->lanes : max_i64(ceil_div(p->k, p->run), 1);
     p->bf16 = qc_format_find("bf16");
+    p->dequantized = p->scaling->widens_b ? p->a.format : p->bf16;
     p->out = call->out_d ? qc_format_find(call->out_d->type) : NULL;
     p->partials = order->narrow_partials && p->lanes > 1 && p->out && qc_format_bits(p->out) == 16 ? p->out : NULL;
     p->bias = call->in_bias ? qc_format_find(call->in_bias->type) : NULL;
     if (!order->model)
         return QC_OK;
     const qc_model *model = qc_model_find(order->model);
-    return model ? choose_block(p, model, error) : REFUSE(error, "unknown model '%s'", order->model);
+    if (!model)
+        return REFUSE(error, "unknown model '%s'", order->model);
+    return p->is_integer ? QC_OK : choose_block(p, model, error);
 }
 
 qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error *error) {
@@ -119,7 +128,7 @@ qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error 
 }
 
 qc_status qc_prepare_to_compute(qc_problem *p, qc_error *error) {
-    if (!p->arithmetic.model)
+    if (!p->arithmetic.model && !p->is_integer)
         return REFUSE(error, "the reference needs a model to compute with");
     for (uint32_t code = 0; code < COUNT_OF(p->a.by_code); code++) {
         p->a.by_code[code] = qc_plain_factor(&p->a, code);

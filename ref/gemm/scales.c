@@ -4,9 +4,11 @@
 
 qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int side) {
     const qc_scaling_traits *traits = qc_scaling_traits_of(scaling);
-    qc_recipe made = *qc_recipe_find(traits->recipe);
+    qc_recipe made = *qc_recipe_find(side == 0 && traits->recipe_of_a ? traits->recipe_of_a : traits->recipe);
     made.global = QC_GLOBAL_NONE;
-    if (scaling == QC_SCALING_BLOCK128 && side == 1)
+    if (traits->integer_weights && recipe->block_cols > 0)
+        made.block_cols = recipe->block_cols;
+    if (traits->square_b && side == 1)
         made.block_rows = made.block_cols;
     else if (traits->has_blocks) {
         made.layout = recipe->layout;

@@ -75,6 +75,8 @@ static const promise promises[] = {
     AT(256, out_d, const qc_tensor *), AT(264, instruction, const char *), AT(272, in_y, const qc_tensor *),
     AT(280, in_zero_point, const qc_tensor *), AT(288, out_zero_point, const qc_tensor *),
     AT(296, in_counts, const qc_tensor *), AT(304, operands, const qc_operand *), AT(312, operand_count, int64_t),
+    AT(320, in_scale_d, const qc_tensor *), AT(328, in_zero_point_a, const qc_tensor *),
+    AT(336, in_zero_point_b, const qc_tensor *), AT(344, in_row_groups, const qc_tensor *),
 #undef STRUCT
 #define STRUCT qc_operand
     SIZE(16), AT(0, name, const char *), AT(8, tensor, const qc_tensor *),
@@ -135,7 +137,7 @@ static const promise promises[] = {
 #define STRUCT qc_group
     SIZE(1568), AT(0, call, qc_call), AT(520, a, qc_tensor), AT(600, b, qc_tensor), AT(680, scale_a, qc_tensor),
     AT(760, scale_b, qc_tensor), AT(840, bias, qc_tensor), AT(920, d, qc_tensor), AT(1000, next, int64_t),
-    AT(1008, used, int64_t[6]),
+    AT(1008, used, int64_t[6]), AT(1056, first_row, int64_t), AT(1064, expert, int64_t),
 #undef STRUCT
 #define STRUCT qc_enclosure
     SIZE(16), AT(0, value, double), AT(8, radius, double),
@@ -157,6 +159,8 @@ static const promise promises[] = {
     VALUE(QC_ROWWISE, 0), VALUE(QC_COLUMNWISE, 1), VALUE(QC_BOTH_DIRECTIONS, 2),
     VALUE(QC_SCALING_NONE, 0), VALUE(QC_SCALING_TENSOR, 1), VALUE(QC_SCALING_ROW, 2), VALUE(QC_SCALING_BLOCK128, 3),
     VALUE(QC_SCALING_MX, 4), VALUE(QC_SCALING_NVFP4, 5), VALUE(QC_SCALING_MX_WEIGHTS, 6),
+    VALUE(QC_SCALING_BLOCK1X128, 7), VALUE(QC_SCALING_TENSOR_ROW, 8), VALUE(QC_SCALING_ROW_TENSOR, 9),
+    VALUE(QC_SCALING_NVFP4_WEIGHTS, 10), VALUE(QC_SCALING_INT4_WEIGHTS, 11),
     VALUE(QC_EPILOGUE_NONE, 0), VALUE(QC_EPILOGUE_BIAS, 1), VALUE(QC_EPILOGUE_RESIDUAL, 2),
     VALUE(QC_EPILOGUE_BIAS_RESIDUAL, 3), VALUE(QC_EPILOGUE_BIAS_GELU, 4), VALUE(QC_EPILOGUE_SWIGLU, 5),
     VALUE(QC_SCALE_PRODUCTS, 0), VALUE(QC_SCALE_INPUTS, 1), VALUE(QC_SCALE_CHAINS, 2),
@@ -227,6 +231,7 @@ static const struct {
     FUNCTION(qc_status, qc_multiply, (const qc_call *, qc_error *)),
     FUNCTION(qc_status, qc_multiply_part, (const qc_call *, int64_t, int64_t, int64_t, qc_error *)),
     FUNCTION(qc_status, qc_multiply_groups, (const qc_call *, qc_error *)),
+    FUNCTION(qc_status, qc_check_group_list, (const qc_call *, qc_error *)),
     FUNCTION(bool, qc_next_group, (const qc_call *, qc_group *)),
     FUNCTION(qc_tensor, qc_gemm_scale_tensor, (const qc_recipe *, qc_scaling, int, int64_t, int64_t)),
     FUNCTION(qc_recipe, qc_gemm_side_recipe, (const qc_recipe *, qc_scaling, int)),

@@ -47,23 +47,34 @@ QC_EXTERN qc_status qc_multiply(const qc_call *call, qc_error *error);
 /* The same for `count` outputs of one row alone. With SwiGLU they are whole blocks. */
 QC_EXTERN qc_status qc_multiply_part(const qc_call *call, int64_t row, int64_t col, int64_t count, qc_error *error);
 
-/* The op grouped-gemm. Every operand but in_groups is one row, that holds the groups' back to back. */
+/* The op grouped-gemm, in the form that its list of groups gives it:
+ * - in_groups: every other operand is one row, that holds the groups' back to back.
+ * - in_counts [1,E]: in_a [E*M,K], in_b [E*N,K] -> out_d [E*M,N]. Only each expert's first rows count.
+ * - in_row_groups [1,M]: in_a [M,K], in_b [E*N,K] -> out_d [M,N]. A row of -1 does not count.
+ * In the last two, A's scales are those of one matrix; B's scales and the bias are the experts', one below another.
+ * A row that does not count is never read, and gets zeros here. A kernel may leave anything in it. */
 QC_EXTERN qc_status qc_multiply_groups(const qc_call *call, qc_error *error);
+
+/* As qc_check_call for that op. It also reads the list, and checks that every group fits the operands. */
+QC_EXTERN qc_status qc_check_group_list(const qc_call *call, qc_error *error);
 
 /* One group as a call of the op gemm. It points into itself, so it cannot be copied. */
 typedef struct qc_group {
     qc_call call;
     qc_tensor a, b, scale_a, scale_b, bias, d;
-    int64_t next;    /* the index of the group after this one */
-    int64_t used[6]; /* elements of each of those buffers, up to the end of this group */
-    uint64_t reserved[64];
+    int64_t next;              /* the index of the group after this one, or with in_row_groups of its first row */
+    int64_t used[6];           /* elements of each of those buffers, up to the end of this group */
+    int64_t first_row, expert; /* with in_counts or in_row_groups: where it lies in A and D, and in B */
+    uint64_t reserved[62];
 } qc_group;
 
-/* Moves on to the next group of a call that has passed qc_check_call. `group` starts as {0}. */
+/* Moves on to the next group of a call that has passed qc_check_group_list. `group` starts as {0}. With
+ * in_row_groups, a group is a run of rows that have one expert. */
 QC_EXTERN bool qc_next_group(const qc_call *grouped, qc_group *group);
 
 /* The scales of A (side 0) or B (side 1), with no data. The type is NULL where that side has none. Here and below,
- * `scaling` must be valid and the recipe must have passed qc_check_layout. */
+ * `scaling` must be valid and the recipe must have passed qc_check_layout. Those of integer weights may have
+ * another type. */
 QC_EXTERN qc_tensor qc_gemm_scale_tensor(const qc_recipe *recipe, qc_scaling scaling, int side, int64_t rows,
                                          int64_t k);
 

@@ -12,12 +12,14 @@ QC_EXTERN qc_status qc_sum_at(const qc_call *call, int64_t row, int64_t col, flo
 QC_EXTERN qc_status qc_fast_sums(const qc_call *call, int64_t first_row, int64_t rows, float *sums,
                                  qc_error *error);
 
-/* The codes of out_d that `count` such sums of one row become, from column `col` on. It does not serve SwiGLU. */
+/* The codes of out_d that `count` such sums of one row become, from column `col` on. It does not serve SwiGLU, or
+ * i32. */
 QC_EXTERN qc_status qc_finish_sums(const qc_call *call, int64_t row, int64_t col, int64_t count, const float *sums,
                                    uint32_t *codes, qc_error *error);
 
 /* The products of one sum, with their block scales. In `magnitude` and `norm`, a subnormal factor counts as the
- * lowest normal number, as a tensor core aligns it. */
+ * lowest normal number, as a tensor core aligns it. A sum of int8 is exact, and counts as a single product. NVFP4
+ * and INT4 weights are rounded to A's type if scale_at is inputs. */
 typedef struct qc_sum_profile {
     double sum;       /* exact but for double's own rounding */
     double scale;     /* what follows the sum. No other field includes it */

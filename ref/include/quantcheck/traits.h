@@ -30,12 +30,18 @@ typedef struct qc_rule_traits {
 } qc_rule_traits;
 
 typedef struct qc_scaling_traits {
-    const char *recipe;  /* the one whose scales a side has */
-    bool scales_a;       /* A has scales */
-    bool scales_b;       /* B has scales */
-    bool has_blocks;     /* scales change along K, and may have a layout */
-    bool is_microscaled; /* a tensor core can apply them, so scale_at has a meaning */
-    bool serves_groups;  /* the op grouped-gemm takes it */
+    const char *recipe;   /* the one whose scales a side has */
+    bool scales_a;        /* A has scales */
+    bool scales_b;        /* B has scales */
+    bool has_blocks;      /* scales change along K, and may have a layout */
+    bool is_microscaled;  /* a tensor core can apply them, so scale_at has a meaning */
+    bool serves_groups;   /* the op grouped-gemm takes it */
+    bool has_alpha;       /* in_alpha scales the sum */
+    bool square_b;        /* a block of B is as high as it is wide, and its scales take no layout */
+    bool widens_b;        /* B is converted to the type of A, which has 16 bits */
+    bool integer_weights; /* B holds integers. Its scales are f32, bf16 or f16, for blocks of the recipe's width */
+    const char *recipe_of_a;       /* where that is not `recipe` */
+    const char *usual_a, *usual_b; /* the formats that go with it, where they are not e4m3 */
 } qc_scaling_traits;
 
 typedef struct qc_epilogue_traits {

@@ -164,6 +164,11 @@ typedef enum qc_scaling {
     QC_SCALING_MX,
     QC_SCALING_NVFP4,
     QC_SCALING_MX_WEIGHTS, /* B alone has MX scales */
+    QC_SCALING_BLOCK1X128, /* as block128, with a scale for each row of B */
+    QC_SCALING_TENSOR_ROW, /* one scale for A, and one for each row of B */
+    QC_SCALING_ROW_TENSOR,
+    QC_SCALING_NVFP4_WEIGHTS,
+    QC_SCALING_INT4_WEIGHTS, /* a scale for each recipe->block_cols elements of B, or for 128 if that is 0 */
 } qc_scaling;
 
 typedef enum qc_epilogue {
@@ -175,10 +180,10 @@ typedef enum qc_epilogue {
     QC_EPILOGUE_SWIGLU, /* B holds the gate's rows and then the up rows; the outputs are out_q and out_scale */
 } qc_epilogue;
 
-/* Where MX and NVFP4 scales come in. */
+/* Where the scales of MX, NVFP4 and INT4 come in. */
 typedef enum qc_scale_point {
     QC_SCALE_PRODUCTS, /* inside the tensor core */
-    QC_SCALE_INPUTS,   /* elements are dequantized to bf16 first */
+    QC_SCALE_INPUTS,   /* elements are dequantized first: to bf16, or NVFP4 and INT4 weights to A's type */
     QC_SCALE_CHAINS,   /* as with block128: total = fma(chain, scale_a * scale_b, total) */
 } qc_scale_point;
 
@@ -270,7 +275,11 @@ typedef struct qc_call {
     const qc_tensor *in_counts; /* i32 [1,experts]: how many of each expert's rows count */
     const qc_operand *operands; /* those of a formula that have no field here, such as "in.weight" */
     int64_t operand_count;
-    uint64_t reserved[25];
+
+    const qc_tensor *in_scale_d; /* f32 [1,1]: multiplies the result before it is rounded to FP8; may be NULL */
+    const qc_tensor *in_zero_point_a, *in_zero_point_b; /* i32, taken from integer elements; may be NULL */
+    const qc_tensor *in_row_groups;                     /* i32 [1,M]: the expert of each row, or -1 for none */
+    uint64_t reserved[21];
 } qc_call;
 
 #endif
