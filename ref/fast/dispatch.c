@@ -4,21 +4,24 @@
 #include "bits.h"
 #include "environment.h"
 #include "error.h"
-#include "formula/operands.h"
+#include "fast/formula/tile.h"
 #include "ops.h"
 
 extern const fast_approximate_kernels fast_approximate_portable, fast_approximate_avx2, fast_approximate_avx512;
 extern const fast_bf16_kernels fast_bf16_portable, fast_bf16_avx2, fast_bf16_avx512;
 extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
+extern const fast_formula_kernels fast_formula_portable, fast_formula_avx2, fast_formula_avx512;
 extern const fast_gemm_kernels fast_gemm_portable, fast_gemm_avx2, fast_gemm_avx512;
 extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
 
 static const fast_kernels kernels_by_isa[] = {
     {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable, &fast_bf16_portable,
-     &fast_approximate_portable},
+     &fast_approximate_portable, &fast_formula_portable},
 #ifdef __x86_64__
-    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2, &fast_approximate_avx2},
-    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512, &fast_approximate_avx512},
+    {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2, &fast_approximate_avx2,
+     &fast_formula_avx2},
+    {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512, &fast_approximate_avx512,
+     &fast_formula_avx512},
 #endif
 };
 
@@ -64,8 +67,8 @@ static fast_op find_op(const qc_call *call) {
         {"unswizzle", fast_unswizzle}, {"approximate", fast_approximate},
         {"gemm", fast_multiply},       {"grouped-gemm", fast_multiply_groups},
     };
-    if (qc_has_formula(call))
-        return NULL;
+    if (qc_has_formula(call) && call->op && strcmp(call->op, "quantize") == 0)
+        return fast_quantize_by_formula;
     for (size_t i = 0; call && call->op && i < COUNT_OF(ops); i++)
         if (strcmp(ops[i].name, call->op) == 0)
             return ops[i].run;
@@ -73,7 +76,7 @@ static fast_op find_op(const qc_call *call) {
 }
 
 bool qc_fast_covers(const qc_call *call) {
-    return find_op(call) != NULL;
+    return find_op(call) == fast_quantize_by_formula ? fast_covers_formula(call) : find_op(call) != NULL;
 }
 
 qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {

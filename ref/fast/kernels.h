@@ -91,6 +91,7 @@ typedef struct fast_kernels {
     const struct fast_gemm_kernels *gemm;
     const fast_bf16_kernels *bf16;
     const fast_approximate_kernels *approximate;
+    const struct fast_formula_kernels *formula;
 } fast_kernels;
 
 #endif

@@ -7,6 +7,7 @@
 qc_status fast_cast(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_scale(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_quantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_quantize_by_formula(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_swizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);

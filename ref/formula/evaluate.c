@@ -12,6 +12,10 @@ static float input_at(const qc_bound_operand *input, int64_t row, int64_t col) {
     return qc_value_of(input->format, qc_load_cell(input, row / input->grid.height, col / input->grid.width));
 }
 
+static uint32_t noise_at(const qc_binding *call, const qc_node *node, int64_t row, int64_t col) {
+    return qc_noise(call->seed, (uint64_t)(row * (call->cols >> node->halvings) + col));
+}
+
 static float compute(qc_evaluation *e, int index, int64_t row, int64_t col) {
     const qc_binding *call = &e->binding;
     const qc_node *node = &call->formula->nodes[index];
@@ -41,7 +45,7 @@ static float compute(qc_evaluation *e, int index, int64_t row, int64_t col) {
     for (int k = 0; k < qc_arity_of(node); k++)
         values[k] = qc_value_at(e, arguments[k], row, col);
     if (node->rounding == QC_ROUND_STOCHASTIC)
-        return qc_convert(node, call->input_type, values[0], qc_noise(call->seed, (uint64_t)(row * cols + col)));
+        return qc_convert(node, call->input_type, values[0], noise_at(call, node, row, col));
     return qc_apply_node(node, call->input_type, values[0], values[1], values[2]);
 }
 
@@ -55,6 +59,15 @@ float qc_value_at(qc_evaluation *e, int node, int64_t row, int64_t col) {
     return recent->value;
 }
 // NOLINTEND(misc-no-recursion)
+
+/* A conversion's own code has the sign of an overflow, which its value lacks if that is NaN. */
+uint32_t qc_code_at(qc_evaluation *e, int index, const qc_format *format, int64_t row, int64_t col) {
+    const qc_node *node = &e->binding.formula->nodes[index];
+    if (node->function != QC_FN_CONVERT || node->overflow != QC_OVERFLOW_NONFINITE)
+        return qc_code_of(format, qc_value_at(e, index, row, col));
+    return qc_encode(format, qc_value_at(e, node->arguments[0], row, col), node->rounding, node->overflow,
+                     noise_at(&e->binding, node, row, col));
+}
 
 /* The reference's own order: it is close to the true sum, and the fast path can keep to it. */
 static float sum_row(qc_evaluation *e, const qc_node *node, int64_t row, int64_t cols) {

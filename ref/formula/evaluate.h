@@ -22,6 +22,9 @@ struct qc_evaluation {
 
 qc_status qc_evaluate_binding(const qc_binding *binding, qc_evaluation **evaluation, qc_error *error);
 
+/* What an output of this format stores for a node. */
+uint32_t qc_code_at(qc_evaluation *e, int index, const qc_format *format, int64_t row, int64_t col);
+
 static inline qc_status qc_no_memory(qc_error *error) {
     qc_describe(error, "there is not enough memory to evaluate the formula");
     return QC_FAILED;

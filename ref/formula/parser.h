@@ -20,6 +20,8 @@ typedef struct qc_token {
     int length;
 } qc_token;
 
+#define QC_MAX_SIDE (INT64_C(1) << 30)
+
 /* The halvings of a node that does not depend on in.x's columns, until it meets one that does. */
 #define ANY_WIDTH (-1)
 

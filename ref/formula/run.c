@@ -49,8 +49,7 @@ static void store_output(qc_evaluation *e, int node, const qc_bound_operand *out
         bool counts = qc_any_row_counts(&e->binding, grid, i);
         for (int64_t j = 0; j < grid->across; j++)
             qc_store_cell(output, i, j,
-                          counts ? qc_code_of(output->format, qc_value_at(e, node, i * grid->height, j * grid->width))
-                                 : 0);
+                          counts ? qc_code_at(e, node, output->format, i * grid->height, j * grid->width) : 0);
     }
 }
 

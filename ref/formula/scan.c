@@ -9,7 +9,6 @@
 
 #define MAX_NUMBER_LENGTH 80
 #define MAX_EXPONENT 100000
-#define MAX_SIDE (INT64_C(1) << 30)
 #define MAX_QUOTED 40
 
 const char *const qc_rounding_words[] = {"nearest-even", "nearest-away", "nearest-zero", "toward-zero",
@@ -168,15 +167,15 @@ qc_status qc_read_extent(qc_parser *parser, qc_extent *extent) {
             return QC_OK;
         }
     const char *at = parser->token.start;
-    int64_t rows = read_digits(&at, MAX_SIDE);
+    int64_t rows = read_digits(&at, QC_MAX_SIDE);
     int64_t cols = -1;
     if (*at == 'x') {
         at++;
-        cols = read_digits(&at, MAX_SIDE);
+        cols = read_digits(&at, QC_MAX_SIDE);
     }
     if (rows < 0 || cols < 0 || at != parser->token.start + parser->token.length)
         return UNEXPECTED(parser, "tensor, row, column, element or a size such as 1x128");
-    if (rows < 1 || cols < 1 || rows > MAX_SIDE || cols > MAX_SIDE)
+    if (rows < 1 || cols < 1 || rows > QC_MAX_SIDE || cols > QC_MAX_SIDE)
         return MISTAKE(parser, parser->token.start, "each side of a block lies between 1 and 2^30");
     *extent = (qc_extent){rows, cols};
     qc_advance(parser);

@@ -79,6 +79,8 @@ static qc_status shape_reduction(qc_parser *parser, const char *at, qc_node *nod
     qc_formula *formula = parser->formula;
     if (!node->names_extent)
         node->grain = formula->block;
+    if (formula->nodes[node->arguments[0]].grain.cols == QC_WHOLE_AXIS)
+        node->halvings = ANY_WIDTH;
     if (node->function != QC_FN_ROW_SUM)
         return QC_OK;
     if (formula->row_sum >= 0)

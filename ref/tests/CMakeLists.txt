@@ -15,7 +15,7 @@ function(quantcheck_tests prefix support)
   endforeach()
 endfunction()
 
-add_library(reference_test_support STATIC calls.c model.c)
+add_library(reference_test_support STATIC calls.c formulas.c model.c variants.c)
 target_link_libraries(reference_test_support PUBLIC test_main quantcheck OpenMP::OpenMP_C m)
 quantcheck_tests(ref reference_test_support)
 

@@ -1,8 +1,8 @@
 /* Recipes written as formulas. docs/formulas.md defines the notation.
  *
  * To run one, give qc_formula_recipe's result to the op quantize. The rest of this header is for programs that look
- * inside a formula. The notes in reference.h hold here too, except that evaluating a formula allocates one float for
- * each block of each reduction, and gives QC_FAILED without it. */
+ * inside a formula. The notes in reference.h hold here too, except that evaluating a formula allocates one float
+ * for each block of each reduction, and gives QC_FAILED without it. */
 #ifndef QUANTCHECK_FORMULA_H
 #define QUANTCHECK_FORMULA_H
 
@@ -106,7 +106,8 @@ typedef struct qc_formula {
     uint64_t reserved[8];
 } qc_formula;
 
-/* `text` starts at `block=`. An error reads "line 2, column 7: the cause", where the text starts on `first_line`. */
+/* `text` starts at `block=`. An error reads "line 2, column 7: the cause", where the text starts on `first_line`.
+ */
 QC_EXTERN qc_status qc_parse_formula(const char *text, int first_line, qc_formula *formula, qc_error *error);
 
 /* These write as snprintf does, and return the whole length. Nodes may have been edited or appended in any order
@@ -129,6 +130,10 @@ QC_EXTERN float qc_reduction_start(qc_function function);
 /* The recipe that runs a formula. It points to `name` and `text`. Its layout may be set afterwards. */
 QC_EXTERN qc_status qc_formula_recipe(const char *name, const char *text, qc_recipe *recipe, qc_error *error);
 
+/* Any recipe as a formula that gives the same bits, under the same layout and seed. QC_UNSUPPORTED says why the
+ * notation does not reach it. */
+QC_EXTERN qc_status qc_recipe_formula(const qc_recipe *recipe, char text[QC_FORMULA_MAX_TEXT + 1], qc_error *error);
+
 /* The operand of a symbol, with no data, where in.x has the type and shape of `x`. A NULL recipe has no layout. */
 QC_EXTERN qc_tensor qc_formula_tensor(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
                                       const qc_tensor *x);
@@ -142,7 +147,8 @@ QC_EXTERN bool qc_takes_layout(const qc_symbol *symbol);
 /* An operand by its name in vector files, from its own field or from call->operands. NULL if the call lacks it. */
 QC_EXTERN const qc_tensor *qc_call_operand(const qc_call *call, const char *name);
 
-/* Any node's value at any place. Only the call's inputs are read, and the formula and the call must outlive this. */
+/* Any node's value at any place. Only the call's inputs are read, and the formula and the call must outlive this.
+ */
 typedef struct qc_evaluation qc_evaluation;
 QC_EXTERN qc_status qc_begin_evaluation(const qc_formula *formula, const qc_call *call, qc_evaluation **evaluation,
                                         qc_error *error);
