@@ -44,6 +44,7 @@ static const promise promises[] = {
     AT(132, most_recent, int32_t), AT(136, direction, qc_direction), AT(140, warps, int32_t),
     AT(144, layout, const char *), AT(152, pad_rows, int64_t), AT(160, scale_type, const char *),
     AT(168, full_range, int32_t), AT(172, hold_at_zero, int32_t), AT(176, formula, const char *),
+    AT(184, packing, const char *), AT(192, hadamard, int64_t),
 #undef STRUCT
 #define STRUCT qc_arithmetic
     SIZE(176), AT(0, size, size_t), AT(8, model, const char *), AT(16, block_length, int32_t),
@@ -77,6 +78,7 @@ static const promise promises[] = {
     AT(296, in_counts, const qc_tensor *), AT(304, operands, const qc_operand *), AT(312, operand_count, int64_t),
     AT(320, in_scale_d, const qc_tensor *), AT(328, in_zero_point_a, const qc_tensor *),
     AT(336, in_zero_point_b, const qc_tensor *), AT(344, in_row_groups, const qc_tensor *),
+    AT(352, out_global_scale_columnwise, const qc_tensor *),
 #undef STRUCT
 #define STRUCT qc_operand
     SIZE(16), AT(0, name, const char *), AT(8, tensor, const qc_tensor *),

@@ -152,7 +152,12 @@ typedef struct qc_recipe {
     /* With QC_METHOD_FORMULA: its text from `block=` on, as docs/formulas.md defines it. The element and the block
      * above repeat what it says. Of the other fields, only the seed and the layout's have a meaning then. */
     const char *formula;
-    uint64_t reserved[13];
+
+    /* NULL, or the library whose way of putting eight 4-bit integers in an i32 the codes and zero points follow. It
+     * goes with a formula, or with the method GIVEN in the op dequantize. docs/weights.md has the shapes. */
+    const char *packing;
+    int64_t hadamard; /* columnwise blocks hold the Hadamard transform of each 16 rows, with its own global scale */
+    uint64_t reserved[11];
 } qc_recipe;
 
 /* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */
@@ -279,7 +284,8 @@ typedef struct qc_call {
     const qc_tensor *in_scale_d; /* f32 [1,1]: multiplies the result before it is rounded to FP8; may be NULL */
     const qc_tensor *in_zero_point_a, *in_zero_point_b; /* i32, taken from integer elements; may be NULL */
     const qc_tensor *in_row_groups;                     /* i32 [1,M]: the expert of each row, or -1 for none */
-    uint64_t reserved[21];
+    const qc_tensor *out_global_scale_columnwise;       /* optional, with `hadamard` and QC_BOTH_DIRECTIONS */
+    uint64_t reserved[20];
 } qc_call;
 
 #endif
