@@ -4,6 +4,7 @@
 #include "report/report.h"
 
 #define LEAST_SIZES 4
+#define FEW_TIMINGS 30
 
 static bool is_benchmark(const json_t *result) {
     return json_object_get(result, "spread") && get_number(result, "seconds") > 0;
@@ -18,7 +19,14 @@ static void add_ratio(text *html, const json_t *result, const char *key, double 
         add_element(html, "td", "");
 }
 
-static void render_table(const results *run, text *html) {
+void render_timings(const results *run, text *html) {
+    size_t count = 0;
+    for (size_t i = 0; i < json_array_size(run->lines); i++)
+        count += is_benchmark(json_array_get(run->lines, i));
+    if (count == 0)
+        return;
+    text_printf(html, "<h2>Timings</h2><details%s><summary>%zu in all</summary>",
+                count <= FEW_TIMINGS ? " open" : "", count);
     begin_table(html, "case|µs|spread|GB/s|of the ceiling|speed over the peer");
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
@@ -35,6 +43,7 @@ static void render_table(const results *run, text *html) {
         text_add(html, "</tr>\n");
     }
     end_table(html);
+    text_add(html, "</details>\n");
 }
 
 static void add_rate(text *data, const json_t *result, const char *key) {
@@ -93,7 +102,6 @@ void render_benchmarks(const results *run, text *html) {
                 !strstr(json_object_iter_key(entry), "gemm "))
                 render_scheme(json_object_iter_key(entry), json_object_iter_value(entry), html);
         text_add(html, "</div>");
-        render_table(run, html);
     }
     json_decref(schemes);
 }

@@ -80,19 +80,18 @@ void describe_causes(const results *run, text *to) {
 
 void render_causes(const results *run, text *html) {
     json_t *groups = group_failures(run);
-    if (json_array_size(groups) > 0) {
-        text_add(html, "<h2>Causes</h2>");
-        begin_table(html, "cases|cause|evidence|pattern|example");
-        for (size_t i = 0; i < json_array_size(groups); i++) {
-            const json_t *group = json_array_get(groups, i);
-            text_printf(html, "<tr><td class=number>%" PRId64 "</td>", get_integer(group, "count"));
-            add_element(html, "td class=bad", get_string(group, "cause"));
-            add_element(html, "td", get_string(group, "detail"));
-            add_element(html, "td", get_string(group, "pattern"));
-            add_element(html, "td class=case", get_string(group, "example"));
-            text_add(html, "</tr>\n");
-        }
-        end_table(html);
+    if (json_array_size(groups) > 0)
+        text_add(html, "<h2>Causes of failure</h2>\n");
+    for (size_t i = 0; i < json_array_size(groups); i++) {
+        const json_t *group = json_array_get(groups, i);
+        int64_t count = get_integer(group, "count");
+        text_add(html, "<div class=cause>");
+        add_elementf(html, "b", "%" PRId64 " case%s: %s", count, count == 1 ? "" : "s", get_string(group, "cause"));
+        add_element(html, "div", get_string(group, "detail"));
+        add_element(html, "div", get_string(group, "pattern"));
+        text_add(html, "<div>such as ");
+        add_element(html, "code", get_string(group, "example"));
+        text_add(html, "</div></div>\n");
     }
     json_decref(groups);
 }

@@ -73,7 +73,8 @@ static void add_error(json_t *errors, const test_case *c, const json_t *result) 
 
 static void count_judgement(json_t *counts, const json_t *result) {
     const char *arithmetic = get_string(result, "arithmetic");
-    const char *why = strstr(arithmetic, "order=unexplained") || !strstr(arithmetic, "model=")
+    const char *why = evidence_of(result) == BY_IDENTIFYING ? "no order was named, and a known one gives every bit"
+                      : strstr(arithmetic, "order=unexplained") || !strstr(arithmetic, "model=")
                           ? "the order of its sums is unexplained"
                       : strstr(arithmetic, "activation=approximate") ? "its activation is approximate"
                       : json_object_get(result, "sampled")
@@ -86,23 +87,33 @@ static void count_judgement(json_t *counts, const json_t *result) {
     free(row);
 }
 
-void render_gemm(const results *run, text *html) {
+static bool is_judged_product(const json_t *result) {
+    return *get_string(result, "arithmetic") && *get_string(result, "judged");
+}
+
+void render_gemm_judges(const results *run, text *html) {
     json_t *counts = json_object();
+    for (size_t i = 0; i < json_array_size(run->lines); i++)
+        if (is_judged_product(json_array_get(run->lines, i)))
+            count_judgement(counts, json_array_get(run->lines, i));
+    add_counts(html, "How the GEMMs were judged", "judge", counts);
+    json_decref(counts);
+}
+
+void render_gemm(const results *run, text *html) {
     json_t *speeds = json_object();
     json_t *errors = json_object();
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
         test_case c;
-        if (!*get_string(result, "arithmetic") || !*get_string(result, "judged"))
+        if (!is_judged_product(result))
             continue;
-        count_judgement(counts, result);
         if (!case_parse(get_string(result, "case"), &c, &(qc_error){0}) || c.op != &gemm_op || c.shape.rank != 3)
             continue;
         add_speed(speeds, &c, result, get_string(result, "backend"), "seconds");
         add_speed(speeds, &c, result, get_string(result, "peer"), "peer_seconds");
         add_error(errors, &c, result);
     }
-    add_counts(html, "How the GEMMs were judged", "judge", counts);
     plot_series(speeds, "gemm_speed", "GEMM speed against shape",
                 "The fastest families of shapes, with no epilogue. A sweep times with warm caches, and a benchmark "
                 "with cold ones.",
@@ -111,7 +122,6 @@ void render_gemm(const results *run, text *html) {
                 "The kernel's own error: the RMS of its difference from the exact product of the quantized inputs, "
                 "relative to that product, on inputs of one sign.",
                 html);
-    json_decref(counts);
     json_decref(speeds);
     json_decref(errors);
 }

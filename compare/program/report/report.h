@@ -31,13 +31,21 @@ bool write_page(const char *folder, const char *title, const text *body, qc_erro
 void render_failures(const results *run, text *html);
 void render_inconclusive(const results *run, text *html);
 void render_known_failures(const results *run, text *html);
-void render_matrix(const results *run, text *html);
+void render_op_tables(const results *run, text *html);
+void render_case_list(const results *run, text *html);
 void render_skipped(const results *run, text *html);
 void render_provenance(const results *run, text *html);
 void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
 void render_gemm(const results *run, text *html);
+void render_gemm_judges(const results *run, text *html);
 void render_peer_gemms(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);
+void render_timings(const results *run, text *html);
+
+/* How a page sorts a result. Its outcome is the verdict, or "known", or for a pass its evidence. Its kind is its
+ * recipe, layout, scaling or element, which the caller frees. */
+const char *outcome_name(const json_t *result);
+char *kind_of_case(const json_t *result);
 
 #endif

@@ -1,4 +1,4 @@
-/* A run's page: the verdict first, then what failed, the matrix, the plots and where it ran. */
+/* A run's page: the verdict first, then the causes of failure and the plots, then the details. */
 #include <quantcheck/reference.h>
 
 #include "report/causes.h"
@@ -52,18 +52,22 @@ static void render_verdict(const results *run, text *html) {
     text_free(&line);
 }
 
+static void render_links(const results *run, text *html) {
+    tally counts = tally_results(run);
+    if (json_array_size(run->lines) > 0)
+        text_printf(html,
+                    "<nav><a href=#ops>Verdicts by op</a>%s%s<a href=#cases>Filter the cases</a>"
+                    "<a href=#run>This run</a></nav>\n",
+                    counts.failed ? "<a href=#failures>Failures</a>" : "",
+                    counts.of[INCONCLUSIVE] ? "<a href=#inconclusive>Inconclusive</a>" : "");
+}
+
 void render_run(const results *run, text *body) {
-    render_verdict(run, body);
-    render_causes(run, body);
-    render_failures(run, body);
-    render_inconclusive(run, body);
-    render_known_failures(run, body);
-    render_matrix(run, body);
-    render_skipped(run, body);
-    render_format_error(run, body);
-    render_throughput(run, body);
-    render_gemm(run, body);
-    render_peer_gemms(run, body);
-    render_benchmarks(run, body);
-    render_provenance(run, body);
+    static void (*const sections[])(const results *, text *) = {
+        render_verdict,      render_links,          render_causes,       render_peer_gemms,  render_benchmarks,
+        render_throughput,   render_gemm,           render_format_error, render_op_tables,   render_failures,
+        render_inconclusive, render_known_failures, render_timings,      render_gemm_judges, render_skipped,
+        render_case_list,    render_provenance};
+    for (size_t i = 0; i < COUNT_OF(sections); i++)
+        sections[i](run, body);
 }

@@ -14,7 +14,7 @@ static void render_in_full(const results *run, bool (*belongs)(const json_t *), 
             continue;
         text details = {0};
         describe_failure(result, "", &details);
-        text_printf(html, "%s<details%s><summary>", shown == 1 ? heading : "", shown <= 3 ? " open" : "");
+        text_printf(html, "%s<details%s><summary>", shown == 1 ? heading : "", shown == 1 ? " open" : "");
         add_element(html, fails_the_run(result) ? "b class=failed" : "b", get_string(result, "verdict"));
         text_add(html, " ");
         add_element(html, "code", get_string(result, "case"));
@@ -29,11 +29,11 @@ static void render_in_full(const results *run, bool (*belongs)(const json_t *), 
 }
 
 void render_failures(const results *run, text *html) {
-    render_in_full(run, fails_the_run, "<h2>Failures</h2>\n", html);
+    render_in_full(run, fails_the_run, "<h2 id=failures>Failures</h2>\n", html);
 }
 
 void render_inconclusive(const results *run, text *html) {
-    render_in_full(run, leaves_the_run_open, "<h2>Inconclusive</h2>\n", html);
+    render_in_full(run, leaves_the_run_open, "<h2 id=inconclusive>Inconclusive</h2>\n", html);
 }
 
 void render_known_failures(const results *run, text *html) {
@@ -68,9 +68,9 @@ void render_skipped(const results *run, text *html) {
 }
 
 void render_provenance(const results *run, text *html) {
-    static const char *const fields[] = {"command",   "started", "device",  "driver", "libraries",
-                                         "processor", "machine", "version", "commit"};
-    text_add(html, "<h2>This run</h2><table>\n");
+    static const char *const fields[] = {"command",       "started",   "device",  "driver",  "libraries",
+                                         "plugin_digest", "processor", "machine", "version", "commit"};
+    text_add(html, "<h2 id=run>This run</h2><table class=facts>\n");
     for (size_t i = 0; i < COUNT_OF(fields); i++)
         if (*get_string(run->header, fields[i])) {
             text_printf(html, "<tr><th>%s</th>", fields[i]);
