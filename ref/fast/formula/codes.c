@@ -21,8 +21,8 @@ fast_conversion *fast_prepare_conversion(qc_node node, const qc_format *input_ty
     conversion->has_codes = !conversion->is_integer && qc_format_bits(format) <= 16;
     if (conversion->has_codes)
         conversion->encoding = fast_prepare_encoding(format, node.rounding, node.overflow);
-    for (uint32_t code = 0; conversion->has_codes && qc_format_bits(format) <= 8 && code >> qc_format_bits(format) == 0;
-         code++)
+    for (uint32_t code = 0;
+         conversion->has_codes && qc_format_bits(format) <= 8 && code >> qc_format_bits(format) == 0; code++)
         conversion->values[code] = qc_decode(format, code);
     return conversion;
 }
@@ -116,13 +116,24 @@ static void encode_strip(const fast_formula *work, const fast_conversion *conver
 static void scatter(const qc_bound_operand *output, const fast_offsets *offsets, int64_t i, int first, int count,
                     const uint8_t *codes) {
     size_t size = (size_t)qc_format_storage_bits(output->format) / 8;
-    uint8_t *start = (uint8_t *)output->tensor->data + (size_t)(output->columnwise ? offsets->of_c : offsets->of_r)[i] * size;
+    uint8_t *start =
+        (uint8_t *)output->tensor->data + (size_t)(output->columnwise ? offsets->of_c : offsets->of_r)[i] * size;
     const int64_t *along = (output->columnwise ? offsets->of_r : offsets->of_c) + first;
     for (size_t j = 0; j < (size_t)count; j++)
         memcpy(start + (size_t)along[j] * size, codes + j * size, size);
 }
 
-static void store_row(const fast_formula *work, const fast_step *step, int64_t i, const float *from) {
+/* Asks for as much of the next tile's in.x as matches a strip of this one's output. */
+static void prefetch_input(const fast_tile *tile, const fast_step *step, int64_t row, int first, int count) {
+    const qc_binding *binding = &tile->work->binding;
+    const qc_tensor *x = binding->operands[0].tensor;
+    int bytes = qc_format_storage_bits(binding->input_type) / 8 * (int)(binding->cols / step->cols);
+    if (step->width == 1 && row + tile->rows < binding->rows)
+        prefetch_past((const uint8_t *)x->data + (row + tile->rows) * x->stride, first * bytes, count * bytes);
+}
+
+static void store_row(const fast_tile *tile, const fast_step *step, int64_t i, const float *from) {
+    const fast_formula *work = tile->work;
     const qc_bound_operand *output = &work->binding.operands[step->symbol];
     const fast_conversion *conversion =
         step->node ? work->conversions[step->node - work->formula.nodes] : work->storing[step->symbol];
@@ -131,9 +142,10 @@ static void store_row(const fast_formula *work, const fast_step *step, int64_t i
     _Alignas(64) uint8_t unplaced[STRIP * sizeof(float)];
     for (int first = 0; first < step->across; first += STRIP) {
         int count = (int)min_i64(STRIP, step->across - first);
-        uint8_t *to = output->laid_out
-                          ? unplaced
-                          : (uint8_t *)output->tensor->data + i * output->tensor->stride + (int64_t)first * bits / 8;
+        uint8_t *to = output->laid_out ? unplaced
+                                       : (uint8_t *)output->tensor->data + i * output->tensor->stride +
+                                             (int64_t)first * bits / 8;
+        prefetch_input(tile, step, i, first, count);
         if (counts)
             encode_strip(work, conversion, from + first, i * step->across + first, count, to);
         else
@@ -147,5 +159,5 @@ void fast_store_output(const fast_tile *tile, const fast_step *step, const float
     int64_t height = tile->work->binding.operands[step->symbol].grid.height;
     for (int64_t row = tile->first_row; row < tile->first_row + tile->rows; row++, from += step->across)
         if (row % height == 0)
-            store_row(tile->work, step, row / height, from);
+            store_row(tile, step, row / height, from);
 }
