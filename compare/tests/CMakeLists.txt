@@ -24,6 +24,7 @@ target_compile_definitions(harness_test_support PUBLIC
 add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend)
 quantcheck_tests(compare harness_test_support)
 target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
+target_sources(test_compare_formula_search PRIVATE random_formulas.c)
 
 add_test(NAME compare.smoke COMMAND quantcheck_program run --backend cpu --level smoke --out smoke)
 set_tests_properties(compare.smoke PROPERTIES ENVIRONMENT OMP_WAIT_POLICY=passive COST 100)

@@ -12,8 +12,9 @@
 #define ADDRESSES_A_THREAD (UINT64_C(256) << 20)
 
 static const command *const commands[] = {
-    &run_command,   &bench_command,    &check_command, &explain_command, &probe_command, &export_command,
-    &apply_command, &accuracy_command, &diff_command,  &merge_command,   &list_command,  &report_command,
+    &run_command,   &bench_command,  &check_command,  &explain_command,  &identify_command,
+    &probe_command, &export_command, &apply_command,  &accuracy_command, &diff_command,
+    &merge_command, &list_command,   &report_command,
 };
 
 static void print_help(FILE *to) {

@@ -42,7 +42,7 @@ typedef struct command {
 #define RECORD_OPTIONS "shard resume known-failures out "
 
 extern const command run_command, bench_command, check_command, apply_command, list_command, report_command;
-extern const command explain_command, export_command, probe_command;
+extern const command explain_command, identify_command, export_command, probe_command;
 extern const command accuracy_command, diff_command, merge_command;
 
 /* `argv[0]` is the program and `argv[1]` the command. It reads on after a mistake, so that --out is known. */

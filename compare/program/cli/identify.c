@@ -1,0 +1,94 @@
+/* `identify`: the arithmetic that made a file's outputs, in a form that the other commands take. */
+#include <quantcheck/tensor.h>
+
+#include "cli/sources.h"
+#include "files/source.h"
+#include "identify/formula.h"
+
+#define MOST_TENSORS 16
+
+typedef struct loaded_tensors {
+    qc_tensor tensors[MOST_TENSORS];
+    qc_operand named[MOST_TENSORS];
+    size_t count;
+} loaded_tensors;
+
+static bool load_tensor(const tensor_file *file, const stored_tensor *stored, loaded_tensors *to, qc_error *error) {
+    if (to->count == MOST_TENSORS)
+        return FAIL(error, "it has more tensors than any quantizer");
+    if (!stored->format)
+        return FAIL(error, "'%.100s' is %s, which no quantizer takes or gives", stored->name, stored->dtype);
+    qc_shape shape = stored_shape(stored);
+    int64_t cols = shape.dims[shape.rank - 1];
+    if (stored->elements == 0 || cols * qc_format_storage_bits(stored->format) % 8 != 0)
+        return FAIL(error, "'%.100s' is empty, or its rows do not end on a byte", stored->name);
+    qc_tensor *tensor = &to->tensors[to->count];
+    *tensor = qc_dense_tensor(stored->format, NULL, stored->elements / cols, cols);
+    if (!(tensor->data = allocate_data(tensor->rows * tensor->stride, error)))
+        return false;
+    to->named[to->count++] = (qc_operand){stored->name, tensor};
+    return tensor_file_read(file, stored, tensor->data, error);
+}
+
+static int identify_quantizer(const tensor_file *file, qc_error *error) {
+    loaded_tensors loaded = {0};
+    bool read = (tensor_file_find(file, "in.x") && tensor_file_find(file, "out.q")) ||
+                FAIL(error, "a quantizer's tensors include in.x and out.q");
+    for (size_t i = 0; read && i < file->count; i++)
+        if (starts_with(file->tensors[i].name, "in.") || starts_with(file->tensors[i].name, "out."))
+            read = load_tensor(file, &file->tensors[i], &loaded, error);
+    char *formula = read ? identify_formula(loaded.named, loaded.count, error) : NULL;
+    int status = formula ? EXIT_PASSED : read ? EXIT_CASE_FAILED : EXIT_BAD_USAGE;
+    if (formula)
+        fputs(formula, stdout);
+    else
+        add_context(error, "%s", file->path);
+    free(formula);
+    for (size_t i = 0; i < loaded.count; i++)
+        free(loaded.tensors[i].data);
+    return status;
+}
+
+static int identify_source(const json_t *source, qc_error *error) {
+    tensor_file file;
+    if (!open_source(source, &file, error))
+        return EXIT_BAD_USAGE;
+    const char *id = get_string(file.metadata, "case");
+    int status = EXIT_BAD_USAGE;
+    if (same(id, "quantize") || starts_with(id, "quantize:"))
+        status = identify_quantizer(&file, error);
+    else
+        set_error(error, "%s: identify takes a file whose case is a quantize; --case gives it one", file.path);
+    tensor_file_close(&file);
+    return status;
+}
+
+static int identify(options *given) {
+    qc_error error;
+    json_t *sources = list_sources(given, "identify", &error);
+    if (!sources)
+        return complain(&error);
+    int status = EXIT_BAD_USAGE;
+    if (json_array_size(sources) == 1)
+        status = identify_source(json_array_get(sources, 0), &error);
+    else
+        set_error(&error, "identify takes one file at a time");
+    json_decref(sources);
+    if (status != EXIT_PASSED)
+        complain(&error);
+    return status;
+}
+
+const command identify_command = {
+    "identify",
+    "[OPTIONS] FILE",
+    "Print the arithmetic that reproduces a vector file's outputs",
+    SOURCE_OPTIONS "threads ",
+    "For a quantizer, it searches for the shortest formula that gives every stored byte, and prints it from\n"
+    "`block=` on. The case need only be `quantize`: a recipe's name is not read. It prints nothing else, and\n"
+    "exits with 1 if it finds nothing.\n\n"
+    "Examples:\n"
+    "  quantcheck identify fixtures/faulty/token-scale-off.safetensors\n"
+    "  quantcheck identify --case quantize dump.safetensors\n",
+    identify,
+};
