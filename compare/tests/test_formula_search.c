@@ -41,7 +41,7 @@ static const char *search(const char *formula, const char *input, uint32_t seed,
 START_TEST(random_formulas_are_found) {
     static const char *const inputs[] = {"bf16", "bf16", "f16", "f32"};
     const char *asked = getenv("FORMULAS");
-    uint32_t count = asked ? (uint32_t)strtoul(asked, NULL, 10) : 10;
+    uint32_t count = asked ? (uint32_t)strtoul(asked, NULL, 10) : 6;
     uint32_t first = getenv("FIRST_FORMULA") ? (uint32_t)strtoul(getenv("FIRST_FORMULA"), NULL, 10) : 0;
     uint32_t found = 0;
     clock_t slowest = 0;

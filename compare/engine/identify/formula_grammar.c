@@ -18,9 +18,9 @@ static const char *const narrowings[] = {"A", "bf16(A)", "f16(A)"};
 
 /* From the reach to a scale, or to a multiplier that is stored in its place. G is a global scale. */
 static const char *const scalings[] = {
-    "A / ?", "A * ?", "div_full(A, ?)", "1 / (? / A)", "div_full(1, div_full(?, A))", "rcp_approx(? / A)",
+    "pow2_down(A) / ?", "A / ?", "A * ?", "div_full(A, ?)", "1 / (? / A)", "div_full(1, div_full(?, A))", "rcp_approx(? / A)",
     "? / A", "? * (1 / A)", "div_full(?, A)", "1 / (A / ?)", "1 / (A * ?)", "1 / bf16(? / A)", "1 / f16(? / A)",
-    "pow2_down(A) * ?", "pow2_up(A) * ?", "1 / pow2_down(? / A)",
+    "pow2_up(A) / ?", "1 / pow2_down(? / A)",
     "A / ? / G", "A / ? * G", "A * ? * G", "A * (G * ?)", "A * (G / ?)", "A * G / ?", "A / (G * ?)"};
 static const char *const scale_roundings[] = {"A", "bf16(A)", "f16(A)", "pow2_up(A)", "pow2_down(A)", "e4m3(A)"};
 
@@ -72,7 +72,8 @@ static bool has_blank(const term *pattern, const char *letter) {
 
 static bool changes_nothing(const sower *w, term *before, term *after) {
     for (size_t i = 0; i < w->g->sample_count; i++)
-        if (!same_value(evaluate(&w->s->pool, before, w->g->samples[i]), evaluate(&w->s->pool, after, w->g->samples[i])))
+        if (!same_value(evaluate(&w->s->pool, before, w->g->samples[i]),
+                        evaluate(&w->s->pool, after, w->g->samples[i])))
             return false;
     return true;
 }
@@ -107,7 +108,8 @@ static term_list list_known(const sower *w, stage which, unsigned varies, bool w
         list_subterms(w->s->given.items[i], NULL, &all);
     for (size_t i = all.count; i-- > 0;) {
         term *t = all.items[i];
-        if ((t->varies & ~(unsigned)BY_DATA) == varies && t->varies && !(t->op && t->op->kind == QC_KIND_COMPARISON))
+        if ((t->varies & ~(unsigned)BY_DATA) == varies && t->varies &&
+            !(t->op && t->op->kind == QC_KIND_COMPARISON))
             known.items[known.count++] = t;
     }
     return known;
@@ -173,8 +175,9 @@ static term_list list_ends(const sower *w, stage which, bool both_ends) {
     term_list known = list_known(w, which, BY_BLOCK, false);
     term_list ends = {0};
     for (size_t i = 0; i < known.count; i++) {
-        const term *end = is_call(known.items[i], "min") || is_call(known.items[i], "max") ? known.items[i]->arguments[0]
-                                                                                         : known.items[i];
+        const term *end = is_call(known.items[i], "min") || is_call(known.items[i], "max")
+                              ? known.items[i]->arguments[0]
+                              : known.items[i];
         if (is_call(end, "lowest") || (both_ends && is_call(end, "highest")))
             ends.items[ends.count++] = known.items[i];
     }
@@ -187,9 +190,10 @@ static void sow_zero_points(sower *w) {
     add_layer(w, LAYER(zero_points));
     add_layer(w, LAYER(integer_roundings));
     term_list ends = list_ends(w, STAGE_ZERO_POINT, true);
-    list_subterms(build_term(&w->s->pool, "lowest(A)", list_values(w, STAGE_ZERO_POINT).items[0], NULL),
-                  &(term_list){{build_term(&w->s->pool, "lowest(A)", list_values(w, STAGE_ZERO_POINT).items[0], NULL)}, 1},
-                  &ends);
+    list_subterms(
+        build_term(&w->s->pool, "lowest(A)", list_values(w, STAGE_ZERO_POINT).items[0], NULL),
+        &(term_list){{build_term(&w->s->pool, "lowest(A)", list_values(w, STAGE_ZERO_POINT).items[0], NULL)}, 1},
+        &ends);
     sow_quotients(w, STAGE_ZERO_POINT, &ends);
 }
 
