@@ -18,7 +18,7 @@ foreach(isa IN LISTS instruction_sets)
   list(APPEND kernel_objects $<TARGET_OBJECTS:quantcheck_kernels_${isa}>)
 endforeach()
 
-file(GLOB sources CONFIGURE_DEPENDS *.c approximate/*.c formula/*.c gemm/*.c fast/*.c fast/formula/*.c)
+file(GLOB sources CONFIGURE_DEPENDS *.c approximate/*.c formula/*.c packing/*.c gemm/*.c fast/*.c fast/formula/*.c)
 list(REMOVE_ITEM sources ${kernel_sources})
 add_library(quantcheck SHARED ${sources} ${kernel_objects})
 include(formula/embed.cmake)

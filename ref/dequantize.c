@@ -5,6 +5,7 @@
 #include "environment.h"
 #include "error.h"
 #include "operands.h"
+#include "packing/stage.h"
 #include "scaling.h"
 
 /* Finite factors never give an Inf. */
@@ -22,8 +23,29 @@ static float restore(const qc_call *call, float element, float scale) {
     return saturating_product(saturating_product(element, scale), qc_load_f32(call->in_global_scale, 0));
 }
 
+static float part_at(const qc_bound_operand *part, int64_t row, int64_t col, float otherwise) {
+    if (!part->tensor)
+        return otherwise;
+    return qc_value_of(part->format, qc_load_cell(part, row / part->grid.height, col / part->grid.width));
+}
+
+static void decode_parts(const qc_decoder *parts, const void *context) {
+    (void)context;
+    const qc_format *output = qc_format_find(parts->x->type);
+    fenv_t callers = enter_ieee_mode();
+    for (int64_t row = 0; row < parts->x->rows; row++)
+        for (int64_t col = 0; col < parts->x->cols; col++) {
+            float centred = part_at(&parts->q, row, col, 0) - part_at(&parts->zero_point, row, col, 0);
+            float value = centred * part_at(&parts->scale, row, col, 1) * part_at(&parts->global_scale, row, col, 1);
+            qc_store(parts->x, output, row, col, qc_encode(output, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0));
+        }
+    leave_ieee_mode(&callers);
+}
+
 qc_status qc_dequantize(const qc_call *call, qc_error *error) {
     TRY(qc_check_dequantize_call(call, error));
+    if (qc_decodes_by_parts(call->recipe))
+        return qc_unpack_and_decode(call, decode_parts, NULL, error);
     const qc_recipe *recipe = call->recipe;
     const qc_tensor *x = call->out_x;
     const qc_format *output = qc_format_find(x->type);

@@ -8,6 +8,7 @@
 #include "error.h"
 #include "expect.h"
 #include "formula/operands.h"
+#include "packing/stage.h"
 
 static qc_status expect_f32(const qc_tensor *tensor, const char *name, int64_t count, qc_error *error) {
     return qc_expect(tensor, name, qc_matrix("f32", 1, count), DENSE, error);
@@ -59,6 +60,11 @@ static qc_status check_quantized(const qc_call *call, const qc_tensor *data, qc_
         TRY(qc_expect(call->out_scale_columnwise, "out.scale_columnwise",
                       qc_scale_tensor(recipe, QC_COLUMNWISE, data->rows, data->cols), DENSE, error));
     }
+    if (call->out_global_scale_columnwise) {
+        if (!recipe->hadamard || recipe->direction != QC_BOTH_DIRECTIONS || recipe->global != QC_GLOBAL_DYNAMIC)
+            return REFUSE(error, "out.global_scale_columnwise needs hadamard=1, direction=both and global=dynamic");
+        TRY(expect_f32(call->out_global_scale_columnwise, "out.global_scale_columnwise", 1, error));
+    }
     return recipe->method == QC_METHOD_DELAYED ? check_history(call, error) : check_global(call, error);
 }
 
@@ -86,6 +92,8 @@ qc_status qc_check_scale_call(const qc_call *call, qc_error *error) {
 }
 
 qc_status qc_check_quantize_call(const qc_call *call, qc_error *error) {
+    if (qc_packs_outputs(call))
+        return qc_check_packed_call(call, error);
     if (qc_has_formula(call))
         return qc_check_formula_call(call, error);
     TRY(qc_check_header(call, error));
@@ -108,6 +116,10 @@ qc_status qc_check_transcode_call(const qc_call *call, qc_error *error) {
 qc_status qc_check_dequantize_call(const qc_call *call, qc_error *error) {
     TRY(qc_check_header(call, error));
     const qc_recipe *recipe = call->recipe;
+    if (qc_decodes_by_parts(recipe))
+        return qc_bind_decoder(call, &(qc_decoder){0}, error);
+    if (call->in_zero_point)
+        return REFUSE(error, "in.zero_point is given, but this recipe has none");
     TRY(qc_check_recipe(recipe, error));
     if (recipe->direction == QC_BOTH_DIRECTIONS)
         return REFUSE(error, "dequantize reads one direction");

@@ -5,6 +5,7 @@
 #include "error.h"
 #include "formula/operands.h"
 #include "operands.h"
+#include "packing/stage.h"
 #include "scaling.h"
 #include "source.h"
 
@@ -81,30 +82,39 @@ static void quantize_steps(const qc_call *call, const qc_scaler *scaler, const q
     qc_store_f32(call->out_multiplier, 0, multiplier);
 }
 
-static qc_scaler make_scaler(const qc_call *call, const qc_source *source) {
+/* `global_scale` may be NULL. */
+static qc_scaler make_scaler(const qc_call *call, const qc_source *source, const qc_tensor *global_scale) {
     if (call->recipe->global != QC_GLOBAL_DYNAMIC)
         return qc_make_scaler(call, qc_source_input_format(source), 0);
     qc_span rows = {0, source->data->rows};
     qc_span cols = {0, source->data->cols};
     qc_scaler scaler =
         qc_make_scaler(call, qc_source_input_format(source), qc_source_amax(source, call->recipe, rows, cols));
-    qc_store_f32(call->out_global_scale, 0, scaler.global_decode);
+    if (global_scale)
+        qc_store_f32(global_scale, 0, scaler.global_decode);
     return scaler;
+}
+
+static void quantize_direction(const qc_call *call, qc_source source, bool is_second, const destination *to) {
+    const qc_recipe *recipe = call->recipe;
+    qc_direction direction = is_second ? QC_COLUMNWISE : qc_first_direction(recipe);
+    source.transformed = recipe->hadamard && direction == QC_COLUMNWISE;
+    fenv_t callers = enter_ieee_mode();
+    qc_scaler scaler = make_scaler(call, &source, is_second ? call->out_global_scale_columnwise : call->out_global_scale);
+    if (recipe->method == QC_METHOD_DELAYED)
+        quantize_steps(call, &scaler, &source, to);
+    else
+        quantize_blocks(call, &scaler, &source, direction, to);
+    leave_ieee_mode(&callers);
 }
 
 static void quantize_source(const qc_call *call, qc_source source) {
     const qc_recipe *recipe = call->recipe;
-    fenv_t callers = enter_ieee_mode();
-    qc_scaler scaler = make_scaler(call, &source);
     destination first = {call->out_q, recipe->method == QC_METHOD_GIVEN ? NULL : call->out_scale, NULL};
     destination second = {call->out_q_columnwise, call->out_scale_columnwise, NULL};
-    if (recipe->method == QC_METHOD_DELAYED)
-        quantize_steps(call, &scaler, &source, &first);
-    else
-        quantize_blocks(call, &scaler, &source, qc_first_direction(recipe), &first);
+    quantize_direction(call, source, false, &first);
     if (recipe->direction == QC_BOTH_DIRECTIONS)
-        quantize_blocks(call, &scaler, &source, QC_COLUMNWISE, &second);
-    leave_ieee_mode(&callers);
+        quantize_direction(call, source, true, &second);
 }
 
 qc_status qc_cast(const qc_call *call, qc_error *error) {
@@ -117,7 +127,7 @@ qc_status qc_scale(const qc_call *call, qc_error *error) {
     TRY(qc_check_scale_call(call, error));
     fenv_t callers = enter_ieee_mode();
     qc_source source = qc_plain_source(call->in_amax);
-    qc_scaler scaler = make_scaler(call, &source);
+    qc_scaler scaler = make_scaler(call, &source, call->out_global_scale);
     for (int64_t row = 0; row < source.data->rows; row++)
         for (int64_t col = 0; col < source.data->cols; col++) {
             float amax = qc_fold_amax(call->recipe, 0, qc_source_value(&source, row, col));
@@ -127,7 +137,14 @@ qc_status qc_scale(const qc_call *call, qc_error *error) {
     return QC_OK;
 }
 
+static qc_status quantize_unpacked(const qc_call *call, const void *context, qc_error *error) {
+    (void)context;
+    return qc_run_formula_call(call, error);
+}
+
 qc_status qc_quantize(const qc_call *call, qc_error *error) {
+    if (qc_packs_outputs(call))
+        return qc_quantize_and_pack(call, quantize_unpacked, NULL, error);
     if (qc_has_formula(call))
         return qc_run_formula_call(call, error);
     TRY(qc_check_quantize_call(call, error));
@@ -151,14 +168,6 @@ qc_status qc_mark_undefined(const qc_call *call, bool second_direction, uint8_t 
         return QC_OK;
     }
     TRY(call->in_q ? qc_check_transcode_call(call, error) : qc_check_quantize_call(call, error));
-    fenv_t callers = enter_ieee_mode();
-    qc_source source = call->in_q ? qc_transcode_source(call) : qc_plain_source(call->in_x);
-    qc_scaler scaler = make_scaler(call, &source);
-    if (call->recipe->method == QC_METHOD_DELAYED)
-        quantize_steps(call, &scaler, &source, &to);
-    else
-        quantize_blocks(call, &scaler, &source, second_direction ? QC_COLUMNWISE : qc_first_direction(call->recipe),
-                        &to);
-    leave_ieee_mode(&callers);
+    quantize_direction(call, call->in_q ? qc_transcode_source(call) : qc_plain_source(call->in_x), second_direction, &to);
     return QC_OK;
 }

@@ -68,16 +68,32 @@ static const qc_recipe_entry recipes[] = {
     {{RECIPE("flashinfer-nvfp4", "e2m1", NV_FLASHINFER), BLOCK(1, 16), .nan = QC_NAN_SKIP},
      "FlashInfer's NVFP4, with exact reciprocals", READ},
 };
+
+static const qc_recipe_entry extra_recipes[] = {
+    {{RECIPE("te-nvfp4-rht", "e2m1", NV_TE), BLOCK(1, 16), .nan = QC_NAN_SKIP, .global = QC_GLOBAL_DYNAMIC,
+      .direction = QC_BOTH_DIRECTIONS, .hadamard = 1},
+     "Transformer Engine's NVFP4 with a columnwise Hadamard transform", CAPTURED},
+    {{RECIPE("gptq", "uint4", GIVEN), BLOCK(1, 128), .packing = "gptq"},
+     "GPTQ's INT4 weights, to dequantize", CAPTURED},
+    {{RECIPE("awq", "uint4", GIVEN), BLOCK(1, 128), .packing = "awq"},
+     "AWQ's INT4 weights, to dequantize", CAPTURED},
+};
 // clang-format on
 
 const qc_recipe_entry *qc_recipe_at(size_t index) {
     return index < COUNT_OF(recipes) ? &recipes[index] : NULL;
 }
 
+const qc_recipe_entry *qc_extra_recipe_at(size_t index) {
+    return index < COUNT_OF(extra_recipes) ? &extra_recipes[index] : NULL;
+}
+
 const qc_recipe *qc_recipe_find(const char *name) {
-    for (size_t i = 0; name && i < COUNT_OF(recipes); i++)
-        if (strcmp(recipes[i].recipe.name, name) == 0)
-            return &recipes[i].recipe;
+    for (size_t i = 0; name && i < COUNT_OF(recipes) + COUNT_OF(extra_recipes); i++) {
+        const qc_recipe_entry *entry = i < COUNT_OF(recipes) ? &recipes[i] : &extra_recipes[i - COUNT_OF(recipes)];
+        if (strcmp(entry->recipe.name, name) == 0)
+            return &entry->recipe;
+    }
     return NULL;
 }
 

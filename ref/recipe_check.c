@@ -13,7 +13,9 @@
 static qc_status check_element(const qc_recipe *recipe, unsigned use, qc_error *error) {
     TRY(CHECK_STRUCT(recipe, "the recipe", error));
     if (recipe->formula || recipe->method == QC_METHOD_FORMULA)
-        return REFUSE(error, "a formula serves the op quantize alone");
+        return REFUSE(error, "a formula serves the ops quantize and dequantize alone");
+    if (recipe->packing)
+        return REFUSE(error, "a recipe that has a packing and no formula can only be dequantized");
     const qc_format *element = qc_format_find(recipe->element);
     if (!element || !(element->uses & use))
         return REFUSE(error, "'%s' cannot be the element here", recipe->element ? recipe->element : "");
@@ -101,6 +103,8 @@ qc_status qc_check_recipe(const qc_recipe *recipe, qc_error *error) {
         return REFUSE(error, "only recipes with E4M3 scales have a global scale");
     if (recipe->global == QC_GLOBAL_DYNAMIC && recipe->method == QC_METHOD_NV_AITER)
         return REFUSE(error, "aiter's NVFP4 has no dynamic global scale");
+    if (recipe->hadamard && !qc_method_traits_of(recipe->method)->from_amax)
+        return REFUSE(error, "the Hadamard transform needs a recipe that takes its scales from the data");
     if (recipe->method == QC_METHOD_GIVEN && recipe->direction == QC_BOTH_DIRECTIONS)
         return REFUSE(error, "given scales serve one direction");
     return recipe->method == QC_METHOD_DELAYED ? check_delayed(recipe, error) : QC_OK;

@@ -10,6 +10,7 @@ typedef struct qc_source {
     const qc_tensor *data;
     const qc_format *format;
     const qc_tensor *scales; /* when transcoding */
+    bool transformed;        /* it gives the Hadamard transform of the data's columns */
 } qc_source;
 
 qc_source qc_plain_source(const qc_tensor *data);

@@ -1,3 +1,5 @@
+#include <quantcheck/decoding.h>
+
 #include "bits.h"
 #include "chunks.h"
 #include "environment.h"
@@ -64,6 +66,8 @@ static void restore_chunk(const job *work, fast_chunk chunk) {
 
 qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
     TRY(qc_check_dequantize_call(call, error));
+    if (qc_decodes_by_parts(call->recipe))
+        return fast_dequantize_parts(kernels, call, error);
     qc_format element = qc_element_format(call->recipe);
     const qc_format *output = qc_format_find(call->out_x->type);
     qc_span rows = {0, call->out_x->rows};

@@ -6,6 +6,7 @@
 #include "error.h"
 #include "fast/formula/tile.h"
 #include "ops.h"
+#include "packing/stage.h"
 
 extern const fast_approximate_kernels fast_approximate_portable, fast_approximate_avx2, fast_approximate_avx512;
 extern const fast_bf16_kernels fast_bf16_portable, fast_bf16_avx2, fast_bf16_avx512;
@@ -79,11 +80,17 @@ bool qc_fast_covers(const qc_call *call) {
     return find_op(call) == fast_quantize_by_formula ? fast_covers_formula(call) : find_op(call) != NULL;
 }
 
+static qc_status run_unpacked(const qc_call *call, const void *isa, qc_error *error) {
+    return qc_fast_run(call, *(const qc_isa *)isa, error);
+}
+
 qc_status qc_fast_run(const qc_call *call, qc_isa isa, qc_error *error) {
     if (!runs_here(isa)) {
         qc_describe(error, "this processor has no %s", qc_isa_name(isa));
         return QC_UNSUPPORTED;
     }
+    if (qc_packs_outputs(call) && call->op && strcmp(call->op, "quantize") == 0)
+        return qc_quantize_and_pack(call, run_unpacked, &isa, error);
     fast_op run = find_op(call);
     if (!run)
         return qc_run(call, error);

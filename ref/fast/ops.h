@@ -10,6 +10,7 @@ qc_status fast_quantize(const fast_kernels *kernels, const qc_call *call, qc_err
 qc_status fast_quantize_by_formula(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_transcode(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_dequantize(const fast_kernels *kernels, const qc_call *call, qc_error *error);
+qc_status fast_dequantize_parts(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_swizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_unswizzle(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_approximate(const fast_kernels *kernels, const qc_call *call, qc_error *error);

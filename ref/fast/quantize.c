@@ -1,11 +1,15 @@
 /* Quantizing by blocks. A task is one row of blocks, cut to the columns that fit a chunk or to one wide block. */
+#include <stdlib.h>
+
 #include "bits.h"
 #include "environment.h"
 #include "error.h"
 #include "offsets.h"
 #include "operands.h"
 #include "ops.h"
+#include "packing/stage.h"
 #include "regions.h"
+#include "transform.h"
 
 #define WIDE_BLOCK (CHUNK / 2)
 
@@ -185,12 +189,37 @@ static bool splits_bytes(const qc_recipe *recipe) {
             (recipe->block_rows > WIDE_BLOCK && recipe->block_rows % 2));
 }
 
+static qc_status quantize_transformed(const qc_call *call, const fast_reader *reader, qc_error *error) {
+    qc_tensor transformed = qc_dense_tensor(qc_format_find("bf16"), NULL, call->out_q->rows, call->out_q->cols);
+    TRY(qc_allocate_tensor(&transformed, error));
+    fast_transform_columns(reader, &transformed);
+    qc_call columnwise = *call;
+    qc_tensor unwanted = qc_dense_tensor(qc_format_find("f32"), &(float){0}, 1, 1);
+    qc_status status = QC_OK;
+    if (call->recipe->direction == QC_BOTH_DIRECTIONS) {
+        qc_scaler scaler = fast_make_scaler(call, reader);
+        status = quantize_blocks(&scaler, reader, QC_ROWWISE, call->out_q, call->out_scale, error);
+        columnwise.out_q = call->out_q_columnwise;
+        columnwise.out_scale = call->out_scale_columnwise;
+        columnwise.out_global_scale = call->out_global_scale_columnwise ? call->out_global_scale_columnwise : &unwanted;
+    }
+    if (status == QC_OK) {
+        fast_reader of_columns = fast_open_reader(reader->kernels, qc_plain_source(&transformed));
+        qc_scaler scaler = fast_make_scaler(&columnwise, &of_columns);
+        status = quantize_blocks(&scaler, &of_columns, QC_COLUMNWISE, columnwise.out_q, columnwise.out_scale, error);
+    }
+    free(transformed.data);
+    return status;
+}
+
 static qc_status quantize_source(const fast_kernels *kernels, const qc_call *call, qc_source source,
                                  qc_error *error) {
     const qc_recipe *recipe = call->recipe;
     if (splits_bytes(recipe))
         return qc_run(call, error);
     fast_reader reader = fast_open_reader(kernels, source);
+    if (recipe->hadamard && recipe->direction != QC_ROWWISE)
+        return quantize_transformed(call, &reader, error);
     qc_scaler scaler = fast_make_scaler(call, &reader);
     if (recipe->method == QC_METHOD_DELAYED) {
         quantize_steps(call, &scaler, &reader);

@@ -240,6 +240,8 @@ static bool can_write(qc_extent extent) {
 }
 
 static const char *beyond_notation(const qc_recipe *recipe, bool columnwise) {
+    if (recipe->hadamard && recipe->direction != QC_ROWWISE)
+        return "a formula cannot mix the rows of a column, as the Hadamard transform does";
     qc_extent stored = stored_extent(recipe, columnwise);
     if (recipe->method == QC_METHOD_DELAYED)
         return "a formula keeps no history";

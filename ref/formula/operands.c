@@ -1,6 +1,7 @@
 #include "formula/operands.h"
 
 #include <inttypes.h>
+#include <quantcheck/packing.h>
 
 #include "error.h"
 #include "expect.h"
@@ -49,7 +50,7 @@ bool qc_takes_layout(const qc_symbol *symbol) {
                              strcmp(symbol->name, "out.scale_columnwise") == 0);
 }
 
-static qc_bound_operand describe(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
+qc_bound_operand qc_describe_operand(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
                                  const qc_tensor *x) {
     qc_bound_operand operand = {
         .format = symbol->format ? symbol->format : qc_format_find(x->type),
@@ -64,7 +65,7 @@ static qc_bound_operand describe(const qc_formula *formula, const qc_symbol *sym
     return operand;
 }
 
-static qc_tensor tensor_for(const qc_bound_operand *operand) {
+qc_tensor qc_operand_tensor(const qc_bound_operand *operand) {
     if (operand->laid_out)
         return qc_dense_tensor(operand->format, NULL, 1,
                                operand->placement.padded_rows * operand->placement.padded_cols);
@@ -73,14 +74,15 @@ static qc_tensor tensor_for(const qc_bound_operand *operand) {
 
 qc_tensor qc_formula_tensor(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
                             const qc_tensor *x) {
-    qc_bound_operand operand = describe(formula, symbol, recipe, x);
-    return tensor_for(&operand);
+    qc_bound_operand operand = qc_describe_operand(formula, symbol, recipe, x);
+    bool is_packed = recipe && symbol->role == QC_SYMBOL_OUTPUT;
+    return qc_stored_tensor(is_packed ? qc_packing_find(recipe->packing) : NULL, symbol->name, qc_operand_tensor(&operand));
 }
 
 static qc_status bind_operand(qc_binding *binding, const qc_call *call, int index, qc_error *error) {
     const qc_symbol *symbol = &binding->formula->symbols[index];
     qc_bound_operand *operand = &binding->operands[index];
-    *operand = describe(binding->formula, symbol, call->recipe, call->in_x);
+    *operand = qc_describe_operand(binding->formula, symbol, call->recipe, call->in_x);
     operand->tensor = index == 0 ? call->in_x : qc_call_operand(call, symbol->name);
     if (!operand->tensor)
         return REFUSE(error, "the formula needs %s", symbol->name);
@@ -88,7 +90,7 @@ static qc_status bind_operand(qc_binding *binding, const qc_call *call, int inde
         TRY(qc_check_tensor(operand->tensor, symbol->name, QC_USE_INPUT, DENSE, error));
         operand->format = qc_format_find(operand->tensor->type);
     }
-    return qc_expect(operand->tensor, symbol->name, tensor_for(operand), is_matrix(symbol) ? STRIDED : DENSE, error);
+    return qc_expect(operand->tensor, symbol->name, qc_operand_tensor(operand), is_matrix(symbol) ? STRIDED : DENSE, error);
 }
 
 static qc_status check_experts(const qc_binding *binding, qc_error *error) {

@@ -21,6 +21,11 @@ typedef struct qc_bound_operand {
     qc_placement placement; /* if it is laid out */
 } qc_bound_operand;
 
+/* Everything but its tensor, where in.x has the type and shape of `x`; then a tensor to match, with no data. */
+qc_bound_operand qc_describe_operand(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
+                                     const qc_tensor *x);
+qc_tensor qc_operand_tensor(const qc_bound_operand *operand);
+
 typedef struct qc_binding {
     const qc_formula *formula;
     const qc_format *input_type;
@@ -33,6 +38,9 @@ typedef struct qc_binding {
 /* Checks the call's inputs, and its outputs too if asked. It reads no operand's data. */
 qc_status qc_bind(const qc_formula *formula, const qc_call *call, bool with_outputs, qc_binding *binding,
                   qc_error *error);
+
+/* Parses a recipe's formula, and checks that its other fields agree. */
+qc_status qc_parse_recipe(const qc_recipe *recipe, qc_formula *formula, qc_error *error);
 
 /* Parses the formula of a call of quantize, and binds all of its operands. */
 qc_status qc_bind_call(const qc_call *call, qc_formula *formula, qc_binding *binding, qc_error *error);

@@ -3,6 +3,16 @@
 #include "expect.h"
 #include "formula/evaluate.h"
 
+/* A packing is no part of a formula, but a library's quantizer comes with that library's. */
+static const char *usual_packing(const char *name) {
+    static const char *const packings[][2] = {{"ct-int4", "compressed-tensors"},
+                                              {"ct-int4-asym", "compressed-tensors"}};
+    for (size_t i = 0; name && i < COUNT_OF(packings); i++)
+        if (strcmp(packings[i][0], name) == 0)
+            return packings[i][1];
+    return NULL;
+}
+
 qc_status qc_formula_recipe(const char *name, const char *text, qc_recipe *recipe, qc_error *error) {
     qc_formula formula;
     TRY(qc_parse_formula(text, 1, &formula, error));
@@ -13,7 +23,8 @@ qc_status qc_formula_recipe(const char *name, const char *text, qc_recipe *recip
                           .method = QC_METHOD_FORMULA,
                           .block_rows = formula.block.rows,
                           .block_cols = formula.block.cols,
-                          .formula = text};
+                          .formula = text,
+                          .packing = usual_packing(name)};
     return QC_OK;
 }
 
@@ -22,9 +33,7 @@ bool qc_has_formula(const qc_call *call) {
            (call->recipe->formula || call->recipe->method == QC_METHOD_FORMULA);
 }
 
-qc_status qc_bind_call(const qc_call *call, qc_formula *formula, qc_binding *binding, qc_error *error) {
-    TRY(qc_check_header(call, error));
-    const qc_recipe *recipe = call->recipe;
+qc_status qc_parse_recipe(const qc_recipe *recipe, qc_formula *formula, qc_error *error) {
     if (recipe->method != QC_METHOD_FORMULA || !recipe->formula)
         return REFUSE(error, "a recipe has a formula if, and only if, its method is QC_METHOD_FORMULA");
     if (recipe->direction != QC_ROWWISE)
@@ -32,6 +41,14 @@ qc_status qc_bind_call(const qc_call *call, qc_formula *formula, qc_binding *bin
     TRY(qc_parse_formula(recipe->formula, 1, formula, error));
     if (recipe->block_rows != formula->block.rows || recipe->block_cols != formula->block.cols)
         return REFUSE(error, "the recipe's block is not the one that its formula states");
+    return QC_OK;
+}
+
+qc_status qc_bind_call(const qc_call *call, qc_formula *formula, qc_binding *binding, qc_error *error) {
+    TRY(qc_check_header(call, error));
+    TRY(qc_parse_recipe(call->recipe, formula, error));
+    if (call->recipe->packing)
+        return REFUSE(error, "packed outputs serve the op quantize alone");
     return qc_bind(formula, call, true, binding, error);
 }
 

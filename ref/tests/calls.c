@@ -3,7 +3,8 @@
 #define OUTPUTS(call)                                                                                              \
     {                                                                                                              \
         &(call).out_x, &(call).out_q, &(call).out_scale, &(call).out_q_columnwise, &(call).out_scale_columnwise,   \
-            &(call).out_global_scale, &(call).out_history, &(call).out_multiplier, &(call).out_d                   \
+            &(call).out_global_scale, &(call).out_history, &(call).out_multiplier,                                 \
+            &(call).out_global_scale_columnwise, &(call).out_d                                                     \
     }
 
 uint32_t to_bits(float value) {

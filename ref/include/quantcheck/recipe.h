@@ -15,7 +15,11 @@ typedef struct qc_recipe_entry {
 /* NULL past the last recipe. An entry may grow at its end, so keep the pointer. */
 QC_EXTERN const qc_recipe_entry *qc_recipe_at(size_t index);
 
-/* NULL for an unknown name. Copy the recipe to override its fields. */
+/* The recipes that qc_recipe_at leaves out, because a loop that quantizes in_x to out_q and out_scale cannot run
+ * them: they write both directions, or only dequantize. */
+QC_EXTERN const qc_recipe_entry *qc_extra_recipe_at(size_t index);
+
+/* In either list. NULL for an unknown name. Copy the recipe to override its fields. */
 QC_EXTERN const qc_recipe *qc_recipe_find(const char *name);
 
 /* The fields that a cast reads, and all fields. The functions below that return no status need a checked recipe. */
@@ -34,6 +38,11 @@ QC_EXTERN qc_placement qc_scale_placement(const qc_recipe *recipe, qc_direction 
 
 /* The operand that holds them, with no data: a logical matrix, or one row of the layout's padded elements. */
 QC_EXTERN qc_tensor qc_scale_tensor(const qc_recipe *recipe, qc_direction direction, int64_t rows, int64_t cols);
+
+/* The weight of input i in output j of the transform that `hadamard` asks for. It is orthonormal, so the same
+ * weights take the outputs back to the inputs. */
+#define QC_HADAMARD_LENGTH 16
+QC_EXTERN float qc_hadamard_weight(int i, int j);
 
 #define QC_MAX_RANK 8
 
