@@ -17,27 +17,35 @@ qc_grid qc_grid_of(qc_extent extent, int64_t rows, int64_t cols) {
                      wide ? 1 : ceil_div(cols, extent.cols)};
 }
 
+const qc_tensor **qc_call_field(qc_call *call, const char *name) {
+    const struct {
+        const char *name;
+        const qc_tensor **field;
+    } fields[] = {{"in.x", &call->in_x},
+                  {"in.scale", &call->in_scale},
+                  {"in.residual", &call->in_residual},
+                  {"in.counts", &call->in_counts},
+                  {"in.global_scale", &call->in_global_scale},
+                  {"in.global_divisor", &call->in_global_divisor},
+                  {"in.zero_point", &call->in_zero_point},
+                  {"out.q", &call->out_q},
+                  {"out.scale", &call->out_scale},
+                  {"out.global_scale", &call->out_global_scale},
+                  {"out.zero_point", &call->out_zero_point},
+                  {"out.q_columnwise", &call->out_q_columnwise},
+                  {"out.scale_columnwise", &call->out_scale_columnwise}};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        if (strcmp(fields[i].name, name) == 0)
+            return fields[i].field;
+    return NULL;
+}
+
 const qc_tensor *qc_call_operand(const qc_call *call, const char *name) {
-    const qc_operand fields[] = {{"in.x", call->in_x},
-                                 {"in.scale", call->in_scale},
-                                 {"in.residual", call->in_residual},
-                                 {"in.counts", call->in_counts},
-                                 {"in.global_scale", call->in_global_scale},
-                                 {"in.global_divisor", call->in_global_divisor},
-                                 {"in.zero_point", call->in_zero_point},
-                                 {"out.zero_point", call->out_zero_point},
-                                 {"out.q", call->out_q},
-                                 {"out.scale", call->out_scale},
-                                 {"out.global_scale", call->out_global_scale},
-                                 {"out.q_columnwise", call->out_q_columnwise},
-                                 {"out.scale_columnwise", call->out_scale_columnwise}};
     for (int64_t i = 0; call->operands && i < call->operand_count; i++)
         if (call->operands[i].name && strcmp(call->operands[i].name, name) == 0)
             return call->operands[i].tensor;
-    for (size_t i = 0; i < COUNT_OF(fields); i++)
-        if (strcmp(fields[i].name, name) == 0)
-            return fields[i].tensor;
-    return NULL;
+    const qc_tensor **field = qc_call_field((qc_call *)call, name);
+    return field ? *field : NULL;
 }
 
 static bool is_matrix(const qc_symbol *symbol) {
@@ -50,13 +58,17 @@ bool qc_takes_layout(const qc_symbol *symbol) {
                              strcmp(symbol->name, "out.scale_columnwise") == 0);
 }
 
+bool qc_lies_columnwise(const qc_symbol *symbol) {
+    return (symbol->extent.cols == 1 && symbol->extent.rows != 1) || strstr(symbol->name, "_columnwise");
+}
+
 qc_bound_operand qc_describe_operand(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
-                                 const qc_tensor *x) {
+                                     const qc_tensor *x) {
     qc_bound_operand operand = {
         .format = symbol->format ? symbol->format : qc_format_find(x->type),
         .grid = qc_grid_of(symbol->extent, x->rows, x->cols >> qc_symbol_halvings(formula, symbol)),
         .laid_out = recipe && recipe->layout && qc_takes_layout(symbol),
-        .columnwise = (symbol->extent.cols == 1 && symbol->extent.rows != 1) || strstr(symbol->name, "columnwise"),
+        .columnwise = qc_lies_columnwise(symbol),
     };
     if (operand.laid_out)
         operand.placement = operand.columnwise
@@ -76,7 +88,13 @@ qc_tensor qc_formula_tensor(const qc_formula *formula, const qc_symbol *symbol, 
                             const qc_tensor *x) {
     qc_bound_operand operand = qc_describe_operand(formula, symbol, recipe, x);
     bool is_packed = recipe && symbol->role == QC_SYMBOL_OUTPUT;
-    return qc_stored_tensor(is_packed ? qc_packing_find(recipe->packing) : NULL, symbol->name, qc_operand_tensor(&operand));
+    return qc_stored_tensor(is_packed ? qc_packing_find(recipe->packing) : NULL, symbol->name,
+                            qc_operand_tensor(&operand));
+}
+
+qc_placement qc_formula_placement(const qc_formula *formula, const qc_symbol *symbol, const qc_recipe *recipe,
+                                  const qc_tensor *x) {
+    return qc_describe_operand(formula, symbol, recipe, x).placement;
 }
 
 static qc_status bind_operand(qc_binding *binding, const qc_call *call, int index, qc_error *error) {
@@ -90,7 +108,8 @@ static qc_status bind_operand(qc_binding *binding, const qc_call *call, int inde
         TRY(qc_check_tensor(operand->tensor, symbol->name, QC_USE_INPUT, DENSE, error));
         operand->format = qc_format_find(operand->tensor->type);
     }
-    return qc_expect(operand->tensor, symbol->name, qc_operand_tensor(operand), is_matrix(symbol) ? STRIDED : DENSE, error);
+    return qc_expect(operand->tensor, symbol->name, qc_operand_tensor(operand), is_matrix(symbol) ? STRIDED : DENSE,
+                     error);
 }
 
 static qc_status check_experts(const qc_binding *binding, qc_error *error) {

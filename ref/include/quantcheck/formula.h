@@ -141,11 +141,19 @@ QC_EXTERN qc_tensor qc_formula_tensor(const qc_formula *formula, const qc_symbol
 /* Whether a recipe's layout applies to it, as it does to out.scale. */
 QC_EXTERN bool qc_takes_layout(const qc_symbol *symbol);
 
+/* For such a symbol, under a recipe that has a layout. If it lies columnwise, r runs along the data's columns. */
+QC_EXTERN qc_placement qc_formula_placement(const qc_formula *formula, const qc_symbol *symbol,
+                                            const qc_recipe *recipe, const qc_tensor *x);
+QC_EXTERN bool qc_lies_columnwise(const qc_symbol *symbol);
+
 /* An optional operand, f32 [rows,1], that holds the value for row_sum to take in each row. */
 #define QC_GIVEN_SUMS "in.row_sum"
 
 /* An operand by its name in vector files, from its own field or from call->operands. NULL if the call lacks it. */
 QC_EXTERN const qc_tensor *qc_call_operand(const qc_call *call, const char *name);
+
+/* The field that a formula's operand has, or NULL for one that goes in call->operands. */
+QC_EXTERN const qc_tensor **qc_call_field(qc_call *call, const char *name);
 
 /* Any node's value at any place. Only the call's inputs are read, and the formula and the call must outlive this.
  */

@@ -27,10 +27,10 @@ typedef struct qc_witnesses {
     uint64_t reserved[4];
 } qc_witnesses;
 
-/* Looks in each row's range for a sum that gives every code of that row in the outputs of `observed`. All NaNs
- * count as equal. `sums` gets one value a row: the witness, or else the sum that comes closest. `expected` is the
- * same call with outputs of its own, which get the formula's results for those sums, as if they were given as
- * QC_GIVEN_SUMS. This runs on the fast path, and gives QC_UNSUPPORTED for a call that qc_fast_covers refuses. */
+/* Looks in each row's range for a sum that gives every code of that row, in those outputs that `observed` has data
+ * for. All NaNs count as equal. `sums` gets one value a row: the witness, or else the sum that comes closest.
+ * `expected` is the same call with outputs of its own, which get the formula's results for those sums, as if they
+ * were given as QC_GIVEN_SUMS. It runs on the fast path, and is QC_UNSUPPORTED where qc_fast_covers is false. */
 QC_EXTERN qc_status qc_find_row_sums(const qc_call *expected, const qc_call *observed, float *sums,
                                      qc_witnesses *found, qc_error *error);
 
