@@ -1,4 +1,4 @@
-# Writes OUTPUT, a C file that holds each of FILES by its path under ROOT, so that the program needs no checkout.
+# Writes OUTPUT, a C file that holds each of FILES by its path under ROOT, so that it needs no checkout.
 string(REPLACE "|" ";" FILES "${FILES}")
 set(arrays "")
 set(rows "")
@@ -11,4 +11,4 @@ foreach(path IN LISTS FILES)
   string(APPEND rows "    if (same(name, \"${name}\"))\n        return (const char *)file_${index};\n")
   math(EXPR index "${index} + 1")
 endforeach()
-file(WRITE ${OUTPUT} "#include \"system/paths.h\"\n${arrays}const char *embedded_file(const char *name) {\n${rows}    return NULL;\n}\n")
+file(WRITE ${OUTPUT} "#include \"${HEADER}\"\n${arrays}const char *${FUNCTION}(const char *name) {\n${rows}    return NULL;\n}\n")

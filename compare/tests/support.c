@@ -153,7 +153,7 @@ const char *line_after(const char *whole, const char *label) {
     return printed("%.*s", (int)strcspn(at, "\n"), at);
 }
 
-const char *result_field(const char *folder, int line, const char *key) {
+const char *result_field(const char *folder, int line, const char *name) {
     const char *at = read_file(printed("%s/results.jsonl", folder)).bytes;
     for (int i = 0; i < line; i++) {
         at = strchr(at, '\n');
@@ -161,8 +161,8 @@ const char *result_field(const char *folder, int line, const char *key) {
         at++;
     }
     json_t *result = json_loadb(at, strcspn(at, "\n"), 0, NULL);
-    const json_t *value = json_object_get(result, key);
-    EXPECT(value, "line %d has no '%s': %.2000s", line, key, at);
+    const json_t *value = json_object_get(result, name);
+    EXPECT(value, "line %d has no '%s': %.2000s", line, name, at);
     const char *shown =
         json_is_string(value) ? printed("%s", json_string_value(value)) : keep(json_dumps(value, JSON_ENCODE_ANY));
     json_decref(result);

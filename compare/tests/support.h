@@ -2,8 +2,8 @@
 #ifndef SUPPORT_H
 #define SUPPORT_H
 
+#include "cases/op.h"
 #include "files/vector.h"
-#include "ops/op.h"
 #include "system/json.h"
 #include "system/paths.h"
 #include "testing.h"

@@ -1,5 +1,5 @@
 /* Case ids print and parse without loss. */
-#include "cases/sweep.h"
+#include "cli/selection.h"
 #include "support.h"
 
 static const char *id_of(const char *id) {

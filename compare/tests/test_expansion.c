@@ -1,9 +1,9 @@
 /* From lines with alternatives to cases, and the filters and shards that choose among them. */
-#include "cases/sweep.h"
+#include "cli/selection.h"
 #include "support.h"
 
 /* The key's value in each case, in order. */
-static const char *values(selection which, const char *line, const char *key) {
+static const char *values(selection which, const char *line, const char *name) {
     strings ids = {0};
     qc_error error;
     if (line)
@@ -12,7 +12,7 @@ static const char *values(selection which, const char *line, const char *key) {
     keep_shard(&which, &ids);
     const char *joined = "";
     for (size_t i = 0; i < ids.count; i++) {
-        const char *value = line_after(ids.items[i], printed("%s=", key));
+        const char *value = line_after(ids.items[i], printed("%s=", name));
         joined = printed("%s%s%.*s", joined, i ? " " : "", (int)strcspn(value, ","), value);
     }
     strings_free(&ids);

@@ -2,9 +2,10 @@
 #include <math.h>
 #include <mpfr.h>
 
+#include "product/product.h"
 #include "support.h"
 
-static double value_of(const qc_tensor *tensor, int64_t row, int64_t col) {
+static double element_at(const qc_tensor *tensor, int64_t row, int64_t col) {
     const qc_format *format = qc_format_find(tensor->type);
     return qc_decode(format, qc_load(tensor, format, row, col));
 }
@@ -19,12 +20,14 @@ static double rerun(const test_case *c, const operands *set) {
     qc_call call = bind_call(c, set);
     qc_error error;
     ck_assert_msg(qc_run(&call, &error) == QC_OK, "%s", error.message);
-    return value_of(tensor_of(set, "out.d"), 0, 0);
+    return element_at(tensor_of(set, "out.d"), 0, 0);
 }
 
 static double scaled_value(const test_case *c, const operands *set, int side, int64_t row, int64_t k) {
-    double scale = c->gemm.scaling ? value_of(tensor_of(set, side ? "in.scale_b" : "in.scale_a"), row, k / 32) : 1;
-    return value_of(tensor_of(set, side ? "in.b" : "in.a"), row, k) * scale;
+    double scale = product_of(c)->gemm.scaling
+                       ? element_at(tensor_of(set, side ? "in.scale_b" : "in.scale_a"), row, k / 32)
+                       : 1;
+    return element_at(tensor_of(set, side ? "in.b" : "in.a"), row, k) * scale;
 }
 
 static const char *const ideal[] = {
@@ -40,13 +43,13 @@ START_TEST(the_ideal_models_agree_with_mpfr) {
     const test_case *c = case_of(ideal[_i]);
     operands set = solved(c);
     mpfr_t sum;
-    mpfr_init2(sum, same(c->arithmetic.model, "fma") ? 24 : 2000);
+    mpfr_init2(sum, same(product_of(c)->arithmetic.model, "fma") ? 24 : 2000);
     for (int64_t i = 0; i < c->shape.dims[0]; i++)
         for (int64_t j = 0; j < c->shape.dims[1]; j++) {
             mpfr_set_zero(sum, 1);
             for (int64_t k = 0; k < c->shape.dims[2]; k++)
                 mpfr_add_d(sum, sum, scaled_value(c, &set, 0, i, k) * scaled_value(c, &set, 1, j, k), MPFR_RNDN);
-            ck_assert(value_of(tensor_of(&set, "out.d"), i, j) == mpfr_get_flt(sum, MPFR_RNDN));
+            ck_assert(element_at(tensor_of(&set, "out.d"), i, j) == mpfr_get_flt(sum, MPFR_RNDN));
         }
     mpfr_clear(sum);
 }
@@ -118,12 +121,12 @@ START_TEST(swiglu_follows_its_formula) {
     for (size_t i = 0; i + 1 < sums.count; i++)
         sums.items[i].tensor.data = set.items[i].tensor.data;
     rerun(plain, &sums);
-    double scale = value_of(tensor_of(&set, "out.scale"), 0, 0);
+    double scale = element_at(tensor_of(&set, "out.scale"), 0, 0);
     double amax = 0;
     for (int j = 0; j < 128; j++) {
-        double gate = value_of(tensor_of(&sums, "out.d"), 0, j);
-        double wanted = gate / (1 + exp(-gate)) * value_of(tensor_of(&sums, "out.d"), 0, 128 + j);
-        double got = value_of(tensor_of(&set, "out.q"), 0, j) * scale;
+        double gate = element_at(tensor_of(&sums, "out.d"), 0, j);
+        double wanted = gate / (1 + exp(-gate)) * element_at(tensor_of(&sums, "out.d"), 0, 128 + j);
+        double got = element_at(tensor_of(&set, "out.q"), 0, j) * scale;
         /* Half a step of E4M3, and two of bf16. */
         ck_assert_double_le(fabs(got - wanted), fabs(wanted) * (0x1p-4 + 0x1p-7) + scale * 0x1p-10);
         amax = fmax(amax, fabs(got));

@@ -2,15 +2,20 @@
 #include "files/results.h"
 #include "files/vector.h"
 #include "judge/judge.h"
+#include "product/product.h"
 #include "support.h"
 
-static verdict verdict_for(judge which, const test_case *c, const operands *right, const operands *got) {
+static verdict verdict_for(qc_judged expected, const test_case *c, const operands *right, const operands *got) {
     operands want = copy_of(right);
-    json_t *result = json_pack("{ss}", "verdict", "pass");
+    test_case judged = *c;
+    qc_result result = blank_result();
+    judgement j = {&judged,          got, &want, STRICT, .testing_fast_path = expected == QC_JUDGED_SAMPLED,
+                   .result = &result};
     qc_error error;
-    ck_assert_msg(apply_judge(which, c, &want, got, STRICT, result, &error), "%s", error.message);
-    verdict given = verdict_of(result);
-    json_decref(result);
+    ck_assert_msg(judge_outputs(&j, &error), "%s", error.message);
+    ck_assert_int_eq(result.judged, expected);
+    verdict given = result.verdict;
+    free_result(&result);
     return given;
 }
 
@@ -49,22 +54,22 @@ static void (*const faults[])(const test_case *, const operands *) = {one_wrong_
 /* With no model, FP8's bound is loose, so such a backend also gets the pattern on which every order agrees. */
 static const struct {
     const char *keys;
-    judge which;
+    qc_judged which;
     bool hides_model;
 } judges[] = {
-    {"pattern=normal", JUDGE_EXACT, false},
-    {"pattern=normal", JUDGE_SAMPLED, false},
-    {"pattern=integers", JUDGE_BOUNDED, true},
-    {"pattern=normal,a=bf16", JUDGE_BOUNDED, true},
+    {"pattern=normal", QC_JUDGED_EXACT, false},
+    {"pattern=normal", QC_JUDGED_SAMPLED, false},
+    {"pattern=integers", QC_JUDGED_BOUNDED, true},
+    {"pattern=normal,a=bf16", QC_JUDGED_BOUNDED, true},
 };
 
 START_TEST(each_judge_fails_each_fault) {
     size_t which = (size_t)_i / COUNT_OF(faults);
     const test_case *c =
-        case_of(keep(format_string("gemm:model=hopper,scaling=tensor,shape=24x64x1040,%s", judges[which].keys)));
+        case_of(keep(format_string("gemm:model=hopper,scaling=tensor,shape=24x384x1040,%s", judges[which].keys)));
     test_case declared = *c;
     if (judges[which].hides_model)
-        declared.arithmetic.model = NULL;
+        edit_product(&declared)->arithmetic.model = NULL;
     operands right = solved(c);
     operands got = copy_of(&right);
     ck_assert_int_eq(verdict_for(judges[which].which, &declared, &right, &got), PASS);
@@ -79,7 +84,7 @@ START_TEST(the_exact_judge_fails_a_wrong_promotion_interval) {
     operands right = solved(c);
     operands got =
         solved(case_of(keep(format_string("gemm:model=hopper,promote=%d,shape=16x32x1024", intervals[_i]))));
-    ck_assert_int_eq(verdict_for(JUDGE_EXACT, c, &right, &got), WRONG);
+    ck_assert_int_eq(verdict_for(QC_JUDGED_EXACT, c, &right, &got), WRONG);
 }
 END_TEST
 
@@ -101,29 +106,28 @@ static const char *const honest[] = {
 START_TEST(the_bound_holds_for_every_real_accumulator) {
     test_case *c = case_of(keep(format_string("gemm:shape=6x128x700,%s", honest[_i])));
     operands got = solved(c);
-    c->arithmetic.unexplained = 1;
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &got, &got), PASS);
-    c->arithmetic.model = NULL;
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &got, &got), PASS);
+    edit_product(c)->arithmetic.unexplained = 1;
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &got, &got), PASS);
+    edit_product(c)->arithmetic.model = NULL;
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &got, &got), PASS);
 }
 END_TEST
 
 START_TEST(an_approximate_activation_is_bounded_tightly) {
     const test_case *c =
         case_of("gemm:model=hopper,scaling=tensor,epilogue=bias-gelu,activation=approximate,shape=24x64x512");
-    ck_assert_int_eq(choose_judge(c, false), JUDGE_BOUNDED);
     operands right = solved(c);
     operands got = copy_of(&right);
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &right, &got), PASS);
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &right, &got), PASS);
     gain_of_four_percent(c, &got);
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &right, &got), WRONG);
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &right, &got), WRONG);
 
     c = case_of("gemm:model=hopper,scaling=block128,epilogue=swiglu,activation=approximate,shape=2x128x256");
     right = solved(c);
     got = copy_of(&right);
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &right, &got), PASS);
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &right, &got), PASS);
     change(tensor_of(&got, "out.scale"), 1, 0, 1.04F, 0);
-    ck_assert_int_eq(verdict_for(JUDGE_BOUNDED, c, &right, &got), WRONG);
+    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &right, &got), WRONG);
 }
 END_TEST
 

@@ -6,7 +6,7 @@ static qc_status support_for(qc_backend api, const char *id) {
     const test_case *c = case_of(id);
     operands set = solved(c);
     qc_call call = bind_call(c, &set);
-    return backend_supports(&(backend){.api = api}, &call, &(qc_error){0});
+    return backend_supports(&(backend){.api = api}, &call, &set, &(qc_error){0});
 }
 
 START_TEST(a_newer_field_of_the_recipe_is_unsupported) {
@@ -38,9 +38,9 @@ START_TEST(a_field_that_tensors_gain_later_is_unsupported_only_when_set) {
     operands set = solved(c);
     qc_call call = bind_call(c, &set);
     const backend todays = {.api = {QC_BACKEND_SIZES}};
-    ck_assert_int_eq(backend_supports(&todays, &call, &(qc_error){0}), QC_OK);
+    ck_assert_int_eq(backend_supports(&todays, &call, &set, &(qc_error){0}), QC_OK);
     set.items[set.count - 1].tensor.reserved[0] = 1;
-    ck_assert_int_eq(backend_supports(&todays, &call, &(qc_error){0}), QC_UNSUPPORTED);
+    ck_assert_int_eq(backend_supports(&todays, &call, &set, &(qc_error){0}), QC_UNSUPPORTED);
 }
 END_TEST
 

@@ -29,9 +29,11 @@ function(quantcheck_export_only target headers)
   endif()
 endfunction()
 
-# quantcheck::NAME is the shared library libFILE, with the headers of the calling folder's include/.
+# quantcheck::NAME is the shared library libFILE, with the headers of the calling folder's include/. Any further
+# argument is a pkg-config name that it requires.
 function(quantcheck_library target name file description)
-  quantcheck_place(${target} ${file} lib $ORIGIN/quantcheck)
+  quantcheck_place(${target} ${file} lib $ORIGIN $ORIGIN/quantcheck)
+  list(JOIN ARGN " " requires)
   set_target_properties(${target} PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
   target_include_directories(${target} PRIVATE include)
   quantcheck_publish(${target} ${name} include RUNTIME_DEPENDENCY_SET quantcheck_needs)

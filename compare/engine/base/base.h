@@ -9,13 +9,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "../../../ref/bits.h"
-
-enum exit_status {
-    EXIT_PASSED = 0,
-    EXIT_CASE_FAILED = 1,
-    EXIT_BAD_USAGE = 2
-};
+#include "base/numbers.h"
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 
@@ -37,7 +31,7 @@ void add_context(qc_error *error, const char *format, ...) PRINTF_LIKE(2);
 #define FAIL(error, ...) (set_error(error, __VA_ARGS__), false)
 #define FAIL_WITHIN(error, ...) (add_context(error, __VA_ARGS__), false)
 
-/* For bookkeeping, whose size no input controls much. These end the program when memory runs out. */
+/* For bookkeeping, whose size no input controls much. When memory runs out, these abandon the scope. */
 void *must_allocate(size_t count, size_t size) __attribute__((returns_nonnull));
 void *must_resize(void *memory, size_t count, size_t size) __attribute__((returns_nonnull));
 char *must_copy(const char *string) __attribute__((returns_nonnull));
@@ -45,7 +39,10 @@ char *must_copy(const char *string) __attribute__((returns_nonnull));
 /* For tensors. Aligned, not zeroed, and NULL with a message when memory runs out. */
 void *allocate_data(int64_t bytes, qc_error *error);
 
-/* The least of the machine's memory, its control group's limit, and `ulimit -v`, `-d` and `-m`. Read once. */
+/* The least of the machine's memory and `ulimit -v`, `-d` and `-m`. */
+int64_t machine_memory_limit(void);
+
+/* The scope's, or else the machine's. */
 int64_t memory_limit(void);
 bool fits_in_memory(const char *what, double bytes, qc_error *error);
 
@@ -56,10 +53,6 @@ bool parallel_equal(const void *a, const void *b, int64_t bytes);
 void sort_doubles(double *values, size_t count);
 
 double seconds_now(void);
-
-/* From now on Ctrl-C and SIGTERM end the current piece of work instead of the program. */
-void catch_interrupts(void);
-bool was_interrupted(void);
 
 static inline bool same(const char *a, const char *b) {
     return a && b && strcmp(a, b) == 0;

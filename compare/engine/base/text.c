@@ -2,6 +2,8 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <locale.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -64,6 +66,23 @@ char *text_release(text *from) {
     return chars;
 }
 
+void replace_string(char **field, char *taken) {
+    free(*field);
+    *field = taken;
+}
+
+number_text show_number(double value, int digits) {
+    number_text shown;
+    snprintf(shown.chars, sizeof shown.chars, "%.*g", digits, value);
+    char *point = shown.chars + strspn(shown.chars, "-0123456789");
+    size_t width = isfinite(value) ? strcspn(point, "0123456789e") : 0;
+    if (width > 0) {
+        *point = '.';
+        memmove(point + 1, point + width, strlen(point + width) + 1);
+    }
+    return shown;
+}
+
 char *lower_case(char *string) {
     for (char *c = string; *c; c++)
         *c = (char)tolower((unsigned char)*c);
@@ -100,6 +119,29 @@ static int compare_strings(const void *a, const void *b) {
 void strings_sort(strings *list) {
     if (list->count > 1)
         qsort(list->items, list->count, sizeof *list->items, compare_strings);
+}
+
+static int compare_places(const void *a, const void *b) {
+    char **one = *(char **const *)a;
+    char **other = *(char **const *)b;
+    int order = strcmp(*one, *other);
+    return order ? order : (one > other) - (one < other);
+}
+
+void strings_drop_repeats(strings *list) {
+    char ***places = must_allocate(list->count, sizeof *places);
+    for (size_t i = 0; i < list->count; i++)
+        places[i] = &list->items[i];
+    qsort(places, list->count, sizeof *places, compare_places);
+    for (size_t i = list->count; i-- > 1;)
+        if (same(*places[i], *places[i - 1]))
+            replace_string(places[i], NULL);
+    free(places);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (list->items[i])
+            list->items[kept++] = list->items[i];
+    list->count = kept;
 }
 
 void strings_free(strings *list) {
@@ -150,4 +192,15 @@ bool parse_unsigned(const char *string, uint64_t *value) {
     errno = 0;
     *value = strtoull(string, &end, 10);
     return isdigit((unsigned char)*string) && !*end && !errno;
+}
+
+bool parse_finite(const char *string, float *value) {
+    /* This object leaves the caller's locale as it is. */
+    locale_t plain = newlocale(LC_ALL_MASK, "C", (locale_t)0);
+    if (!plain)
+        return false;
+    char *end;
+    *value = strtof_l(string, &end, plain);
+    freelocale(plain);
+    return end > string && !*end && isfinite(*value);
 }

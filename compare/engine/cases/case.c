@@ -1,10 +1,6 @@
 #include "cases/case.h"
 
-#include "cases/keys.h"
-#include "inputs/pattern.h"
-#include "ops/op.h"
-
-#define MAX_OFFSET 256
+#include "cases/op.h"
 
 bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
     if (strlen(id) > MAX_ID_BYTES)
@@ -41,27 +37,40 @@ bool case_set(test_case *c, const char *name, const char *value, qc_error *error
         strings_free(&known);
         return false;
     }
-    if (same(k->name, "recipe"))
-        c->recipe = *qc_recipe_find(c->recipe.name);
-    c->given |= key_bit(k);
-    return true;
+    case_mark(c, k->name, true);
+    return !k->set_defaults || k->set_defaults(c, error);
 }
 
 bool case_has(const test_case *c, const char *name) {
-    return c->given & key_bit(key_find(name));
+    return c->given & find_key(c->op, name).bit;
 }
 
-void case_forget(test_case *c, const char *name) {
-    c->given &= ~key_bit(key_find(name));
+void case_mark(test_case *c, const char *name, bool given) {
+    key_set bit = find_key(c->op, name).bit;
+    c->given = given ? c->given | bit : c->given & ~bit;
 }
 
-static bool set_pair(test_case *c, const char *pair, bool recipe_pass, qc_error *error) {
+static bool has_effect(const key *k, const test_case *c) {
+    return k && (!k->applies || k->applies(c));
+}
+
+bool case_takes(const test_case *c, const char *name) {
+    return has_effect(find_key(c->op, name).key, c);
+}
+
+bool case_lacks_recipe(const test_case *c) {
+    return op_has_key(c->op, "recipe") && !c->recipe.name;
+}
+
+/* A key that sets others' defaults goes in the first pass, wherever the id has it. */
+static bool set_pair(test_case *c, const char *pair, bool first_pass, qc_error *error) {
     strings sides = split(pair, '=');
+    const key *k = find_key(c->op, sides.items[0]).key;
     bool set = true;
-    if ((strcasecmp(sides.items[0], "recipe") == 0) == recipe_pass) {
+    if ((k && k->set_defaults) == first_pass) {
         if (sides.count != 2)
             set = FAIL(error, "'%.100s' has more than one '='; keys are separated by commas", pair);
-        else if (key_find(sides.items[0]) && case_has(c, sides.items[0]))
+        else if (case_has(c, sides.items[0]))
             set = FAIL(error, "the key '%s' is given twice", sides.items[0]);
         else
             set = case_set(c, sides.items[0], sides.items[1], error);
@@ -82,17 +91,14 @@ bool case_parse(const char *id, test_case *c, qc_error *error) {
         .out_stride.relative = true,
         .pattern = "normal",
         .chunk = EVERY_CHUNK,
-        .gemm.size = sizeof(qc_gemm),
-        .arithmetic.size = sizeof(qc_arithmetic),
-        .a = "e4m3",
-        .b = "e4m3",
     };
     bool parsed = c->op != NULL;
     if (parsed) {
         c->input = c->op->default_input;
         c->out = c->op->default_out;
     }
-    /* The recipe goes first, since it sets what the other keys override. */
+    if (parsed && c->op->start)
+        c->op->start(c);
     for (int pass = 0; pass < 2; pass++)
         for (size_t i = 0; parsed && i < pairs.count; i++)
             parsed = set_pair(c, pairs.items[i], pass == 0, error);
@@ -103,37 +109,23 @@ bool case_parse(const char *id, test_case *c, qc_error *error) {
 
 /* A key that would be ignored is an error: its user believes that it is being tested. */
 static bool check_keys(const test_case *c, qc_error *error) {
-    if (op_has_key(c->op, "recipe") && !c->recipe.name)
+    if (case_lacks_recipe(c))
         return FAIL(error, "%s needs a recipe; `quantcheck list recipes` shows them", c->op->name);
     if (c->shape.rank == 0)
         return FAIL(error, "the case has no shape");
-    for (size_t i = 0; key_at(i); i++) {
-        const key *k = key_at(i);
-        if ((c->given & key_bit(k)) && k->applies && !k->applies(c))
-            return FAIL(error, "the key '%s' needs %s", k->name, k->needs);
-    }
-    if (c->offset > MAX_OFFSET)
-        return FAIL(error, "offset must be at most %d", MAX_OFFSET);
+    for (key_walk w = {c->op}; next_key(&w);)
+        if ((c->given & w.bit) && !has_effect(w.key, c))
+            return FAIL(error, "the key '%s' needs %s", w.key->name, w.key->needs);
     return true;
-}
-
-/* Backends always get the rowwise form of a block, so block=32x1 becomes block=1x32,direction=columnwise. */
-static void turn_column_block(test_case *c) {
-    qc_recipe *recipe = &c->recipe;
-    if (recipe->block_cols != 1 || recipe->block_rows == 1)
-        return;
-    recipe->block_cols = recipe->block_rows;
-    recipe->block_rows = 1;
-    if (recipe->direction == QC_ROWWISE)
-        recipe->direction = QC_COLUMNWISE;
-    c->given |= key_bit(key_find("direction"));
 }
 
 bool case_finish(test_case *c, qc_error *error) {
     if (!check_keys(c, error))
         return false;
-    turn_column_block(c);
-    if (!pattern_accepts(c, error) || (c->op->finish && !c->op->finish(c, error)))
+    for (const key_group *group = c->op->keys; group->table; group++)
+        if (group->table->finish && !group->table->finish(c, error))
+            return false;
+    if (c->op->finish && !c->op->finish(c, error))
         return false;
     operands described;
     return describe_operands(c, &described, error) && check_operands(c, &described, error);
@@ -143,11 +135,16 @@ bool case_from_id(const char *id, test_case *c, qc_error *error) {
     return (case_parse(id, c, error) && case_finish(c, error)) || FAIL_WITHIN(error, "%.300s", id);
 }
 
-char *case_value(const test_case *c, const char *name) {
-    const key *k = key_find(name);
-    text value = {0};
+static void print_value(const test_case *c, const key *k, text *to) {
     key_site site = site_of(k, (test_case *)c); /* printing writes nothing */
-    k->kind->print(&site, &value);
+    k->kind->print(&site, to);
+}
+
+char *case_value(const test_case *c, const char *name) {
+    const key *k = find_key(c->op, name).key;
+    text value = {0};
+    if (k)
+        print_value(c, k, &value);
     return text_release(&value);
 }
 
@@ -155,17 +152,15 @@ static char *print_id(const test_case *c, bool every_key) {
     text id = {0};
     text_add(&id, c->op->name);
     const char *separator = ":";
-    for (size_t i = 0; key_at(i); i++) {
-        const key *k = key_at(i);
-        bool shown = (c->given & key_bit(k)) || k->always_shown || every_key;
-        if (!shown || !op_has_key(c->op, k->name) || (k->applies && !k->applies(c)))
-            continue;
-        char *value = case_value(c, k->name);
-        if (*value) {
-            text_printf(&id, "%s%s=%s", separator, k->name, value);
+    for (key_walk w = {c->op}; next_key(&w);) {
+        text value = {0};
+        if (((c->given & w.bit) || w.key->always_shown || every_key) && has_effect(w.key, c))
+            print_value(c, w.key, &value);
+        if (value.length) {
+            text_printf(&id, "%s%s=%s", separator, w.key->name, value.chars);
             separator = ",";
         }
-        free(value);
+        text_free(&value);
     }
     return text_release(&id);
 }
@@ -176,6 +171,25 @@ char *case_id(const test_case *c) {
 
 char *case_full_id(const test_case *c) {
     return print_id(c, true);
+}
+
+char *scheme_name(const test_case *c) {
+    static const char *const about_data[] = {"shape=", "pattern=", "seed=", "tensor=", "chunk=", "input=bf16"};
+    char *id = case_id(c);
+    strings pairs = split(strchr(id, ':') + 1, ',');
+    text name = {0};
+    for (size_t i = 0; i < pairs.count; i++) {
+        const char *pair = pairs.items[i];
+        bool shown = true;
+        for (size_t n = 0; n < COUNT_OF(about_data); n++)
+            shown &= !starts_with(pair, about_data[n]);
+        bool speaks_for_itself = starts_with(pair, "recipe=") || starts_with(pair, "element=");
+        if (shown)
+            text_printf(&name, "%s%s", name.length ? " " : "", speaks_for_itself ? strchr(pair, '=') + 1 : pair);
+    }
+    strings_free(&pairs);
+    free(id);
+    return text_release(&name);
 }
 
 int64_t case_rows(const test_case *c) {
@@ -189,14 +203,13 @@ int64_t case_cols(const test_case *c) {
     return c->shape.dims[c->shape.rank - 1];
 }
 
-static const char *scaling_family(const test_case *c) {
-    static const char *const families[] = {"unscaled", "tensor", "token", "block", "mx", "nvfp4", "mx-weights"};
-    return families[c->gemm.scaling];
+double case_products(const test_case *c) {
+    return c->op->count_products ? c->op->count_products(c) : 0;
 }
 
 const char *case_family(const test_case *c) {
-    if (c->op->is_product)
-        return c->op == &dot_op && c->arithmetic.model ? c->arithmetic.model : scaling_family(c);
+    if (c->op->family)
+        return c->op->family(c);
     return c->recipe.name ? c->recipe.name : c->recipe.layout ? c->recipe.layout : c->recipe.element;
 }
 

@@ -2,13 +2,13 @@
 #ifndef CASE_H
 #define CASE_H
 
-#include <quantcheck/gemm.h>
+#include <quantcheck/reference.h>
 
 #include "base/text.h"
 
 #define MAX_ID_BYTES (1 << 20)
 #define MAX_TENSOR_NAME 512
-#define MAX_GROUPS 512
+#define OP_SETTINGS_BYTES 7168
 #define EVERY_CHUNK (-1)
 
 typedef enum padding_policy {
@@ -22,35 +22,23 @@ typedef struct row_stride {
     bool relative;
 } row_stride;
 
-/* One size for each group, repeated as often as it takes. An empty list means the case's own M, N or K. */
-typedef struct size_list {
-    int32_t count;
-    bool random; /* anything from 0 up to the case's own */
-    int32_t sizes[MAX_GROUPS];
-} size_list;
-
 typedef unsigned __int128 key_set;
 
+/* A plain value: a copy needs no freeing, and is a case of its own. */
 typedef struct test_case {
     const struct op *op;
-    key_set given; /* a bit for each key that the id names */
+    key_set given; /* a bit for each of the op's keys that the id names */
     qc_recipe recipe;
     const char *input, *out; /* formats */
     padding_policy padding;
+    bool backend_needs_zero_padding;
     qc_shape shape;
     row_stride stride, out_stride;
     int64_t offset;
     const char *pattern;
     int64_t chunk;
     char tensor[MAX_TENSOR_NAME];
-
-    qc_gemm gemm;
-    qc_arithmetic arithmetic;
-    const char *a, *b, *bias_type; /* formats */
-
-    int64_t groups;
-    size_list group_lists[3];
-    int32_t group_sizes[MAX_GROUPS][3]; /* m, n and k, worked out from the lists */
+    _Alignas(max_align_t) unsigned char settings[OP_SETTINGS_BYTES]; /* a struct that only the op knows */
 } test_case;
 
 /* Splits "op:key=value,..." into the op's name and the "key=value" pairs. */
@@ -61,8 +49,16 @@ bool case_parse(const char *id, test_case *parsed, qc_error *error);
 
 /* Sets one key, as if the id had named it. */
 bool case_set(test_case *c, const char *key, const char *value, qc_error *error);
+
+/* Whether the id names the key. False if the op has no such key. */
 bool case_has(const test_case *c, const char *key);
-void case_forget(test_case *c, const char *key);
+void case_mark(test_case *c, const char *key, bool given);
+
+/* Whether the op has the key, and the key would have an effect in this case. */
+bool case_takes(const test_case *c, const char *key);
+
+/* True of an op with recipes whose case names none, which is what `identify` starts from. */
+bool case_lacks_recipe(const test_case *c);
 
 /* Checks that the case can run. Call it after the last case_set. */
 bool case_finish(test_case *c, qc_error *error);
@@ -76,12 +72,18 @@ char *case_id(const test_case *c);
 /* The same, with every key that has an effect. */
 char *case_full_id(const test_case *c);
 
-/* One key's value as an id would show it. The caller frees it. */
+/* A short name for the recipe and what it overrides, such as "mx e2m1 rule=rceil". The caller frees it. */
+char *scheme_name(const test_case *c);
+
+/* One key's value as an id would show it, or "" if the op has no such key. The caller frees it. */
 char *case_value(const test_case *c, const char *key);
 
 /* Leading dimensions count as rows. */
 int64_t case_rows(const test_case *c);
 int64_t case_cols(const test_case *c);
+
+/* How many multiplications the op does. 0 for one whose cost is that of its bytes. */
+double case_products(const test_case *c);
 
 const char *case_op_name(const test_case *c);
 

@@ -2,13 +2,12 @@
 
 #include <xxhash.h>
 
-#include "cases/keys.h"
-#include "ops/op.h"
+#include "cases/op.h"
 
 #define MAX_CASES 2000000
 #define BYTES_A_CASE 4096
 #define BYTES_A_VALUE 64
-#define MAX_AXES 64
+#define MAX_AXES (8 * sizeof(key_set))
 #define DEEPEST_LIST 8
 
 typedef struct axis {
@@ -104,14 +103,14 @@ static bool add_wildcard(grid *g, axis *a, qc_error *error) {
     return listed;
 }
 
-static const char *find_list(const json_t *lists, const char *name) {
-    char *key_name = lower_case(must_copy(name));
-    const char *alternatives = json_string_value(json_object_get(lists, key_name));
-    free(key_name);
-    return alternatives;
+static const char *find_list(const named_lists *lists, const char *name) {
+    for (size_t i = 0; lists && i < lists->names.count; i++)
+        if (strcasecmp(lists->names.items[i], name) == 0)
+            return lists->alternatives.items[i];
+    return NULL;
 }
 
-static bool add_values(grid *g, axis *a, const char *alternatives, const json_t *lists, int depth,
+static bool add_values(grid *g, axis *a, const char *alternatives, const named_lists *lists, int depth,
                        qc_error *error) {
     strings values = split(alternatives, '|');
     bool added = charge(g, alternatives, error);
@@ -134,7 +133,8 @@ static bool add_values(grid *g, axis *a, const char *alternatives, const json_t 
     return added;
 }
 
-static bool add_axis(grid *g, const char *name, const char *alternatives, const json_t *lists, qc_error *error) {
+static bool add_axis(grid *g, const char *name, const char *alternatives, const named_lists *lists,
+                     qc_error *error) {
     const key *k = op_key(g->op, name, error);
     if (!k)
         return false;
@@ -156,7 +156,7 @@ static bool build_grid(const char *line, const expansion *how, grid *g, qc_error
     bool has_shape = false;
     for (size_t i = 0; built && i < pairs.count; i++) {
         strings sides = split(pairs.items[i], '=');
-        bool is_shape = key_find(sides.items[0]) == key_find("shape");
+        bool is_shape = strcasecmp(sides.items[0], "shape") == 0;
         has_shape |= is_shape;
         if (sides.count != 2)
             built = FAIL(error, "'%.100s' has more than one '='; keys are separated by commas", pairs.items[i]);

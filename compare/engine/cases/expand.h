@@ -7,15 +7,19 @@
 #define EXPAND_H
 
 #include "cases/case.h"
-#include "system/json.h"
 
 /* 2,000,000, or fewer where memory would not hold their results. */
 int64_t most_cases(void);
 
+typedef struct named_lists {
+    strings names; /* in lower case */
+    strings alternatives;
+} named_lists;
+
 typedef struct expansion {
-    const json_t *lists; /* from a name in lower case to its alternatives */
-    const char *shapes;  /* alternatives that replace the line's own shapes; may be NULL */
-    bool lenient;        /* combinations that make no valid case are dropped, as they are after a `*` */
+    const named_lists *lists; /* may be NULL */
+    const char *shapes;       /* alternatives that replace the line's own shapes; may be NULL */
+    bool lenient;             /* combinations that make no valid case are dropped, as they are after a `*` */
     /* Gets each parsed case, and may change it before it is checked. */
     void (*adjust)(test_case *c, void *context);
     /* Gets each valid case. */

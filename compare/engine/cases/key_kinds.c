@@ -1,7 +1,5 @@
 /* Reading and writing each kind of value in a case id. */
 #include <ctype.h>
-#include <math.h>
-#include <stdio.h>
 
 #include "cases/keys.h"
 
@@ -67,20 +65,16 @@ static void print_seed(const key_site *site, text *to) {
 }
 
 static bool parse_float(const key_site *site, const char *value) {
-    char *end;
-    *(float *)site->field = strtof(value, &end);
-    return end > value && !*end && isfinite(*(float *)site->field);
+    return parse_finite(value, site->field);
 }
 
 /* With the fewest digits that read back as the same float. */
 static void print_float(const key_site *site, text *to) {
-    char digits[32];
-    for (int precision = 6; precision <= 9; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, (double)*(const float *)site->field);
-        if (strtof(digits, NULL) == *(const float *)site->field)
-            break;
-    }
-    text_add(to, digits);
+    float value = *(const float *)site->field;
+    int digits = 6;
+    for (float again; digits < 9 && !(parse_finite(show_number(value, digits).chars, &again) && again == value);)
+        digits++;
+    text_add(to, show_number(value, digits).chars);
 }
 
 strings split_dimensions(const char *value) {
@@ -165,7 +159,7 @@ static bool parse_tensor_name(const key_site *site, const char *value) {
 
 void add_percent_encoded(text *to, const char *name) {
     for (; *name; name++)
-        if (isalnum((unsigned char)*name) || strchr("._-", *name))
+        if ((isascii(*name) && isalnum((unsigned char)*name)) || strchr("._-", *name))
             text_add_bytes(to, name, 1);
         else
             text_printf(to, "%%%02X", (unsigned char)*name);
@@ -173,27 +167,6 @@ void add_percent_encoded(text *to, const char *name) {
 
 static void print_tensor_name(const key_site *site, text *to) {
     add_percent_encoded(to, site->field);
-}
-
-static bool parse_size_list(const key_site *site, const char *value) {
-    size_list *list = site->field;
-    *list = (size_list){.random = strcasecmp(value, "random") == 0};
-    strings sizes = list->random ? (strings){0} : split(value, '/');
-    bool parsed = sizes.count <= MAX_GROUPS;
-    for (size_t i = 0; parsed && i < sizes.count; i++) {
-        int64_t size = 0;
-        parsed = parse_integer(sizes.items[i], 0, INT32_MAX, &size);
-        list->sizes[list->count++] = (int32_t)size;
-    }
-    strings_free(&sizes);
-    return parsed;
-}
-
-static void print_size_list(const key_site *site, text *to) {
-    const size_list *list = site->field;
-    text_add(to, list->random ? "random" : "");
-    for (int i = 0; i < list->count; i++)
-        text_printf(to, "%s%" PRId32, i ? "/" : "", list->sizes[i]);
 }
 
 static bool parse_variant(const key_site *site, const char *value) {
@@ -208,7 +181,6 @@ static void print_variant(const key_site *site, text *to) {
     text_add(to, site->field);
 }
 
-const key_kind size_list_kind = {"random, or up to 512 sizes like 128/0/128", parse_size_list, print_size_list};
 const key_kind variant_kind = {"a name of letters, digits, - and _", parse_variant, print_variant};
 const key_kind choice_kind = {NULL, parse_choice, print_choice};
 const key_kind name_kind = {NULL, parse_name, print_name};

@@ -1,29 +1,28 @@
-/* Which cases a command runs: a level, the user's own lines, or a model's tensors, then filtered and sharded. */
+/* A sweep is text: lines that expand into cases, lists that they share, and `include` of a built-in sweep. */
 #ifndef SWEEP_H
 #define SWEEP_H
 
-#include "cases/case.h"
+#include "cases/expand.h"
 
-typedef struct selection {
-    const char *level;
-    const char *sweep_file; /* takes the place of the level */
-    strings lines;          /* so do these */
-    const char *shapes;     /* a comma-separated list that replaces every line's shapes */
-    const char *input_file; /* its tensors replace the generated inputs */
-    strings filters;        /* globs; a case needs to match one */
-    uint64_t seed;
-    int64_t shard, shards; /* shard counts from 1; shards is 0 for no sharding */
-} selection;
+typedef struct sweep {
+    expansion how; /* the caller sets its shapes and its functions */
+    named_lists lists;
+} sweep;
 
-/* The ids, in order and without repeats, before sharding. Fails if there is none. */
-bool select_cases(const selection *which, strings *ids, qc_error *error);
+/* Defines the lists that every sweep may use. End the sweep whatever this returns. */
+bool sweep_begin(sweep *s, qc_error *error);
+void sweep_end(sweep *s);
 
-/* Keeps every `shards`th id. */
-void keep_shard(const selection *which, strings *ids);
+bool sweep_line(sweep *s, const char *words, qc_error *error);
 
-bool check_level(const char *level, qc_error *error);
+/* Messages start with `path`, and the number of the line. */
+bool sweep_text(sweep *s, const char *path, const char *contents, qc_error *error);
+bool sweep_built_in(sweep *s, const char *name, qc_error *error);
 
-/* Whether a glob matches the id. Without * or ? it may match any part of it, and letter case never matters. */
-bool glob_matches(const char *glob, const char *id);
+/* Moves a case to other data, as --seed does. */
+void shift_seed(test_case *c, uint64_t by);
+
+/* A file of fixtures/sweeps that the build has put into the engine, by its path. NULL if there is none. */
+const char *embedded_sweep(const char *name);
 
 #endif

@@ -1,17 +1,8 @@
-/* Elements by their flat index, and the block that each belongs to. */
+/* The block that each element belongs to. */
 #ifndef EXPLAIN_BLOCKS_H
 #define EXPLAIN_BLOCKS_H
 
-#include "ops/operands.h"
-
-int64_t element_count(const operand *item);
-uint32_t code_of(const operand *item, int64_t index);
-void put_code_at(const operand *item, int64_t index, uint32_t code);
-float value_of(const operand *item, int64_t index);
-
-/* Rounds to nearest-even, and overflows as IEEE 754 does. */
-uint32_t nearest_code(const qc_format *format, float value);
-float rounded_to(const qc_format *format, float value);
+#include "cases/elements.h"
 
 /* How one direction's scales cover the data. */
 typedef struct block_grid {

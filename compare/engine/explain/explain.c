@@ -3,8 +3,8 @@
 
 #include <omp.h>
 
+#include "base/scope.h"
 #include "explain/inquiry.h"
-#include "ops/product.h"
 
 /* Within a sweep, larger failures are left to the command `explain`. */
 #define QUICK_BYTES (INT64_C(4) << 20)
@@ -18,19 +18,17 @@ typedef struct search {
     int64_t *misses;
 } search;
 
-static void name_cause(json_t *found, const char *class_name, const char *words) {
+static void name_cause(qc_explanation *found, const char *class_name, const char *words) {
     if (class_name)
-        json_array_append_new(member_array(found, "classes"), json_string(class_name));
-    put_string(found, "cause", words);
+        strings_add(&found->classes, class_name);
+    replace_string(&found->cause, must_copy(words));
 }
 
-static void add_note(json_t *found, const char *start, const char *words) {
-    char *note = format_string("%s%s", start, words);
-    json_array_append_new(member_array(found, "notes"), string_value(note));
-    free(note);
+static void add_note(qc_explanation *found, const char *start, const char *words) {
+    strings_take(&found->notes, format_string("%s%s", start, words));
 }
 
-static bool explain_by_reruns(const observations *seen, json_t *found) {
+static bool explain_by_reruns(const observations *seen, qc_explanation *found) {
     if (seen->passes_when_dense)
         name_cause(found, "index-overflow",
                    "offsets pass 2^31 bytes, and the same rows are right when they lie side by side");
@@ -47,39 +45,54 @@ static bool is_ruled_out(const guess *g, const observations *seen) {
            !same(g->class_name, "ragged");
 }
 
+typedef struct replays {
+    const inquiry *q;
+    const observations *seen;
+    const guess *guesses;
+    int64_t *misses;
+} replays;
+
+static void replay_one(size_t i, void *context) {
+    const replays *of = context;
+    of->misses[i] =
+        is_ruled_out(&of->guesses[i], of->seen) ? NO_REPLAY : replay_misses(of->q, &of->guesses[i], NULL);
+}
+
 /* Replays the guesses from `first` on, and returns whether one gave every byte. */
 static bool replay_from(const inquiry *q, const observations *seen, search *s, size_t first) {
-    s->misses = must_resize(s->misses, s->list.count + 1, sizeof *s->misses);
+    if (first == s->list.count)
+        return false;
+    s->misses = must_resize(s->misses, s->list.count, sizeof *s->misses);
     /* Each replay holds a copy of the operands. */
     int64_t bytes = total_bytes(q->got, false) + total_bytes(q->got, true);
     bool shares_threads = bytes > PARALLEL_FROM && 4 * bytes * omp_get_max_threads() < memory_limit();
-    int matched = 0;
-#pragma omp parallel for schedule(dynamic) reduction(| : matched) if (shares_threads)
-    for (size_t i = first; i < s->list.count; i++) {
-        s->misses[i] =
-            is_ruled_out(&s->list.items[i], seen) ? NO_REPLAY : replay_misses(q, &s->list.items[i], NULL);
+    parallel_each(s->list.count - first, shares_threads, replay_one,
+                  &(replays){q, seen, s->list.items + first, s->misses + first});
+    bool matched = false;
+    for (size_t i = first; i < s->list.count; i++)
         matched |= s->misses[i] == 0;
-    }
     return matched;
 }
 
 static search try_guesses(const inquiry *q, const observations *seen) {
     search s = {0};
-    guess_keys(q, &s.list);
+    guess_twin_formats(q, &s.list);
+    if (q->own->guess_keys)
+        q->own->guess_keys(q, &s.list);
     if (replay_from(q, seen, &s, 0) && q->mismatches >= BEYOND_CHANCE)
         return s;
     size_t spelled = s.list.count;
     guess_storage(q, &s.list);
-    guess_quantizer(q, &s.list);
     guess_scale_use(q, &s.list);
-    guess_epilogue(q, &s.list);
+    if (q->own->guess_faults)
+        q->own->guess_faults(q, &s.list);
     replay_from(q, seen, &s, spelled);
     return s;
 }
 
 /* Where guesses of several classes give the same bytes, this input cannot tell them apart, and none is the cause.
  */
-static bool explain_by_one_guess(const search *s, json_t *found) {
+static bool explain_by_one_guess(const search *s, qc_explanation *found) {
     const guess *first = NULL;
     bool several = false;
     for (size_t i = 0; i < s->list.count; i++)
@@ -118,7 +131,7 @@ static size_t next_best(const search *s, int64_t floor) {
     return best;
 }
 
-static bool explain_by_two_guesses(const inquiry *q, const search *s, json_t *found) {
+static bool explain_by_two_guesses(const inquiry *q, const search *s, qc_explanation *found) {
     int64_t floor = 0;
     for (int round = 0; round < PAIRED_GUESSES; round++) {
         size_t best = next_best(s, floor);
@@ -145,7 +158,7 @@ static bool explain_by_two_guesses(const inquiry *q, const search *s, json_t *fo
     return false;
 }
 
-static bool explain_by_fit(const inquiry *q, const char *(*fit)(const inquiry *, text *), json_t *found) {
+static bool explain_by_fit(const inquiry *q, const char *(*fit)(const inquiry *, text *), qc_explanation *found) {
     text words = {0};
     const char *class_name = fit(q, &words);
     if (class_name)
@@ -154,7 +167,7 @@ static bool explain_by_fit(const inquiry *q, const char *(*fit)(const inquiry *,
     return class_name != NULL;
 }
 
-static bool explain_by_poison(const inquiry *q, const observations *seen, json_t *found) {
+static bool explain_by_poison(const inquiry *q, const observations *seen, qc_explanation *found) {
     text words = {0};
     const char *class_name = read_poison(q, seen, &words);
     if (words.length)
@@ -165,15 +178,15 @@ static bool explain_by_poison(const inquiry *q, const observations *seen, json_t
     return seen->follows_poison || seen->follows_padding;
 }
 
-static void count_unexplained(const inquiry *q, const search *s, json_t *found) {
+static void count_unexplained(const inquiry *q, const search *s, qc_explanation *found) {
     size_t best = next_best(s, 0);
     bool near = best < s->list.count && s->misses[best] <= q->mismatches / 10;
     if (near)
         add_note(found, "but for those that are unexplained, ", s->list.items[best].words);
-    put_integer(found, "unexplained", near ? s->misses[best] : q->mismatches);
+    found->unexplained = near ? s->misses[best] : q->mismatches;
 }
 
-static void investigate(const inquiry *q, const observations *seen, json_t *found) {
+static void investigate(const inquiry *q, const observations *seen, qc_explanation *found) {
     if (explain_by_fit(q, fit_padding, found))
         return;
     search s = try_guesses(q, seen);
@@ -187,12 +200,11 @@ static void investigate(const inquiry *q, const observations *seen, json_t *foun
 }
 
 void explain_outputs(const test_case *c, const operands *got, leniency how, const observations *seen, bool thorough,
-                     json_t *result) {
-    json_t *found = json_object();
-    json_object_set_new(result, "explanation", found);
+                     qc_result *result) {
+    qc_explanation *found = result->explanation = must_allocate(1, sizeof *found);
+    found->unexplained = -1;
     bool settled = explain_by_reruns(seen, found);
-    if (!thorough &&
-        (total_bytes(got, false) > QUICK_BYTES || (c->op->is_product && count_products(c) > QUICK_PRODUCTS))) {
+    if (!thorough && (total_bytes(got, false) > QUICK_BYTES || case_products(c) > QUICK_PRODUCTS)) {
         if (!settled)
             name_cause(found, NULL, "not examined, as the case is large; `quantcheck explain` takes its file");
         return;
@@ -204,8 +216,7 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
     } else if (q.mismatches > 0) {
         if (!settled)
             investigate(&q, seen, found);
-        note_mismatches(&q, member_array(found, "counts"), member_array(found, "where"));
-        json_object_set_new(found, "map", map_mismatches(&q));
+        locate_mismatches(&q, found);
     } else if (!settled) {
         name_cause(found, NULL,
                    "these bytes are the reference's own, so the backend that they were compared with is at fault");

@@ -2,7 +2,7 @@
 #ifndef EXPLAIN_H
 #define EXPLAIN_H
 
-#include "files/vector.h"
+#include "cases/vector.h"
 #include "judge/exact.h"
 
 /* What guards, poison and reruns have shown. A file has none of it. */
@@ -16,17 +16,10 @@ typedef struct observations {
     uint8_t poisons[2];         /* under the failing run's outputs, and under those */
 } observations;
 
-/* Adds `explanation` to the result of a failure: its `class` if there is one, its `cause`, `notes`, how many
- * values are `unexplained`, and a `map`. `got` holds the inputs too. With `thorough`, no case is too large. */
+/* Gives the result of a failure its explanation, and changes nothing else. `got` holds the inputs too. With
+ * `thorough`, no case is too large. */
 void explain_outputs(const test_case *c, const operands *got, leniency how, const observations *seen, bool thorough,
-                     json_t *result);
-
-/* The bound on an approximate GELU is wider than the gap between its tanh and erf forms. Where the outputs are just
- * those of the erf form, this makes the case's activation exact, so that they fail, and returns true. */
-bool tighten_for_erf(test_case *c, const operands *got);
-
-/* The verdict that `check` gives with the reference. The case may gain `activation`. False if it cannot judge. */
-bool judge_stored_outputs(test_case *c, const operands *got, json_t *result, qc_error *error);
+                     qc_result *result);
 
 /* For a file whose case names no recipe: the ids that reproduce its outputs, and else the nearest. */
 typedef struct recipe_search {
@@ -35,6 +28,9 @@ typedef struct recipe_search {
     int64_t nearest_mismatches;
 } recipe_search;
 
-recipe_search search_recipes(const tensor_file *file, const char *id);
+recipe_search search_recipes(const tensor_list *given, const char *id);
+
+/* The same search, as an op's `identify`. */
+bool identify_recipe(const char *id, const tensor_list *given, qc_result *result, qc_error *error);
 
 #endif

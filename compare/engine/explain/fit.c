@@ -14,7 +14,8 @@ const char *fit_padding(const inquiry *q, text *words) {
 /* How many elements of the region there are, if they hold one code but for the sign, and otherwise -1. */
 static int64_t count_constant(const inquiry *q, size_t n, region which, uint32_t *code) {
     const operand *got = &q->got->items[n];
-    uint32_t sign = got->format->encoding <= QC_ENCODING_FINITE ? 1U << (qc_format_bits(got->format) - 1) : 0;
+    uint32_t sign =
+        qc_encoding_traits_of(got->format->encoding)->is_float ? 1U << (qc_format_bits(got->format) - 1) : 0;
     uint8_t *mask = region_mask(q, n, which);
     int64_t count = 0;
     for (int64_t i = 0; mask && count >= 0 && i < element_count(got); i++)

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "explain/inquiry.h"
-#include "ops/product.h"
 
 #define LEAST_GAIN_SAMPLES 8
 
@@ -24,12 +23,8 @@ typedef struct gain_range {
 } gain_range;
 
 static int64_t part_of(const inquiry *q, const operand *item, const block_grid *grid, extent over, int64_t i) {
-    if (over == OVER_GROUP) {
-        int64_t g = 0;
-        for (; g + 1 < q->c->groups && (i -= (int64_t)q->c->group_sizes[g][0] * q->c->group_sizes[g][1]) >= 0; g++)
-            continue;
-        return g;
-    }
+    if (over == OVER_GROUP)
+        return q->own->group_of ? q->own->group_of(q->c, i) : 0;
     if (over == OVER_BLOCK && grid->scales && item->is_data)
         return block_at(grid, i);
     int64_t row = i / item->tensor.cols;
@@ -61,8 +56,10 @@ static bool narrow_range(gain_range *range, const qc_format *format, float want,
 static bool fits_gain(const inquiry *q, size_t n, extent over, double *gain) {
     const operand *want = &q->want.items[n];
     /* What the epilogue adds is not scaled. */
-    const operand *bias = q->c->op == &gemm_op ? find_operand(&q->want, "in.bias") : NULL;
-    const operand *residual = find_operand(&q->want, "in.residual");
+    const operand *bias = input_with(&q->want, ROLE_BIAS);
+    const operand *residual = input_with(&q->want, ROLE_RESIDUAL);
+    bias = bias && bias->tensor.cols == want->tensor.cols ? bias : NULL;
+    residual = residual && element_count(residual) == element_count(want) ? residual : NULL;
     block_grid grid = grid_of(q->c, &q->want, false);
     int64_t parts = part_of(q, want, &grid, over, element_count(want) - 1) + 1;
     gain_range *ranges = must_allocate((size_t)parts, sizeof *ranges);
@@ -115,12 +112,12 @@ const char *fit_gain(const inquiry *q, text *words) {
     while (n + 1 < q->want.count && q->wrong_count[n] == 0)
         n++;
     const operand *item = &q->want.items[n];
-    bool is_value = same(item->name, "out.x") || same(item->name, "out.d");
+    bool is_value = item->role == ROLE_VALUES;
     /* Stored scales have a gain only where the elements show that the right ones were used. */
-    const operand *codes = find_operand(q->got, "out.q");
-    bool is_scale =
-        same(item->name, "out.scale") && codes && codes->tensor.data && q->wrong_count[n] == q->mismatches;
-    if (q->wrong_count[n] == 0 || (!is_value && !is_scale))
+    const operand *codes = output_with(q->got, ROLE_CODES);
+    bool is_own_scale = item == output_with(&q->want, ROLE_SCALES) && codes && codes->tensor.data &&
+                        q->wrong_count[n] == q->mismatches;
+    if (q->wrong_count[n] == 0 || (!is_value && !is_own_scale))
         return NULL;
     for (extent over = OVER_TENSOR; over < (is_value ? EXTENT_COUNT : OVER_ROW); over++) {
         double gain = 1;

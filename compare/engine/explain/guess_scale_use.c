@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "explain/inquiry.h"
-#include "ops/op.h"
 
 enum misuse {
     DROPPED,
@@ -53,28 +52,12 @@ static bool misuse_scales(replay *r, const guess *g) {
     return !parallel_equal(item->tensor.data, right->tensor.data, operand_bytes(item));
 }
 
-/* Shifting the byte into an f32's exponent makes 0 of byte 0, and Inf of byte 255. The variant is a bit for each.
- */
-static bool decode_by_shift(replay *r, const guess *g) {
-    block_grid grid = grid_of(&r->c, &r->set, false);
-    const operand *x = find_operand(&r->set, "out.x");
-    qc_format element = qc_element_format(&r->c.recipe);
-    for (int64_t i = 0; grid.scales && i < element_count(x); i++) {
-        uint32_t byte = code_of(grid.scales, scale_at(&grid, i));
-        if ((byte == 0 && g->variant & 1) || (byte == 255 && g->variant & 2))
-            put_code_at(
-                x, i,
-                nearest_code(x->format, qc_decode(&element, code_of(&r->set.items[0], i)) * float_of(byte << 23)));
-    }
-    return grid.scales != NULL;
-}
-
 void guess_scale_use(const inquiry *q, guesses *list) {
     static const char *const words[] = {"was taken as 1", "is inverted", "has its first value used throughout",
                                         "is that of each row's first block"};
     for (size_t n = 0; n < q->want.count && !q->c->op->moves_bits; n++) {
         const operand *item = &q->want.items[n];
-        if (!strstr(item->name, "scale") && !same(item->name, "in.alpha") && !same(item->name, "in.global_divisor"))
+        if (!is_scale(item))
             continue;
         int last = item->is_output ? INVERTED : FROM_NEIGHBOUR + (int)COUNT_OF(neighbours) - 1;
         for (int variant = DROPPED; variant <= last; variant++) {
@@ -85,12 +68,5 @@ void guess_scale_use(const inquiry *q, guesses *list) {
             g->name = item->name;
             g->variant = variant;
         }
-    }
-    static const char *const ends[] = {"", "byte 0 as zero", "byte 255 as Inf", "byte 0 as zero, and 255 as Inf"};
-    for (int variant = 3; variant && q->c->op == &dequantize_op && q->c->recipe.method == QC_METHOD_RULE;
-         variant--) {
-        guess *g = add_guess(list, "subnormal", "E8M0 is decoded by a shift, which reads %s", ends[variant]);
-        g->after = decode_by_shift;
-        g->variant = variant;
     }
 }

@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "explain/inquiry.h"
-#include "ops/op.h"
 
 enum {
     READING = 1,
@@ -32,7 +31,7 @@ static bool flush_subnormals(replay *r, const guess *g) {
     bool flushed = false;
     for (size_t n = 0; n < r->set.count; n++) {
         const operand *item = &r->set.items[n];
-        if (!is_chosen(item, g) || item->format->encoding > QC_ENCODING_FINITE)
+        if (!is_chosen(item, g) || !qc_encoding_traits_of(item->format->encoding)->is_float)
             continue;
         float least_normal = ldexpf(1, 1 - item->format->bias);
         for (int64_t i = 0; i < element_count(item); i++) {
@@ -56,7 +55,7 @@ static int64_t guessed_offset(const qc_placement *p, bool live_stride, int64_t r
 }
 
 /* What a writer in another layout does not reach may hold anything, so it starts from the given bytes. */
-static bool relay(const operand *item, const operand *given, const guess *g) {
+static bool move_to_layout(const operand *item, const operand *given, const guess *g) {
     const qc_placement *own = &item->placement;
     qc_recipe naming = {sizeof naming, .layout = g->name};
     qc_placement other = g->name ? qc_place(&naming, QC_ROWWISE, own->rows, own->cols) : *own;
@@ -82,14 +81,14 @@ static bool relay(const operand *item, const operand *given, const guess *g) {
     return moved > 0 && lost == 0;
 }
 
-static bool relay_scales(replay *r, const guess *g) {
+static bool use_other_layout(replay *r, const guess *g) {
     bool moved = false;
     for (size_t n = 0; n < r->set.count; n++) {
         const operand *item = &r->set.items[n];
         const operand *given = &r->about->got->items[n];
         if (item->placement.layout && item->is_output == !(g->variant & READING) && given->tensor.data &&
             element_count(item) > 1)
-            moved |= relay(item, given, g);
+            moved |= move_to_layout(item, given, g);
     }
     return moved;
 }
@@ -111,10 +110,10 @@ static void attach(guess *g, replay_step step, int variant, const char *name) {
 static void guess_layouts(guesses *list, int side) {
     const char *verb = side ? "were read as" : "are right, but";
     for (size_t i = 0; qc_layout_at(i); i++)
-        attach(add_guess(list, "layout", "the scales %s %s", verb, qc_layout_at(i)->name), relay_scales, side,
+        attach(add_guess(list, "layout", "the scales %s %s", verb, qc_layout_at(i)->name), use_other_layout, side,
                qc_layout_at(i)->name);
     attach(add_guess(list, "layout", "the scales %s tiled by the live stride, not the padded one", verb),
-           relay_scales, side | LIVE_STRIDE, NULL);
+           use_other_layout, side | LIVE_STRIDE, NULL);
 }
 
 /* Any misplaced read of a NaN gives NaNs, so they say nothing of where it was. */
@@ -144,7 +143,7 @@ void guess_storage(const inquiry *q, guesses *list) {
             attach(add_guess(list, "subnormal", "subnormals in %s are flushed to %s", item->name,
                              sign ? "+0" : "zero"),
                    flush_subnormals, side | sign, item->name);
-        if (!item->is_output && q->c->op->is_product && qc_format_storage_bits(item->format) == 4)
+        if (item->role == ROLE_FACTOR && qc_format_storage_bits(item->format) == 4)
             attach(add_guess(list, "nibble-order", "%s was read with its first element in the high nibble",
                              item->name),
                    swap_nibbles, side, item->name);

@@ -2,6 +2,7 @@
 #ifndef INQUIRY_H
 #define INQUIRY_H
 
+#include "cases/op.h"
 #include "explain/blocks.h"
 #include "explain/explain.h"
 
@@ -9,11 +10,12 @@ typedef struct inquiry {
     const test_case *c;
     const operands *got;
     leniency how;
+    const struct explainer *own;  /* the op's, or an empty one */
     bool bounded;                 /* the case leaves some of its arithmetic open */
     operands want;                /* shares the inputs. Open arithmetic is taken as exact */
     uint8_t *wrong[MAX_OPERANDS]; /* a byte for each element of an output; NULL where that is not known */
     int64_t wrong_count[MAX_OPERANDS];
-    float *slack; /* if bounded: how far each of out.d may lie from `want` */
+    float *slack; /* if bounded: how far each of the main output may lie from `want` */
     int64_t mismatches;
 } inquiry;
 
@@ -46,12 +48,31 @@ typedef struct guesses {
     size_t count;
 } guesses;
 
+/* What an op knows of its own faults. Every function is optional, since the general guesses serve any op. */
+typedef struct explainer {
+    void (*guess_keys)(const inquiry *q, guesses *list); /* those that a case id can spell, which go first */
+    void (*guess_faults)(const inquiry *q, guesses *list);
+    bool (*codes_suit_stored_scales)(const inquiry *q);
+    /* Marks the elements of the main output that are sums of nothing, or else those that follow an empty group. */
+    void (*mark_empty)(const test_case *c, bool after_empty_group, uint8_t *mask);
+    int64_t (*group_of)(const test_case *c, int64_t element);
+} explainer;
+
 guess *add_guess(guesses *list, const char *class_name, const char *format, ...) PRINTF_LIKE(3);
-void guess_keys(const inquiry *q, guesses *list);
+
+/* A guess for each value of a key, if the case takes it. Spaces separate `values`, and NULL means all of them. */
+void guess_values(const test_case *c, guesses *list, const char *class_name, const char *key_name,
+                  const char *values);
+
+/* One guess that sets several keys. Takes `keys`. */
+void guess_setting(guesses *list, const char *class_name, char *keys);
+
+/* The FNUZ format of an OCP one, or the reverse. NULL for others. */
+const char *twin_format(const char *name);
+
+void guess_twin_formats(const inquiry *q, guesses *list);
 void guess_storage(const inquiry *q, guesses *list);
-void guess_quantizer(const inquiry *q, guesses *list);
 void guess_scale_use(const inquiry *q, guesses *list);
-void guess_epilogue(const inquiry *q, guesses *list);
 
 bool inquiry_open(inquiry *q, const test_case *c, const operands *got, leniency how);
 void inquiry_close(inquiry *q);
@@ -61,11 +82,12 @@ void inquiry_close(inquiry *q);
 /* How many values still differ under the guess, and under `second` too unless that is NULL. */
 int64_t replay_misses(const inquiry *q, const guess *first, const guess *second);
 
-/* The reference's outputs. An unknown accumulator is taken as exact. */
+/* The reference's outputs. Open arithmetic is taken as exact. */
 bool compute_reference(const test_case *c, const operands *set);
 
-/* Whether a quantizer's codes are those that its stored scales call for. */
-bool codes_suit_stored_scales(const inquiry *q);
+/* The main output of a variant of the replay's case, on the same inputs, in f32. The caller frees its data, which
+ * are NULL if it cannot be had. */
+operand compute_unrounded(const replay *r, test_case variant);
 
 /* Causes with a free parameter, which is fitted to the bytes. Each gives the class, or NULL. */
 const char *fit_padding(const inquiry *q, text *words);
@@ -76,7 +98,6 @@ const char *fit_permutation(const inquiry *q, text *words);
 const char *read_poison(const inquiry *q, const observations *seen, text *words);
 
 /* Where the mismatches lie, in words and as a picture. */
-void note_mismatches(const inquiry *q, json_t *counts, json_t *notes);
-json_t *map_mismatches(const inquiry *q);
+void locate_mismatches(const inquiry *q, qc_explanation *found);
 
 #endif

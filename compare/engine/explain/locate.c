@@ -2,7 +2,6 @@
 #include <math.h>
 
 #include "explain/regions.h"
-#include "ops/op.h"
 
 #define MAP_ROWS 16
 #define MAP_COLS 64
@@ -40,71 +39,68 @@ static census take_census(const inquiry *q, size_t n) {
     return s;
 }
 
-static void add_note(json_t *notes, char *note) {
-    json_array_append_new(notes, string_value(note));
-    free(note);
-}
-
 static const char *noun_for(const operand *item) {
-    return strstr(item->name, "scale") ? "scales" : starts_with(item->name, "out.q") ? "elements" : "values";
+    return is_scale(item) ? "scales" : item->role == ROLE_CODES ? "elements" : "values";
 }
 
-static void note_output(const inquiry *q, size_t n, json_t *counts, json_t *notes) {
+static void note_output(const inquiry *q, size_t n, strings *counts, strings *notes) {
     const operand *item = &q->want.items[n];
     const char *noun = noun_for(item);
     int64_t count = q->wrong_count[n];
     if (count == 0) {
-        add_note(counts, format_string("%s: the %s match", item->name, noun));
+        strings_take(counts, format_string("%s: the %s match", item->name, noun));
         return;
     }
     census s = take_census(q, n);
-    add_note(counts, format_string("%s: %" PRId64 " of %" PRId64 " %s differ, within rows %" PRId64 "..%" PRId64
-                                   " and columns %" PRId64 "..%" PRId64,
-                                   item->name, count, element_count(item), noun, s.first_row, s.last_row,
-                                   s.first_col, s.last_col));
+    strings_take(counts, format_string("%s: %" PRId64 " of %" PRId64 " %s differ, within rows %" PRId64 "..%" PRId64
+                                       " and columns %" PRId64 "..%" PRId64,
+                                       item->name, count, element_count(item), noun, s.first_row, s.last_row,
+                                       s.first_col, s.last_col));
     const char *due = s.higher == count ? ", where less was due" : s.lower == count ? ", where more was due" : "";
-    bool is_byte = item->format->encoding >= QC_ENCODING_EXPONENT;
+    bool is_byte = !qc_encoding_traits_of(item->format->encoding)->is_float &&
+                   !qc_encoding_traits_of(item->format->encoding)->is_integer;
     if (s.one_code && count > 1)
-        add_note(notes,
-                 format_string("%s: the wrong %s all hold %.9g (0x%02" PRIX32 ")%s", item->name, noun,
-                               is_byte ? (double)s.code : (double)qc_decode(item->format, s.code), s.code, due));
+        strings_take(notes, format_string("%s: the wrong %s all hold %.9g (0x%02" PRIX32 ")%s", item->name, noun,
+                                          is_byte ? (double)s.code : (double)qc_decode(item->format, s.code),
+                                          s.code, due));
     else if (s.one_step == count && s.higher + s.lower == count)
-        add_note(notes,
-                 format_string("%s: each is off by one code; %" PRId64 " are too large and %" PRId64 " too small",
-                               item->name, s.higher, s.lower));
+        strings_take(notes, format_string("%s: each is off by one code; %" PRId64 " are too large and %" PRId64
+                                          " too small",
+                                          item->name, s.higher, s.lower));
     else if (s.one_flip && __builtin_popcount(s.flipped) == 1)
-        add_note(notes, format_string("%s: each differs in bit %d alone", item->name, __builtin_ctz(s.flipped)));
+        strings_take(notes,
+                     format_string("%s: each differs in bit %d alone", item->name, __builtin_ctz(s.flipped)));
     else if (*due)
-        add_note(notes, format_string("%s: each is too %s in magnitude", item->name, s.higher ? "large" : "small"));
+        strings_take(notes,
+                     format_string("%s: each is too %s in magnitude", item->name, s.higher ? "large" : "small"));
 }
 
-void note_mismatches(const inquiry *q, json_t *counts, json_t *notes) {
+static void note_mismatches(const inquiry *q, strings *counts, strings *notes) {
     int wrong_outputs = 0;
     for (size_t n = 0; n < q->want.count; n++)
         if (q->wrong[n]) {
             note_output(q, n, counts, notes);
             wrong_outputs += q->wrong_count[n] > 0;
         }
-    if (wrong_outputs > 1 && codes_suit_stored_scales(q))
-        add_note(notes, must_copy("the elements are right for the scales that were stored"));
+    if (wrong_outputs > 1 && q->own->codes_suit_stored_scales && q->own->codes_suit_stored_scales(q))
+        strings_take(notes, must_copy("the elements are right for the scales that were stored"));
     for (region which = 0; which < REGION_COUNT; which++)
         if (confined_to(q, which)) {
-            add_note(notes, format_string("all of them lie in %s", regions[which].words));
+            strings_take(notes, format_string("all of them lie in %s", regions[which].words));
             break;
         }
 }
 
-json_t *map_mismatches(const inquiry *q) {
+static void map_mismatches(const inquiry *q, qc_explanation *found) {
     size_t worst = 0;
     for (size_t n = 0; n < q->want.count; n++)
         worst = q->wrong_count[n] > q->wrong_count[worst] ? n : worst;
     if (q->wrong_count[worst] == 0)
-        return NULL;
+        return;
     const qc_tensor *shape = &q->want.items[worst].tensor;
-    int64_t height = ceil_div(shape->rows, MAP_ROWS);
-    int64_t width = ceil_div(shape->cols, MAP_COLS);
-    json_t *map = json_pack("{sssIsI}", "tensor", q->want.items[worst].name, "cell_rows", (json_int_t)height,
-                            "cell_cols", (json_int_t)width);
+    int64_t height = found->cell_rows = ceil_div(shape->rows, MAP_ROWS);
+    int64_t width = found->cell_cols = ceil_div(shape->cols, MAP_COLS);
+    found->map_output = must_copy(q->want.items[worst].name);
     for (int64_t top = 0; top < shape->rows; top += height) {
         char line[MAP_COLS + 1] = {0};
         for (int64_t left = 0; left < shape->cols; left += width) {
@@ -114,7 +110,11 @@ json_t *map_mismatches(const inquiry *q) {
                     counts[q->wrong[worst][row * shape->cols + col]]++;
             line[left / width] = ".+#"[(counts[1] > 0) + (counts[1] > counts[0])];
         }
-        json_array_append_new(member_array(map, "lines"), json_string(line));
+        strings_add(&found->map, line);
     }
-    return map;
+}
+
+void locate_mismatches(const inquiry *q, qc_explanation *found) {
+    note_mismatches(q, &found->counts, &found->where);
+    map_mismatches(q, found);
 }

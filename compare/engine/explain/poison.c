@@ -1,6 +1,5 @@
 /* What the poison says: which outputs were never written, and where those lie. */
 #include "explain/regions.h"
-#include "ops/op.h"
 
 static bool holds_poison(const operand *item, int64_t i, uint8_t byte) {
     int bits = qc_format_storage_bits(item->format);
@@ -48,7 +47,7 @@ const char *read_poison(const inquiry *q, const observations *seen, text *words)
     if (!seen->follows_poison)
         return NULL;
     /* The same inquiry, in which only the unwritten elements count as wrong. */
-    inquiry left = {q->c, q->got, .want = q->want};
+    inquiry left = {q->c, q->got, .own = q->own, .want = q->want};
     int64_t total = 0;
     for (size_t n = 0; n < q->got->count; n++) {
         const operand *item = &q->got->items[n];

@@ -1,18 +1,16 @@
 /* Which library made these bytes: every recipe, with each element, rule, block and layout that it comes in. */
-#include "cases/keys.h"
 #include "explain/inquiry.h"
-#include "ops/op.h"
 
-typedef struct hunt {
-    const tensor_file *file;
+typedef struct searcher {
+    const tensor_list *given;
     recipe_search found;
-} hunt;
+} searcher;
 
 /* NO_REPLAY if the file's tensors do not suit the id. */
-static int64_t try_id(hunt *h, const char *id) {
+static int64_t try_id(searcher *h, const char *id) {
     vector v;
     qc_error error;
-    if (!vector_from_tensors(h->file, id, true, &v, &error))
+    if (!bind_tensors(id, h->given, OUTPUTS_NEEDED, &v, &error))
         return NO_REPLAY;
     operands want;
     int64_t misses = fork_outputs(&v.set, &want, &error) && compute_reference(&v.c, &want)
@@ -30,9 +28,10 @@ static int64_t try_id(hunt *h, const char *id) {
     return misses;
 }
 
-static strings choices_for(const test_case *c, const key *k) {
-    if (case_has(c, k->name) || !op_has_key(c->op, k->name) || (k->applies && !k->applies(c)))
+static strings choices_for(const test_case *c, const char *name) {
+    if (case_has(c, name) || !case_takes(c, name))
         return (strings){0};
+    const key *k = find_key(c->op, name).key;
     if (same(k->name, "block") && c->recipe.block_rows == 1 && c->recipe.block_cols != QC_WHOLE_AXIS)
         return split(c->recipe.block_cols == 128 ? "128x128" : c->recipe.block_cols == 16 ? "16x16" : "1x32", ' ');
     if (same(k->name, "rule") && !ends_with(c->recipe.name, "mx"))
@@ -41,7 +40,7 @@ static strings choices_for(const test_case *c, const key *k) {
 }
 
 /* A key's default comes first, and its other values are left out once that has matched, but for the rule. */
-static bool vary_from(hunt *h, const char *id, size_t depth) {
+static bool vary_from(searcher *h, const char *id, size_t depth) {
     static const char *const varied[] = {"element", "layout", "direction", "block", "global", "pow2", "rule"};
     if (depth == COUNT_OF(varied))
         return try_id(h, id) == 0;
@@ -49,10 +48,11 @@ static bool vary_from(hunt *h, const char *id, size_t depth) {
     test_case c;
     if (!case_parse(id, &c, &(qc_error){0}))
         return matched;
-    strings choices = choices_for(&c, key_find(varied[depth]));
+    strings choices = choices_for(&c, varied[depth]);
     char *own = case_value(&c, varied[depth]);
     for (size_t i = 0; i < choices.count && (!matched || strcmp(varied[depth], "rule") == 0); i++) {
-        const stored_tensor *codes = tensor_file_find(h->file, c.op == &dequantize_op ? "in.q" : "out.q");
+        const stored_tensor *codes = find_tensor(h->given, "out.q");
+        codes = codes ? codes : find_tensor(h->given, "in.q");
         bool excluded = depth == 0 && codes && codes->format && codes->dtype[0] == 'F' &&
                         !same(codes->format->name, choices.items[i]);
         char *next = format_string("%s,%s=%s", id, varied[depth], choices.items[i]);
@@ -65,8 +65,8 @@ static bool vary_from(hunt *h, const char *id, size_t depth) {
     return matched;
 }
 
-recipe_search search_recipes(const tensor_file *file, const char *id) {
-    hunt h = {file, {.nearest_mismatches = NO_REPLAY}};
+recipe_search search_recipes(const tensor_list *given, const char *id) {
+    searcher h = {given, {.nearest_mismatches = NO_REPLAY}};
     const char *keys = strchrnul(id, ':');
     for (size_t i = 0; qc_recipe_at(i); i++) {
         bool has_keys = *keys && keys[1];
@@ -76,4 +76,20 @@ recipe_search search_recipes(const tensor_file *file, const char *id) {
         free(named);
     }
     return h.found;
+}
+
+bool identify_recipe(const char *id, const tensor_list *given, qc_result *result, qc_error *error) {
+    recipe_search found = search_recipes(given, id);
+    if (!found.nearest)
+        return FAIL(error, "no recipe takes these tensors");
+    if (found.matches.count == 0)
+        give_verdict(result, WRONG, "no recipe reproduces these bytes");
+    for (size_t i = 0; i < found.matches.count; i++)
+        if (i == 0)
+            result->identified = must_copy(found.matches.items[i]);
+        else
+            strings_add(&result->alternatives, found.matches.items[i]);
+    result->id = found.nearest;
+    strings_free(&found.matches);
+    return true;
 }

@@ -4,9 +4,7 @@
 #include <stdio.h>
 
 #include "explain/inquiry.h"
-#include "judge/bounded.h"
 #include "judge/judge.h"
-#include "ops/op.h"
 
 #define SCREENED_OUTPUTS 6
 
@@ -50,23 +48,38 @@ static bool copy_operands(replay *r) {
     return true;
 }
 
+operand compute_unrounded(const replay *r, test_case variant) {
+    variant.out = "f32";
+    operands set;
+    qc_error error;
+    if (!describe_operands(&variant, &set, &error))
+        return (operand){0};
+    for (size_t i = 0; i < set.count; i++)
+        if (!set.items[i].is_output)
+            set.items[i].tensor.data = find_operand(&r->set, set.items[i].name)->tensor.data;
+    if (!allocate_operands(&set, true, &error) || !compute_reference(&variant, &set))
+        free_operands(&set, true);
+    return *main_output(&set);
+}
+
 /* A whole GEMM is slow, so a guess must first get one of a few wrong outputs right. */
 static bool passes_screen(const replay *r) {
     const inquiry *q = r->about;
-    size_t last = r->set.count - 1;
-    const operand *d = &r->set.items[last];
-    if (r->c.op != &gemm_op || !same(d->name, "out.d") || q->wrong_count[last] == 0)
+    const slicer *parts = r->c.op->slicer;
+    const operand *d = main_output(&r->set);
+    size_t n = (size_t)(d - r->set.items);
+    if (!parts || !parts->compute_element || d->role != ROLE_VALUES || q->wrong_count[n] == 0)
         return true;
     qc_call call = bind_call(&r->c, &r->set);
-    int64_t step = ceil_div(q->wrong_count[last], SCREENED_OUTPUTS);
+    int64_t step = ceil_div(q->wrong_count[n], SCREENED_OUTPUTS);
     int hits = 0;
     int tries = 0;
     for (int64_t i = 0, seen = 0; i < element_count(d); i++) {
-        if (!q->wrong[last][i] || seen++ % step)
+        if (!q->wrong[n][i] || seen++ % step)
             continue;
-        if (qc_multiply_part(&call, i / d->tensor.cols, i % d->tensor.cols, 1, NULL) != QC_OK)
+        if (!parts->compute_element(&call, i / d->tensor.cols, i % d->tensor.cols))
             return false;
-        const operand *got = &q->got->items[last];
+        const operand *got = &q->got->items[n];
         tries++;
         hits += code_of(d, i) == code_of(got, i) || (isnan(value_of(d, i)) && isnan(value_of(got, i)));
     }
@@ -79,10 +92,7 @@ static int64_t bounded_misses(const replay *r) {
         if (judged.items[i].is_output)
             judged.items[i] = r->about->got->items[i];
     int64_t outside = 0;
-    json_t *details = json_array();
-    bool counted = count_out_of_bounds(&r->c, &judged, order_is_known(&r->c), &outside, details, &(qc_error){0});
-    json_decref(details);
-    return counted ? outside : NO_REPLAY;
+    return r->c.op->bound->count_outside(&r->c, &judged, &outside, &(qc_error){0}) ? outside : NO_REPLAY;
 }
 
 static int64_t play(replay *r, const guess *const *steps, size_t count) {

@@ -3,10 +3,10 @@
 #include <math.h>
 #include <xxhash.h>
 
+#include "cases/op.h"
 #include "inputs/edge_patterns.h"
 #include "inputs/every.h"
 #include "inputs/random.h"
-#include "ops/op.h"
 
 static uint32_t run_seed(const canvas *on, int64_t row, int64_t col) {
     return random_at(on->seed, (uint64_t)(row * on->cols + col));

@@ -2,7 +2,7 @@
 #ifndef PATTERN_H
 #define PATTERN_H
 
-#include "ops/operands.h"
+#include "cases/operands.h"
 
 /* What a pattern knows of the tensor that it fills. */
 typedef struct canvas {

@@ -1,9 +1,10 @@
 #include "judge/exact.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <xxhash.h>
 
-#include "ops/op.h"
+#include "cases/op.h"
 
 #define DIGEST_PIECE (INT64_C(1) << 20)
 
@@ -12,20 +13,14 @@ typedef struct comparison {
     const operand *want, *got;
     const operand *input; /* the one with the output's shape, if there is one */
     bool nans_are_equal;
-    uint8_t *padding, *undefined;
+    uint8_t *padding, *exempt;
 } comparison;
 
-static uint8_t *find_undefined(const test_case *c, const operands *want, const operand *output) {
-    if (c->recipe.rounding != QC_ROUND_C_CAST || !starts_with(output->name, "out.q"))
+uint8_t *exempt_mask(const test_case *c, const operands *set, const operand *output, leniency how) {
+    if (!c->op->mark_exempt || !c->op->mark_exempt(c, set, output, how == LENIENT, NULL))
         return NULL;
-    /* The reference rewrites the small outputs as it goes, and `want` may have come from a backend. */
-    operands scratch;
     uint8_t *mask = must_allocate((size_t)(output->tensor.rows * output->tensor.cols), 1);
-    if (fork_outputs(want, &scratch, &(qc_error){0})) {
-        qc_call call = bind_call(c, &scratch);
-        qc_mark_undefined(&call, same(output->name, "out.q_columnwise"), mask, NULL);
-    }
-    free_operands(&scratch, true);
+    c->op->mark_exempt(c, set, output, how == LENIENT, mask);
     return mask;
 }
 
@@ -35,39 +30,35 @@ static bool is_excused(const comparison *with, int64_t row, int64_t col, uint32_
         return true;
     if (got >> 1 >> (qc_format_bits(format) - 1))
         return false; /* bits above an FP6 code */
-    if (with->undefined && with->undefined[row * with->want->tensor.cols + col])
+    if (with->exempt && with->exempt[row * with->want->tensor.cols + col])
         return true;
     return with->nans_are_equal && isnan(qc_decode(format, want)) && isnan(qc_decode(format, got));
 }
 
-void put_code(json_t *sample, const char *key, const qc_format *format, uint32_t code) {
-    char *shown = format_string("0x%0*" PRIX32 " (%.9g)", (qc_format_storage_bits(format) + 3) / 4, code,
-                                (double)qc_decode(format, code));
-    put_string(sample, key, shown);
-    free(shown);
+void show_code(char *to, size_t size, const qc_format *format, uint32_t code) {
+    snprintf(to, size, "0x%0*" PRIX32 " (%s)", (qc_format_storage_bits(format) + 3) / 4, code,
+             show_number(qc_decode(format, code), 9).chars);
 }
 
-static void add_sample(const comparison *with, int64_t row, int64_t col, uint32_t want, uint32_t got,
-                       json_t *entry) {
-    json_t *sample = json_object();
-    put_integer(sample, "row", row);
-    put_integer(sample, "col", col);
+static qc_mismatch describe_mismatch(const comparison *with, int64_t row, int64_t col, uint32_t want,
+                                     uint32_t got) {
+    qc_mismatch shown = {row, col};
     if (with->input && col < with->input->tensor.cols)
-        put_code(sample, "input", with->input->format,
-                 qc_load(&with->input->tensor, with->input->format, row, col));
-    put_code(sample, "want", with->want->format, want);
-    put_code(sample, "got", with->want->format, got);
-    json_array_append_new(member_array(entry, "samples"), sample);
+        show_code(shown.input, sizeof shown.input, with->input->format,
+                  qc_load(&with->input->tensor, with->input->format, row, col));
+    show_code(shown.want, sizeof shown.want, with->want->format, want);
+    show_code(shown.got, sizeof shown.got, with->want->format, got);
+    return shown;
 }
 
-static int64_t compare_elements(const comparison *with, json_t *entry) {
+static qc_wrong_output compare_elements(const comparison *with) {
     const qc_tensor *want = &with->want->tensor;
     const qc_tensor *got = &with->got->tensor;
     const qc_format *format = with->want->format;
     /* The spare nibble of an odd row counts as one more element. */
     int64_t cols = want->stride * 8 / qc_format_storage_bits(format);
-    int64_t mismatches = 0;
-    int64_t in_padding = 0;
+    qc_wrong_output wrong = {.elements = want->rows * want->cols};
+    snprintf(wrong.name, sizeof wrong.name, "%s", with->want->name);
     for (int64_t row = 0; row < want->rows; row++) {
         if (memcmp((char *)want->data + row * want->stride, (char *)got->data + row * got->stride,
                    (size_t)want->stride) == 0)
@@ -77,44 +68,38 @@ static int64_t compare_elements(const comparison *with, json_t *entry) {
             uint32_t found = qc_load(got, format, row, col);
             if (wanted == found || (col < want->cols && is_excused(with, row, col, wanted, found)))
                 continue;
-            in_padding += col < want->cols && with->padding && with->padding[col];
-            if (mismatches++ < SHOWN_MISMATCHES)
-                add_sample(with, row, col, wanted, found, entry);
+            wrong.mismatches++;
+            wrong.in_padding += col < want->cols && with->padding && with->padding[col];
+            if (wrong.shown < QC_SHOWN_MISMATCHES)
+                wrong.first[wrong.shown++] = describe_mismatch(with, row, col, wanted, found);
         }
     }
-    put_string(entry, "tensor", with->want->name);
-    put_integer(entry, "mismatches", mismatches);
-    put_integer(entry, "elements", want->rows * want->cols);
-    if (in_padding)
-        put_integer(entry, "in_padding", in_padding);
-    return mismatches;
+    return wrong;
 }
 
 static int64_t compare_output(const test_case *c, const operands *want, size_t index, const operand *got,
-                              leniency how, json_t *details) {
+                              leniency how, qc_result *details) {
     const operand *output = &want->items[index];
-    const operand *first = &want->items[0];
-    bool aligned = !c->op->is_product && output->is_data && first->is_data &&
-                   first->tensor.rows == output->tensor.rows && first->tensor.cols == output->tensor.cols;
+    const operand *input = main_input(c, want);
+    bool aligned = input->role != ROLE_FACTOR && output->is_data && input->is_data &&
+                   input->tensor.rows == output->tensor.rows && input->tensor.cols == output->tensor.cols;
     comparison with = {c,
                        output,
                        got,
-                       aligned ? first : NULL,
+                       aligned ? input : NULL,
                        how == LENIENT && !c->op->moves_bits,
                        padding_mask(output),
-                       how == LENIENT ? find_undefined(c, want, output) : NULL};
-    json_t *entry = json_object();
-    int64_t mismatches = compare_elements(&with, entry);
-    if (mismatches && details)
-        json_array_append(details, entry);
-    json_decref(entry);
+                       exempt_mask(c, want, output, how)};
+    qc_wrong_output wrong = compare_elements(&with);
+    if (details)
+        add_wrong_output(details, &wrong);
     free(with.padding);
-    free(with.undefined);
-    return mismatches;
+    free(with.exempt);
+    return wrong.mismatches;
 }
 
 int64_t count_mismatches(const test_case *c, const operands *want, const operands *got, leniency how,
-                         json_t *details) {
+                         qc_result *details) {
     int64_t mismatches = 0;
     for (size_t i = 0; i < got->count; i++) {
         const operand *output = &got->items[i];

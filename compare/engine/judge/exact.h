@@ -1,11 +1,9 @@
-/* The exact judge: every bit of every output, padding included. */
+/* Comparing outputs on every bit, padding included. */
 #ifndef EXACT_H
 #define EXACT_H
 
-#include "ops/operands.h"
-#include "system/json.h"
-
-#define SHOWN_MISMATCHES 5
+#include "base/result.h"
+#include "cases/operands.h"
 
 /* Someone else's outputs may use any NaN code, and any code where their library defines none. */
 typedef enum leniency {
@@ -13,13 +11,16 @@ typedef enum leniency {
     LENIENT
 } leniency;
 
-/* Compares the outputs that `got` has data for, and returns how many elements differ. With `details`, it adds an
- * entry to that array for each output that differs, with the first few elements. */
+/* Compares the outputs that `got` has data for, and returns how many elements differ. Each output that differs is
+ * added to `details`, unless that is NULL. */
 int64_t count_mismatches(const test_case *c, const operands *want, const operands *got, leniency how,
-                         json_t *details);
+                         qc_result *details);
+
+/* A byte for each element of an output of `set`: 1 where it may hold anything. NULL if none may. Free it. */
+uint8_t *exempt_mask(const test_case *c, const operands *set, const operand *output, leniency how);
 
 /* Shows a code in hex and in decimal. */
-void put_code(json_t *sample, const char *key, const qc_format *format, uint32_t code);
+void show_code(char *to, size_t size, const qc_format *format, uint32_t code);
 
 /* How many elements were compared. */
 int64_t count_compared(const operands *got);

@@ -25,7 +25,7 @@ interval allow_roundings(interval range, double magnitude) {
     return (interval){range.low - slack, range.high + slack};
 }
 
-interval product_of(interval a, interval b) {
+interval multiply_intervals(interval a, interval b) {
     const interval anything = {-INFINITY, INFINITY};
     if (isnan(a.low) || isnan(b.low))
         return (interval){NAN, NAN};

@@ -17,7 +17,7 @@ bool contains(interval range, double value);
 /* Allows for a few fp32 roundings of numbers as large as `magnitude`. */
 interval allow_roundings(interval range, double magnitude);
 
-interval product_of(interval a, interval b);
+interval multiply_intervals(interval a, interval b);
 interval round_into(const qc_format *format, qc_overflow overflow, interval range);
 
 /* These allow for the coarsest tanh that hardware offers. */

@@ -2,17 +2,31 @@
 #ifndef ORACLE_H
 #define ORACLE_H
 
-#include "ops/operands.h"
+#include <quantcheck/fast.h>
 
-typedef enum oracle {
-    ORACLE_SCALAR,
-    ORACLE_FAST
+#include "cases/operands.h"
+
+#define ORACLES_DISAGREE                                                                                           \
+    "quantcheck's fast path differs from its scalar reference here, which is a fault of quantcheck's"
+
+typedef struct oracle {
+    bool is_fast;
+    qc_isa isa;
 } oracle;
 
-/* The fast path serves large cases, unless it is itself the backend under test. */
-oracle choose_oracle(const operands *set, bool testing_fast_path);
+/* For an op whose scalar code is slow, but can work on a part of the outputs. */
+typedef struct slicer {
+    bool (*run_in_parts)(const qc_call *call, qc_error *error);
+    bool (*is_too_slow)(const test_case *c);
+    /* The scalar code redoes some of the outputs that differ, and must agree with `want`. */
+    bool (*confirm_some)(const qc_call *want, const qc_call *got, qc_error *error);
+    /* Optional: one element of the main output. False if it cannot be had alone. */
+    bool (*compute_element)(const qc_call *call, int64_t row, int64_t col);
+} slicer;
 
-/* True of large GEMMs. */
+/* The fast path for all but small cases. */
+oracle quickest_oracle(const operands *set);
+
 bool is_too_slow_for_scalar(const test_case *c);
 
 /* Fills the outputs of `want`. */

@@ -1,27 +1,25 @@
 #include "inputs/pattern.h"
-#include "ops/op.h"
+#include "quantizer/quantizer.h"
 
 static bool describe(const test_case *c, operands *set, qc_error *error) {
     (void)error;
-    ADD_OPERAND(set, in, x, c->input, case_rows(c), case_cols(c))->is_data = true;
-    ADD_OPERAND(set, out, q, c->recipe.element, case_rows(c), case_cols(c))->is_data = true;
+    ADD_OPERAND(set, in, x, ROLE_VALUES, c->input, case_rows(c), case_cols(c))->is_data = true;
+    ADD_OPERAND(set, out, q, ROLE_CODES, c->recipe.element, case_rows(c), case_cols(c))->is_data = true;
     return true;
 }
 
 static bool generate(const test_case *c, const operands *set, qc_error *error) {
     (void)error;
-    fill_values(c, &set->items[0].tensor);
+    fill_values(c, &main_input(c, set)->tensor);
     return true;
 }
 
-static bool adopt(test_case *c, const tensor_file *file, qc_error *error) {
-    return adopt_shape_and_input(c, file, "in.x", error);
-}
+static const explainer own_explainer = {guess_recipe_keys, guess_input_faults};
 
 const op cast_op = {
     .name = "cast",
     .summary = "converts each value to a narrow format, with no scale",
-    .keys = CAST_KEYS "input " DATA_KEYS STRIDE_KEYS "chunk tensor ",
+    .keys = KEY_GROUPS({&recipe_keys, "element rounding overflow"}, {&data_keys, .except = "out"}),
     .first_input = "in.x",
     .element_uses = QC_USE_CAST,
     .input_uses = QC_USE_INPUT,
@@ -29,5 +27,9 @@ const op cast_op = {
     .default_shapes = "@few",
     .describe = describe,
     .generate = generate,
-    .adopt = adopt,
+    .infer_keys = infer_from_first_input,
+    .rows_are_independent = values_stand_alone,
+    .mark_exempt = mark_undefined_codes,
+    .explainer = &own_explainer,
+    .prober = &cast_prober,
 };

@@ -7,12 +7,12 @@
 #include "trial/backend.h"
 
 static qc_status open_with(qc_isa isa, void **state, qc_device *device, qc_error *error) {
-    static qc_isa choices[] = {QC_ISA_PORTABLE, QC_ISA_AVX2, QC_ISA_AVX512};
+    static const oracle choices[] = {{true, QC_ISA_PORTABLE}, {true, QC_ISA_AVX2}, {true, QC_ISA_AVX512}};
     if (isa > qc_best_isa()) {
         set_error(error, "this processor has no %s", qc_isa_name(isa));
         return QC_UNSUPPORTED;
     }
-    *state = &choices[isa];
+    *state = (void *)&choices[isa];
     int threads = omp_get_max_threads();
     snprintf(device->name, sizeof device->name, "CPU (%s, %d thread%s)", qc_isa_name(isa), threads,
              threads == 1 ? "" : "s");
@@ -32,7 +32,7 @@ OPENER(open_avx2, QC_ISA_AVX2)
 OPENER(open_avx512, QC_ISA_AVX512)
 
 static qc_status run_fast(void *state, const qc_call *call, qc_error *error) {
-    return qc_fast_run(call, *(const qc_isa *)state, error);
+    return qc_fast_run(call, ((const oracle *)state)->isa, error);
 }
 
 static qc_status run_scalar(void *state, const qc_call *call, qc_error *error) {
@@ -49,4 +49,9 @@ const qc_backend *built_in_backend(size_t index) {
         {QC_BACKEND_SIZES, "cpu-avx512", "OpenMP and AVX-512", 1, open_avx512, .run = run_fast},
     };
     return index < COUNT_OF(backends) ? &backends[index] : NULL;
+}
+
+const oracle *built_in_code(const qc_backend *api, const void *state) {
+    static const oracle scalar = {false};
+    return api->run == run_scalar ? &scalar : api->run == run_fast ? state : NULL;
 }

@@ -7,13 +7,16 @@
 /* The trial's stage and inputs, with outputs and a result of its own. */
 static bool begin_rerun(const trial *t, trial *again) {
     *again = *t;
-    again->result = json_object();
+    again->result = blank_result();
+    again->judging.c = &again->c;
+    again->judging.got = &again->got;
+    again->judging.result = &again->result;
     return fork_outputs(&t->got, &again->got, &(qc_error){0});
 }
 
 static void end_rerun(trial *again) {
     free_operands(&again->got, true);
-    json_decref(again->result);
+    free_result(&again->result);
 }
 
 /* Padding that may hold anything may also move. */
@@ -22,8 +25,8 @@ static bool same_outputs(const trial *a, const trial *b) {
 }
 
 static bool rerun(trial *again, poison with) {
-    set_verdict(again->result, PASS, NULL);
-    return trial_execute(again, with) || verdict_of(again->result) == WRONG;
+    again->result.verdict = PASS;
+    return trial_execute(again, with) || again->result.verdict == WRONG;
 }
 
 /* A change counts only if it comes twice, since an unsteady backend can give one at any time. */
@@ -48,18 +51,16 @@ static bool passes_when_dense(const trial *t, poison with) {
     bool passed = begin_rerun(t, &dense);
     dense.staged = (stage){0};
     dense.c.stride = dense.c.out_stride = (row_stride){0, true};
-    passed = passed && rerun(&dense, with) &&
-             apply_judge(t->judge, &dense.c, &t->want, &dense.got, leniency_for(&t->by->under_test), dense.result,
-                         &(qc_error){0}) &&
-             verdict_of(dense.result) == PASS;
-    watch_backend(true);
+    passed = passed && rerun(&dense, with) && judge_outputs(&dense.judging, &(qc_error){0}) &&
+             dense.result.verdict == PASS;
+    enter_backend(t->by->under_test);
     stage_close(&dense.staged);
-    watch_backend(false);
+    leave_backend(t->by->under_test);
     end_rerun(&dense);
     return passed;
 }
 
-void explain_trial(const trial *t, poison with) {
+void explain_trial(trial *t, poison with) {
     poison other = poisons[with.output == poisons[0].output];
     trial first;
     trial second;
@@ -75,7 +76,7 @@ void explain_trial(const trial *t, poison with) {
         for (int run = 0; run < STEADY_RUNS && !seen.unsteady; run++)
             seen.unsteady = rerun(&second, with) && !same_outputs(&second, t);
     }
-    explain_outputs(&t->c, &t->got, leniency_for(&t->by->under_test), &seen, false, t->result);
+    explain_outputs(&t->c, &t->got, t->judging.how, &seen, false, &t->result);
     end_rerun(&first);
     end_rerun(&second);
 }

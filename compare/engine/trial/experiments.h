@@ -5,6 +5,6 @@
 #include "trial/trial.h"
 
 /* Adds an explanation to a trial that has just failed with this poison. Its outputs stay as they are. */
-void explain_trial(const trial *t, poison with);
+void explain_trial(trial *t, poison with);
 
 #endif

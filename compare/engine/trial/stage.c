@@ -1,5 +1,7 @@
 #include "trial/stage.h"
 
+#include "base/scope.h"
+
 #define GUARD INT64_C(4096)
 #define BULKY_FROM (INT64_C(1) << 20)
 #define VERIFIED_PIECE (INT64_C(32) << 20)
@@ -46,20 +48,23 @@ qc_status stage_open(stage *staged, const backend *on, const test_case *c, const
             staged->memory[i] = NULL;
             return status;
         }
+        note_backend_memory(on->api.release, on->state, staged->memory[i]);
         item->tensor.data = (char *)staged->memory[i] + staged->lead[i];
     }
     for (size_t i = 0; i < shapes->count; i++)
         if (shapes->items[i].overwritten) {
             staged->initial_output = shapes->items[i].tensor.data;
-            staged->set.items[i].tensor = staged->set.items[shapes->count - 1].tensor;
+            staged->set.items[i].tensor = main_output(&staged->set)->tensor;
         }
     return QC_OK;
 }
 
 void stage_close(stage *staged) {
     for (size_t i = 0; i < staged->set.count; i++)
-        if (staged->memory[i])
+        if (staged->memory[i]) {
+            forget_backend_memory(staged->memory[i]);
             staged->on->api.release(staged->on->state, staged->memory[i]);
+        }
     staged->set.count = 0;
 }
 
@@ -116,22 +121,11 @@ static qc_status upload_image(const stage *staged, size_t index, const void *row
     return status;
 }
 
-static void poison_layout_padding(const operand *item, uint8_t byte) {
-    uint8_t *mask = padding_mask(item);
-    int64_t width = qc_row_bytes(item->format, 1);
-    for (int64_t i = 0; mask && i < item->tensor.rows * item->tensor.cols; i++)
-        if (mask[i % item->tensor.cols])
-            memset((char *)item->tensor.data + i * width, byte, (size_t)width);
-    free(mask);
-}
-
 qc_status stage_upload_inputs(const stage *staged, const operands *host, poison with, qc_error *error) {
     qc_status status = QC_OK;
     for (size_t i = 0; i < host->count && status == QC_OK; i++)
-        if (!host->items[i].is_output && !host->items[i].overwritten) {
-            poison_layout_padding(&host->items[i], with.layout_padding);
+        if (!host->items[i].is_output && !host->items[i].overwritten)
             status = upload_image(staged, i, host->items[i].tensor.data, with.around_input, error);
-        }
     return status;
 }
 

@@ -2,7 +2,7 @@
 #ifndef STAGE_H
 #define STAGE_H
 
-#include "ops/operands.h"
+#include "cases/operands.h"
 #include "trial/backend.h"
 
 /* What surrounds and underlies the operands. Two runs with different poison expose what a kernel leaves unwritten
@@ -27,7 +27,6 @@ typedef struct stage {
 qc_status stage_open(stage *staged, const backend *on, const test_case *c, const operands *shapes, qc_error *error);
 void stage_close(stage *staged);
 
-/* Also writes the poison into the layout padding of `host`'s inputs. */
 qc_status stage_upload_inputs(const stage *staged, const operands *host, poison with, qc_error *error);
 qc_status stage_poison_outputs(const stage *staged, poison with, qc_error *error);
 

@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "accuracy/report.h"
+#include "system/quoting.h"
 
 #define FEW_TENSORS 8
 

@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "system/process.h"
+
 #define TILE_ELEMENTS (INT64_C(1) << 16)
 #define WIDEST_TILE 8192
 #define LARGEST_UNIT (1 << 20)

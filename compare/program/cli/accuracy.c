@@ -5,6 +5,7 @@
 #include "cli/judging.h"
 #include "cli/progress.h"
 #include "cli/recorder.h"
+#include "system/quoting.h"
 
 #define LISTED_SKIPS 10
 #define KEPT_BYTES (16 << 20)

@@ -1,7 +1,7 @@
 #include "cli/batches.h"
 
+#include "cases/op.h"
 #include "inputs/pattern.h"
-#include "ops/product.h"
 
 /* A case costs about as much as this many bytes before it moves any. */
 #define OVERHEAD_BYTES 200000
@@ -34,7 +34,7 @@ json_t *plan_batches(const strings *ids, const char *job) {
         put_number(batch, "work",
                    get_number(batch, "work") +
                        (double)chunks * (double)(OVERHEAD_BYTES + (valid ? bytes_of(&c) : 0)) +
-                       (valid && c.op->is_product ? count_products(&c) / PRODUCTS_PER_BYTE : 0));
+                       (valid ? case_products(&c) / PRODUCTS_PER_BYTE : 0));
         free(input);
     }
     json_decref(groups);

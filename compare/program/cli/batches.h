@@ -2,7 +2,7 @@
 #ifndef BATCHES_H
 #define BATCHES_H
 
-#include "cases/sweep.h"
+#include "cli/selection.h"
 #include "system/json.h"
 
 /* An array of requests, each with `job`, `cases` and an estimate of its `work`. Exhaustive cases that share their

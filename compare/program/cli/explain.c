@@ -1,10 +1,14 @@
 /* `explain`: why a file's outputs differ, or which recipes made them. */
 #include "explain/explain.h"
+#include "cases/op.h"
 #include "cli/judging.h"
 #include "cli/sources.h"
+#include "files/result_json.h"
 #include "files/source.h"
-#include "ops/op.h"
+#include "files/vector.h"
+#include "judge/judge.h"
 #include "report/explanation.h"
+#include "system/quoting.h"
 
 #define SHOWN_RECIPES 40
 
@@ -19,14 +23,17 @@ static bool explain_case(const tensor_file *file, const char *id, tally *counts,
     vector v;
     if (!vector_from_tensors(file, id, true, &v, error))
         return false;
-    json_t *result = json_object();
-    set_verdict(result, PASS, NULL);
-    bool judged = judge_stored_outputs(&v.c, &v.set, result, error) || FAIL_WITHIN(error, "%s", file->path);
+    qc_result found = blank_result();
+    bool judged = judge_stored_outputs(&v.c, &v.set, NULL, &found, error) || FAIL_WITHIN(error, "%s", file->path);
+    if (judged && found.verdict == WRONG)
+        explain_outputs(&v.c, &v.set, LENIENT, &(observations){0}, true, &found);
+    json_t *result = result_to_json(&found, NULL);
     if (judged) {
-        bool wrong = verdict_of(result) == WRONG;
-        print_heading(file->path, wrong ? "wrong" : "the outputs are right, so there is nothing to explain");
-        if (wrong)
-            explain_outputs(&v.c, &v.set, LENIENT, &(observations){0}, true, result);
+        char *open = format_string("inconclusive: %s", found.reason ? found.reason : "");
+        print_heading(file->path, found.verdict == WRONG  ? "wrong"
+                                  : found.verdict == PASS ? "the outputs are right, so there is nothing to explain"
+                                                          : open);
+        free(open);
         text out = {0};
         describe_explanation(result, "  ", true, &out);
         describe_map(result, "  ", &out);
@@ -35,12 +42,14 @@ static bool explain_case(const tensor_file *file, const char *id, tally *counts,
         tally_add(counts, result);
     }
     json_decref(result);
+    free_result(&found);
     vector_free(&v);
     return judged;
 }
 
 static bool explain_origin(const tensor_file *file, const char *id, tally *counts, qc_error *error) {
-    recipe_search found = search_recipes(file, id);
+    tensor_list given = tensors_in(file);
+    recipe_search found = search_recipes(&given, id);
     bool explained = found.nearest || FAIL(error, "%s: no recipe takes these tensors", file->path);
     if (found.matches.count) {
         print_heading(file->path, "its case names no recipe, and these reproduce every byte:");
@@ -66,7 +75,7 @@ static bool explain_source(const json_t *source, tally *counts, qc_error *error)
         return false;
     const char *id = get_string(file.metadata, "case");
     test_case c;
-    bool nameless = *id && case_parse(id, &c, error) && op_has_key(c.op, "recipe") && !c.recipe.name;
+    bool nameless = *id && case_parse(id, &c, error) && case_lacks_recipe(&c);
     bool explained = nameless ? explain_origin(&file, id, counts, error) : explain_case(&file, id, counts, error);
     tensor_file_close(&file);
     return explained;
@@ -82,7 +91,7 @@ static int explain(options *given) {
     for (size_t i = 0; i < json_array_size(sources); i++)
         sound &= explain_source(json_array_get(sources, i), &counts, &error) || !complain(&error);
     json_decref(sources);
-    return counts.passed + counts.failed == 0 ? EXIT_BAD_USAGE : conclude(&counts, sound);
+    return counts.passed + counts.failed + counts.skipped == 0 ? EXIT_BAD_USAGE : conclude(&counts, sound);
 }
 
 const command explain_command = {

@@ -6,6 +6,7 @@
 #include "report/describe.h"
 #include "report/report.h"
 #include "system/paths.h"
+#include "system/quoting.h"
 
 #define DEFAULT_TIMEOUT 60
 

@@ -1,8 +1,8 @@
 /* `list`: a topic, the backends, a selection's cases, or one case in full. */
+#include "cases/op.h"
 #include "cli/judging.h"
 #include "cli/topics.h"
-#include "ops/op.h"
-#include "trial/backend.h"
+#include "worker/modules.h"
 
 static void print_supported(json_t *message, void *context) {
     (void)context;
@@ -17,19 +17,19 @@ static int list_backends(const options *given) {
         strings_add(&names, given->backend);
     json_t *request = json_pack("{ss}", "job", "survey");
     for (size_t i = 0; i < names.count; i++) {
-        supervisor boss;
+        supervisor workers;
         qc_error error;
-        if (start_worker_for(&boss, given, names.items[i], &error) == QC_OK) {
-            const char *device = get_string(boss.hello, "device");
-            printf("  %-13s %s%s%s\n", names.items[i], get_string(boss.hello, "summary"), *device ? ", on " : "",
+        if (start_worker_for(&workers, given, names.items[i], &error) == QC_OK) {
+            const char *device = get_string(workers.hello, "device");
+            printf("  %-13s %s%s%s\n", names.items[i], get_string(workers.hello, "summary"), *device ? ", on " : "",
                    device);
-            supervisor_request(&boss, request, print_supported, NULL, &error);
+            supervisor_request(&workers, request, print_supported, NULL, &error);
         } else if (given->backend) {
             status = complain(&error);
         } else {
             printf("  %-13s not available: %s\n", names.items[i], error.message);
         }
-        supervisor_stop(&boss, &error);
+        supervisor_stop(&workers, &error);
     }
     json_decref(request);
     strings_free(&names);

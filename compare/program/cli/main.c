@@ -90,7 +90,7 @@ static int dispatch(int argc, char **argv) {
     return status;
 }
 
-int main(int argc, char **argv) {
+static int run_program(int argc, char **argv) {
     json_use_checked_allocation();
     if (argc < 2) {
         print_help(stderr);
@@ -111,4 +111,8 @@ int main(int argc, char **argv) {
         return EXIT_BAD_USAGE;
     }
     return status;
+}
+
+int main(int argc, char **argv) {
+    return run_process(run_program, argc, argv);
 }

@@ -3,6 +3,8 @@
 #include <getopt.h>
 #include <math.h>
 
+#include "system/quoting.h"
+
 #define FIRST_CODE 256
 
 typedef enum value_kind {

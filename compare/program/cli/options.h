@@ -4,7 +4,9 @@
 
 #include <stdio.h>
 
-#include "cases/sweep.h"
+#include "cli/selection.h"
+#include "system/process.h"
+#include "system/quoting.h"
 
 #define DEFAULT_OUT "quantcheck-out"
 #define LARGEST_COUNT 1000000

@@ -2,8 +2,9 @@
 #include <time.h>
 
 #include "cli/judging.h"
-#include "ops/op.h"
+#include "probe/probe.h"
 #include "report/describe.h"
+#include "system/quoting.h"
 
 static const char *const default_targets[] = {
     "cast:element=e4m3",
@@ -22,74 +23,28 @@ static const char *const default_targets[] = {
     "gemm:a=f16",
 };
 
-/* A backend that takes only its own settings must be asked with them, so each of these is tried in turn. */
-typedef struct open_key {
-    const char *name, *values;
-} open_key;
-
-static const open_key open_keys[] = {
-    {"rounding", "nearest-even nearest-away nearest-zero toward-zero"},
-    {"overflow", "saturate nonfinite"},
-    {"rule", "floor rceil even ceil"},
-    {"input", "f32 bf16 f16"},
-    {"scaling", "none tensor"},
-    {"promote", "default 0"},
-    {"out", "f32 bf16"},
-};
-
-typedef struct prober {
-    supervisor boss;
+typedef struct probing {
+    supervisor workers;
     int64_t seed;
     json_t *finding;
-} prober;
+} probing;
 
 static void take_message(json_t *message, void *context) {
-    json_object_update(((prober *)context)->finding, message);
+    json_object_update(((probing *)context)->finding, message);
 }
 
-static void ask(prober *p, const test_case *c) {
+static bool ask_worker(const test_case *c, void *context) {
+    probing *p = context;
     char *id = case_id(c);
     json_t *request = json_pack("{sssssI}", "job", "probe", "case", id, "seed", (json_int_t)p->seed);
     qc_error reason;
     json_object_clear(p->finding);
-    verdict outcome = supervisor_request(&p->boss, request, take_message, p, &reason);
+    verdict outcome = supervisor_request(&p->workers, request, take_message, p, &reason);
     if (outcome != PASS)
         set_verdict(p->finding, outcome, reason.message);
     json_decref(request);
     free(id);
-}
-
-static void ask_until_supported(prober *p, const test_case *c, size_t depth) {
-    test_case finished = *c;
-    if (depth == COUNT_OF(open_keys)) {
-        if (case_finish(&finished, &(qc_error){0}))
-            ask(p, &finished);
-        return;
-    }
-    const char *name = open_keys[depth].name;
-    bool is_open = op_has_key(c->op, name) && !case_has(c, name);
-    strings values = split(is_open ? open_keys[depth].values : "default", ' ');
-    for (size_t i = 0; i < values.count && verdict_of(p->finding) == UNSUPPORTED; i++) {
-        test_case next = *c;
-        if (same(values.items[i], "default") || case_set(&next, name, values.items[i], &(qc_error){0}))
-            ask_until_supported(p, &next, depth + 1);
-    }
-    strings_free(&values);
-}
-
-static bool parse_target(const char *id, test_case *c, qc_error *error) {
-    if (!case_parse(id, c, error))
-        return false;
-    if (c->op != &cast_op && !(c->op == &gemm_op && c->gemm.scaling <= QC_SCALING_ROW && !c->gemm.epilogue) &&
-        !((c->op == &quantize_op || c->op == &scale_op) && c->recipe.method == QC_METHOD_RULE))
-        return FAIL(error,
-                    "probe takes a cast, a recipe with E8M0 scales, or a gemm with no block scales or epilogue");
-    if (case_has(c, "shape") || case_has(c, "pattern"))
-        return FAIL(error, "probe chooses the shapes and the patterns itself");
-    if (!case_set(c, "shape", c->op == &gemm_op ? "16x32x64" : "256x256", error))
-        return false;
-    test_case finished = *c;
-    return case_finish(&finished, error);
+    return verdict_of(p->finding) != UNSUPPORTED;
 }
 
 static void print_finding(const char *target, const json_t *finding) {
@@ -97,8 +52,8 @@ static void print_finding(const char *target, const json_t *finding) {
     text_add_printable(&line, target);
     text_printf(&line, "%*s ", (int)max_i64(32 - (int64_t)line.length, 0), "");
     if (verdict_of(finding) == PASS) {
-        text_printf(&line, "%s  (confirmed on ", get_string(finding, "keys"));
-        add_count(&line, get_integer(finding, "confirmed"));
+        text_printf(&line, "%s  (confirmed on ", get_string(finding, "identified"));
+        add_count(&line, get_integer(finding, "compared"));
         text_add(&line, " fresh outputs)");
     } else {
         text_printf(&line, "%s: ", verdict_of(finding) == WRONG ? "unknown" : get_string(finding, "verdict"));
@@ -117,27 +72,28 @@ static int probe(options *given) {
     qc_error error;
     test_case c;
     for (size_t i = 0; i < given->arguments.count; i++)
-        if (!parse_target(given->arguments.items[i], &c, &error)) {
+        if (!parse_probe_target(given->arguments.items[i], &c, &error)) {
             add_context(&error, "%.300s", given->arguments.items[i]);
             return complain(&error);
         }
-    prober p = {.seed = given->has_seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
-    if (!start_backend(&p.boss, given, NULL, &error))
+    probing p = {.seed = given->has_seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
+    if (!start_backend(&p.workers, given, NULL, &error))
         return complain(&error);
     text line = {0};
-    describe_backend(p.boss.hello, &line);
+    describe_backend(p.workers.hello, &line);
     printf("probing the %s Fresh inputs have --seed %" PRId64 ".\n", line.chars, p.seed);
     text_free(&line);
     tally counts = {0};
-    for (size_t i = 0; i < given->arguments.count && parse_target(given->arguments.items[i], &c, &error); i++) {
+    for (size_t i = 0; i < given->arguments.count && parse_probe_target(given->arguments.items[i], &c, &error);
+         i++) {
         p.finding = json_object();
         set_verdict(p.finding, UNSUPPORTED, "no setting of it is valid");
-        ask_until_supported(&p, &c, 0);
+        offer_settings(&c, ask_worker, &p);
         print_finding(given->arguments.items[i], p.finding);
         tally_add(&counts, p.finding);
         json_decref(p.finding);
     }
-    return conclude(&counts, supervisor_stop(&p.boss, &error) || !complain(&error));
+    return conclude(&counts, supervisor_stop(&p.workers, &error) || !complain(&error));
 }
 
 const command probe_command = {

@@ -1,5 +1,7 @@
 #include "cli/rerun.h"
 
+#include "system/quoting.h"
+
 /* Not the run's own folder, where it would replace the report and the other saved failures. */
 #define RERUN_OUT DEFAULT_OUT "/rerun"
 

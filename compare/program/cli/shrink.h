@@ -5,6 +5,6 @@
 #include "worker/supervisor.h"
 
 /* Adds `smallest`, a case id, to a failed result. Each try is a request of its own, so a crash shrinks too. */
-void shrink_failure(supervisor *boss, json_t *result);
+void shrink_failure(supervisor *workers, json_t *result);
 
 #endif

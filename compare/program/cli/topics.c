@@ -1,10 +1,11 @@
 #include "cli/topics.h"
 
+#include <quantcheck/gemm.h>
 #include <stdio.h>
 
 #include "cases/keys.h"
+#include "cases/op.h"
 #include "inputs/pattern.h"
-#include "ops/op.h"
 
 static void list_ops(void) {
     for (size_t i = 0; op_at(i); i++)
@@ -37,7 +38,8 @@ static void list_rules(void) {
     static const char *const keys[] = {"rule", "rounding", "scale_rounding", "overflow"};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         printf("  %-15s ", keys[i]);
-        print_values(key_find(keys[i]), &quantize_op);
+        const op *quantize = op_find("quantize", &(qc_error){0});
+        print_values(find_key(quantize, keys[i]).key, quantize);
         putchar('\n');
     }
 }
@@ -81,22 +83,26 @@ static void list_patterns(void) {
         printf("  %-12s %s\n", pattern_at(i)->name, pattern_at(i)->summary);
 }
 
-static void list_keys(void) {
-    for (size_t i = 0; key_at(i); i++) {
-        const key *k = key_at(i);
-        printf("  %-15s %s%s%s\n  %-15s   values: %s", k->name, k->help, k->needs ? "; needs " : "",
-               k->needs ? k->needs : "", "", k->kind->syntax ? k->kind->syntax : "");
-        for (size_t n = 0, users = 0; op_at(n); n++) {
-            if (!op_has_key(op_at(n), k->name))
-                continue;
-            if (users++ == 0) {
-                print_values(k, op_at(n));
-                printf("\n  %-15s   ops:", "");
-            }
+static void print_key(const key *k, const op *first_user) {
+    printf("  %-15s %s%s%s\n  %-15s   values: %s", k->name, k->help, k->needs ? "; needs " : "",
+           k->needs ? k->needs : "", "", k->kind->syntax ? k->kind->syntax : "");
+    print_values(k, first_user);
+    printf("\n  %-15s   ops:", "");
+    for (size_t n = 0; op_at(n); n++)
+        if (find_key(op_at(n), k->name).key == k)
             printf(" %s", op_at(n)->name);
+    putchar('\n');
+}
+
+static void list_keys(void) {
+    for (size_t i = 0; op_at(i); i++)
+        for (key_walk w = {op_at(i)}; next_key(&w);) {
+            size_t first = 0;
+            while (find_key(op_at(first), w.key->name).key != w.key)
+                first++;
+            if (first == i)
+                print_key(w.key, op_at(i));
         }
-        putchar('\n');
-    }
 }
 
 const topic *topic_at(size_t index) {

@@ -2,7 +2,7 @@
 #ifndef HEX_H
 #define HEX_H
 
-#include "ops/operands.h"
+#include "cases/operands.h"
 
 bool hex_write(const char *path, const operand *item, qc_error *error);
 

@@ -5,9 +5,9 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "cases/op.h"
 #include "files/hex.h"
 #include "files/vector.h"
-#include "ops/op.h"
 
 #define NPY_COPIES 4
 
@@ -89,14 +89,14 @@ static bool is_hex(const char *path) {
     return ends_with_any_case(path, ".hex") || ends_with_any_case(path, ".mem");
 }
 
-static bool add_described(tensor_file *file, const test_case *c, operand item, const char *path, qc_error *error) {
+static bool add_described(tensor_file *file, operand item, const char *path, qc_error *error) {
     const stored_tensor *npy = tensor_file_find(file, item.name);
     if (npy && !(qc_format_storage_bits(item.format) == 4 && npy->bits == 8 && item.tensor.cols > 1 &&
                  npy->elements == item.tensor.rows * item.tensor.cols))
         return true;
     if (!(item.tensor.data = allocate_data(operand_bytes(&item), error)))
         return false;
-    named_tensor named = describe_for_file(c, &item);
+    named_tensor named = describe_for_file(&item);
     stored_tensor tensor = {.bytes = named.bytes};
     bool added = (npy            ? pack_nibbles(file, npy, &item, error)
                   : is_hex(path) ? hex_read(path, &item, error)
@@ -116,8 +116,10 @@ static bool settle_case(const tensor_file *file, const strings *names, test_case
             return false;
     if (!case_has(c, "pattern") && !case_set(c, "pattern", "file", error))
         return false;
-    if (tensor_file_find(file, c->op->first_input) && (!c->op->is_product || tensor_file_find(file, "in.b")))
-        return c->op->adopt(c, file, error) && case_finish(c, error);
+    tensor_list given = tensors_in(file);
+    if (find_tensor(&given, c->op->first_input) &&
+        (!c->op->also_infers_from || find_tensor(&given, c->op->also_infers_from)))
+        return c->op->infer_keys(c, &given, error) && case_finish(c, error);
     if (!case_has(c, "shape"))
         return FAIL(error, "raw and hex files hold no shape, so give --shape, or shape= in the case");
     return case_finish(c, error);
@@ -132,7 +134,7 @@ static bool gather(const char *id, const strings *names, const strings *paths, t
         if (ends_with_any_case(paths->items[i], ".npy") && !add_npy(file, names->items[i], paths->items[i], error))
             return false;
     put_string(file->metadata, "case", id);
-    if (file->count == names->count && op_has_key(c.op, "recipe") && !c.recipe.name)
+    if (file->count == names->count && case_lacks_recipe(&c))
         return true;
     if (!settle_case(file, names, &c, error) || !describe_operands(&c, &set, error))
         return false;
@@ -142,7 +144,7 @@ static bool gather(const char *id, const strings *names, const strings *paths, t
         const operand *item = find_operand(&set, names->items[i]);
         if (!item)
             return FAIL(error, "this case has no tensor '%.100s'", names->items[i]);
-        if (!add_described(file, &c, *item, paths->items[i], error))
+        if (!add_described(file, *item, paths->items[i], error))
             return false;
     }
     char *settled = case_id(&c);

@@ -10,18 +10,15 @@
 #include "system/paths.h"
 #include "system/reading.h"
 
-const char *const verdict_names[VERDICT_COUNT] = {"pass",    "wrong",       "error",       "crash",
-                                                  "timeout", "unsupported", "inconclusive"};
-
 verdict verdict_of(const json_t *result) {
     verdict value = PASS;
-    while (value < VERDICT_COUNT && !same(verdict_names[value], get_string(result, "verdict")))
+    while (value < VERDICT_COUNT && !same(qc_verdict_name(value), get_string(result, "verdict")))
         value++;
     return value;
 }
 
 void set_verdict(json_t *result, verdict value, const char *reason) {
-    put_string(result, "verdict", verdict_names[value]);
+    put_string(result, "verdict", qc_verdict_name(value));
     if (reason)
         put_string(result, "reason", reason);
 }

@@ -2,26 +2,13 @@
 #ifndef RESULTS_H
 #define RESULTS_H
 
-#include "base/text.h"
+#include "base/result.h"
 #include "system/json.h"
 
 #define RESULTS_FORMAT 1
 #define RESULTS_NAME "results.jsonl"
 #define STALE_NAME "results.stale" /* marks the results beside it as an earlier run's */
 #define PEER_NAME "peer.jsonl"
-
-typedef enum verdict {
-    PASS,
-    WRONG,
-    ERROR,
-    CRASH,
-    TIMEOUT,
-    UNSUPPORTED,
-    INCONCLUSIVE,
-    VERDICT_COUNT
-} verdict;
-
-extern const char *const verdict_names[VERDICT_COUNT];
 
 /* VERDICT_COUNT for a verdict that is missing or unknown. */
 verdict verdict_of(const json_t *result);

@@ -2,21 +2,8 @@
 #ifndef TENSOR_FILE_H
 #define TENSOR_FILE_H
 
-#include <quantcheck/reference.h>
-
+#include "cases/tensors.h"
 #include "system/json.h"
-
-typedef struct stored_tensor {
-    char *name;
-    const char *dtype;       /* as safetensors spells it */
-    const qc_format *format; /* NULL where the dtype is none of ours */
-    int bits;                /* of one stored element */
-    qc_shape shape;          /* of rank 0 for a scalar */
-    int64_t elements;
-    int64_t offset, bytes; /* in the file */
-    bool column_major;
-    const char *unreadable; /* why a sound .npy file is of no use, or NULL. Such a tensor has no bytes */
-} stored_tensor;
 
 typedef struct tensor_file {
     char *path;
@@ -37,8 +24,8 @@ void tensor_file_close(tensor_file *file);
 
 const stored_tensor *tensor_file_find(const tensor_file *file, const char *name);
 
-/* A scalar counts as one element. */
-qc_shape stored_shape(const stored_tensor *tensor);
+/* For the engine. It points into the file. */
+tensor_list tensors_in(const tensor_file *file);
 
 /* Reads the whole tensor, row-major. F64 arrives as f32. */
 bool tensor_file_read(const tensor_file *file, const stored_tensor *tensor, void *to, qc_error *error);
@@ -46,20 +33,8 @@ bool tensor_file_read(const tensor_file *file, const stored_tensor *tensor, void
 /* For the readers. */
 void sort_tensors(tensor_file *file);
 bool read_at(const tensor_file *file, int64_t offset, int64_t bytes, void *to, qc_error *error);
-bool set_dtype(stored_tensor *tensor, const char *dtype, qc_error *error);
-bool add_dimension(stored_tensor *tensor, int64_t size, qc_error *error);
 bool parse_safetensors(tensor_file *file, qc_error *error);
 bool parse_npy(tensor_file *file, qc_error *error);
-
-/* The dtype that stores a format. Those that safetensors lacks are U8. */
-const char *dtype_of(const qc_format *format);
-
-typedef struct named_tensor {
-    const char *name, *dtype;
-    qc_shape shape;
-    const void *data;
-    int64_t bytes;
-} named_tensor;
 
 bool write_safetensors(const char *path, const json_t *metadata, const named_tensor *tensors, size_t count,
                        qc_error *error);

@@ -2,21 +2,12 @@
 #ifndef VECTOR_H
 #define VECTOR_H
 
+#include "cases/vector.h"
 #include "files/tensor_file.h"
-#include "ops/operands.h"
-
-typedef struct vector {
-    test_case c;
-    operands set; /* an output that the file lacks has no data */
-} vector;
 
 /* `id` takes the place of the file's own case, and may be NULL. Without `needs_outputs`, outputs are not read. */
 bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_outputs, vector *loaded,
                          qc_error *error);
-void vector_free(vector *loaded);
-
-/* The dtype and the shape that an operand is stored with. */
-named_tensor describe_for_file(const test_case *c, const operand *item);
 
 /* Writes each operand that has data. */
 bool vector_save(const char *path, const test_case *c, const operands *set, const char *source, qc_error *error);

@@ -111,7 +111,7 @@ static void compare_failures(comparison *c, verdict before, const json_t *new) {
         [INCONCLUSIVE] = 1, [WRONG] = 2, [ERROR] = 3, [CRASH] = 4, [TIMEOUT] = 4};
     char *outcome = outcome_of(new);
     add_change(c, harm[verdict_of(new)] >= harm[before] ? WORSE_FAILURE : OTHER_FAILURE, new,
-               format_string("%s (was %s)", outcome, verdict_names[before]));
+               format_string("%s (was %s)", outcome, qc_verdict_name(before)));
     free(outcome);
 }
 
@@ -131,6 +131,11 @@ static void compare_evidence(comparison *c, const json_t *old, const json_t *new
                    format_string("%s, was %s", get_string(new, "judged"), get_string(old, "judged")));
 }
 
+/* A case that compares code with itself is skipped, but it still runs, so its digest can be compared. */
+static bool ran_but_counts_for_nothing(const json_t *old, const json_t *new) {
+    return verdict_of(old) == PASS && *get_string(new, "digest");
+}
+
 static void compare_case(comparison *c, const json_t *old, const json_t *new) {
     verdict before = verdict_of(old);
     verdict after = verdict_of(new);
@@ -144,10 +149,11 @@ static void compare_case(comparison *c, const json_t *old, const json_t *new) {
         add_withdrawn_pass(c, old, new);
     } else if (after == INCONCLUSIVE && before == UNSUPPORTED) {
         add_change(c, ADDED, new, outcome_of(new));
-    } else if (after == UNSUPPORTED && before != UNSUPPORTED) {
+    } else if (after == UNSUPPORTED && before != UNSUPPORTED && !ran_but_counts_for_nothing(old, new)) {
         add_change(c, BECAME_UNSUPPORTED, new, must_copy(get_string(new, "reason")));
     } else if (after == PASS && before != PASS) {
-        add_change(c, needs_attention(before) ? FIXED : ADDED, new, format_string("was %s", verdict_names[before]));
+        add_change(c, needs_attention(before) ? FIXED : ADDED, new,
+                   format_string("was %s", qc_verdict_name(before)));
     } else {
         compare_evidence(c, old, new);
         compare_digests(c, old, new);

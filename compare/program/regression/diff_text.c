@@ -1,6 +1,7 @@
 /* A diff in words, for the terminal and for a pull request. */
 #include "regression/diff.h"
 #include "system/output.h"
+#include "system/quoting.h"
 
 #define MARKDOWN_OPENING "<!-- " OWNER_MARK " -->\n## quantcheck: "
 

@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 
 #include "cases/case.h"
+#include "system/quoting.h"
 #include "system/reading.h"
 
 #define MAX_FILE_BYTES (64 << 20)
@@ -29,7 +30,7 @@ static unsigned verdicts_named_by(const char *reason) {
     size_t found = 0;
     for (size_t i = 0; i < names.count; i++)
         for (verdict v = PASS; v < VERDICT_COUNT; v++)
-            if (needs_attention(v) && same(names.items[i], verdict_names[v])) {
+            if (needs_attention(v) && same(names.items[i], qc_verdict_name(v))) {
                 named |= 1U << v;
                 found++;
             }

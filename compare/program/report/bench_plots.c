@@ -1,5 +1,5 @@
 /* A benchmark's table, and for each scheme with several sizes a plot beside the ceiling and the peer. */
-#include "judge/format_error.h"
+#include "cases/case.h"
 #include "report/html.h"
 #include "report/report.h"
 

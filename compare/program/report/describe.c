@@ -1,6 +1,7 @@
 #include "report/describe.h"
 
 #include "report/explanation.h"
+#include "system/quoting.h"
 
 const char timing_heading[] = "        us  spread      GB/s  of ceiling  case";
 

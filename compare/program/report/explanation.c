@@ -2,6 +2,7 @@
 
 #include "report/describe.h"
 #include "report/html.h"
+#include "system/quoting.h"
 
 #define MOST_MAP_CELLS 128
 #define CELL_PIXELS 9

@@ -1,5 +1,6 @@
 /* The pattern of a group of failures: the few facts that hold for all of them and for the fewest passes. */
 #include "cases/case.h"
+#include "cases/op.h"
 #include "report/causes.h"
 
 #define LEAST_FAILURES 3
@@ -26,10 +27,10 @@ static json_t *facts_of(const json_t *result) {
         !split_case_id(get_string(result, "case"), &op_name, &facts, &error))
         return known;
     strings_take(&facts, format_string("the op is %s", op_name));
-    bool is_gemm = strstr(op_name, "gemm") && c.shape.rank == 3;
-    for (int axis = 0; is_gemm && axis < 3; axis++)
-        add_axis_facts((char[]){"MNK"[axis], '\0'}, c.shape.dims[axis], &facts);
-    if (!is_gemm) {
+    const char *axes = c.op->axes && (int)strlen(c.op->axes) == c.shape.rank ? c.op->axes : "";
+    for (int axis = 0; axes[axis]; axis++)
+        add_axis_facts((char[]){axes[axis], '\0'}, c.shape.dims[axis], &facts);
+    if (!*axes) {
         add_axis_facts("rows", case_rows(&c), &facts);
         add_axis_facts("cols", case_cols(&c), &facts);
     }

@@ -1,5 +1,5 @@
 /* The plots of GEMM results: how they were judged, speed against shape, and error against K. */
-#include "ops/product.h"
+#include "product/product.h"
 #include "report/html.h"
 #include "report/report.h"
 
@@ -50,11 +50,11 @@ static void plot_series(json_t *all, const char *plot, const char *title, const 
 static void add_speed(json_t *speeds, const test_case *c, const json_t *result, const char *who,
                       const char *seconds_key) {
     double seconds = get_number(result, seconds_key);
-    if (seconds <= 0 || c->gemm.epilogue != QC_EPILOGUE_NONE)
+    if (seconds <= 0 || product_of(c)->gemm.epilogue != QC_EPILOGUE_NONE)
         return;
     char *scaling = case_value(c, "scaling");
-    char *series = format_string("%s %s %s, N x K = %" PRId64 " x %" PRId64, who, c->a, scaling, c->shape.dims[1],
-                                 c->shape.dims[2]);
+    char *series = format_string("%s %s %s, N x K = %" PRId64 " x %" PRId64, who, product_of(c)->a, scaling,
+                                 c->shape.dims[1], c->shape.dims[2]);
     add_point(speeds, series, (double)c->shape.dims[0], get_number(result, "flops") / seconds * 1e-12);
     free(series);
     free(scaling);
@@ -65,7 +65,7 @@ static void add_error(json_t *errors, const test_case *c, const json_t *result) 
     if (!same(c->out, "f32") || !same(c->pattern, "positive") || get_number(result, "kernel_error") <= 0)
         return;
     strings keys = split(get_string(result, "arithmetic"), ',');
-    char *series = format_string("%s %s %s", c->a, keys.items[0], keys.count > 1 ? keys.items[1] : "");
+    char *series = format_string("%s %s %s", product_of(c)->a, keys.items[0], keys.count > 1 ? keys.items[1] : "");
     add_point(errors, series, (double)c->shape.dims[2], get_number(result, "kernel_error"));
     free(series);
     strings_free(&keys);
@@ -100,6 +100,11 @@ void render_gemm_judges(const results *run, text *html) {
     json_decref(counts);
 }
 
+/* So that its shape alone says how much work it is. */
+static bool is_one_product(const test_case *c) {
+    return same(c->op->axes, "MNK") && c->shape.rank == 3 && !op_has_key(c->op, "groups");
+}
+
 void render_gemm(const results *run, text *html) {
     json_t *speeds = json_object();
     json_t *errors = json_object();
@@ -108,7 +113,7 @@ void render_gemm(const results *run, text *html) {
         test_case c;
         if (!is_judged_product(result))
             continue;
-        if (!case_parse(get_string(result, "case"), &c, &(qc_error){0}) || c.op != &gemm_op || c.shape.rank != 3)
+        if (!case_parse(get_string(result, "case"), &c, &(qc_error){0}) || !is_one_product(&c))
             continue;
         add_speed(speeds, &c, result, get_string(result, "backend"), "seconds");
         add_speed(speeds, &c, result, get_string(result, "peer"), "peer_seconds");

@@ -3,6 +3,8 @@
 #include <stdarg.h>
 #include <stdio.h>
 
+#include "system/quoting.h"
+
 void add_element(text *html, const char *tag, const char *content) {
     text_printf(html, "<%s>", tag);
     text_add_markup(html, content);

@@ -2,8 +2,8 @@
 #ifndef HTML_H
 #define HTML_H
 
-#include "base/text.h"
 #include "system/json.h"
+#include "system/quoting.h"
 
 /* `tag` may carry attributes: "td class=number". */
 void add_element(text *html, const char *tag, const char *content);

@@ -2,6 +2,7 @@
 #include "report/html.h"
 #include "report/report.h"
 #include "system/output.h"
+#include "system/quoting.h"
 
 static void add_outcome(const json_t *result, text *xml) {
     verdict outcome = verdict_of(result);

@@ -1,8 +1,7 @@
 /* A benchmark's GEMMs beside the peer's: a panel for each scheme and M, with a pair of bars for each N x K. */
 #include <math.h>
 
-#include "judge/format_error.h"
-#include "ops/op.h"
+#include "cases/op.h"
 #include "report/html.h"
 #include "report/report.h"
 
@@ -42,7 +41,8 @@ void render_peer_gemms(const results *run, text *html) {
         json_t *result = json_array_get(run->lines, i);
         test_case c;
         if (get_number(result, "seconds") <= 0 || get_number(result, "peer_seconds") <= 0 ||
-            !case_parse(get_string(result, "case"), &c, &(qc_error){0}) || !c.op->is_product || c.shape.rank != 3)
+            !case_parse(get_string(result, "case"), &c, &(qc_error){0}) || !same(c.op->axes, "MNK") ||
+            c.shape.rank != 3)
             continue;
         char *scheme = scheme_name(&c);
         char *name = format_string("%s %s, M = %" PRId64, case_op_name(&c), scheme, c.shape.dims[0]);

@@ -7,6 +7,7 @@
 #include "report/html.h"
 #include "system/output.h"
 #include "system/paths.h"
+#include "system/quoting.h"
 
 /* Every run writes the first COMMON_FILES, and an accuracy run the rest. */
 static const char *const file_names[] = {PAGE_NAME, JUNIT_NAME, ERRORS_CSV_NAME, CHECKPOINT_CSV_NAME,

@@ -1,7 +1,7 @@
 /* The plots of a sweep: what each recipe loses, and how fast the backend ran. */
 #include <math.h>
 
-#include "judge/format_error.h"
+#include "cases/op.h"
 #include "report/html.h"
 #include "report/report.h"
 
@@ -21,7 +21,7 @@ static bool is_plain_scheme(const test_case *c) {
     static const char *const allowed[] = {"recipe", "element", "block",   "rule", "global",
                                           "input",  "shape",   "pattern", "seed", "tensor"};
     for (size_t i = 0; i < COUNT_OF(allowed); i++)
-        case_forget(&rest, allowed[i]);
+        case_mark(&rest, allowed[i], false);
     return rest.given == 0 && case_rows(c) * case_cols(c) >= LEAST_ELEMENTS;
 }
 

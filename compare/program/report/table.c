@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "report/html.h"
+#include "system/quoting.h"
 
 void table_column(table *t, const char *heading, bool is_number) {
     table_text(t, heading);

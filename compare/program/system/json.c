@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/text.h"
+#include "system/quoting.h"
 
 static void *checked_allocate(size_t size) {
     return must_resize(NULL, size, 1);

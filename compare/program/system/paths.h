@@ -16,7 +16,7 @@ bool make_folders(const char *path, qc_error *error);
 /* Adds the file itself, or the files under a folder that end in one of the suffixes, in order. NULL ends them. */
 bool find_files(const char *path, const char *const *suffixes, strings *found, qc_error *error);
 
-/* A file of the source tree that the build has put into the program, by its path there. NULL if there is none. */
+/* A file of reports/ that the build has put into the program, by its path there. NULL if there is none. */
 const char *embedded_file(const char *name);
 
 #endif

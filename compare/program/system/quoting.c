@@ -1,7 +1,7 @@
 /* Users' text, made safe for where it goes. */
 #include <ctype.h>
 
-#include "base/text.h"
+#include "system/quoting.h"
 
 #define REPLACEMENT "\xEF\xBF\xBD"
 

@@ -2,7 +2,7 @@
 
 #include <quantcheck/fast.h>
 
-#include "ops/product.h"
+#include "cases/op.h"
 
 #define FMA_REPEATS 1000000
 
@@ -60,7 +60,7 @@ static void list_ways(ceiling *limit, size_t way_count, size_t reads) {
 /* On a device, a kernel of the backend's moves the op's bytes. On the host, the input is copied. */
 static qc_status open_traffic(ceiling *limit, const trial *t, size_t copies, qc_error *error) {
     backend *b = &limit->runner;
-    *b = t->by->under_test;
+    *b = *t->by->under_test;
     limit->name = b->on_host ? "a copy of the input" : "a kernel that only moves the same bytes";
     if (b->on_host) {
         b->api.run = copy_input;
@@ -75,10 +75,10 @@ static qc_status open_traffic(ceiling *limit, const trial *t, size_t copies, qc_
     for (size_t i = 0; i < copies && status == QC_OK; i++)
         status = prepare_traffic(b, t, in_bytes, out_bytes, &limit->sets[i], error);
     /* A backend with no `supports` refuses only when it is run. */
-    watch_backend(true);
-    if (status == QC_OK && (status = backend_supports(b, limit->sets->read_and_write, error)) == QC_OK)
+    enter_backend(b);
+    if (status == QC_OK && (status = backend_supports(b, limit->sets->read_and_write, NULL, error)) == QC_OK)
         status = b->api.run(b->state, limit->sets->read_and_write, error);
-    watch_backend(false);
+    leave_backend(b);
     if (status == QC_OK)
         list_ways(limit, b->on_host ? 1 : CEILING_WAYS, b->on_host ? 1 : (size_t)input_reads(&t->c));
     return status == QC_UNSUPPORTED ? QC_OK : status;
@@ -95,11 +95,11 @@ static qc_status spin_on_fmas(void *state, const qc_call *call, qc_error *error)
 
 qc_status ceiling_open(ceiling *limit, const trial *t, size_t copies, qc_error *error) {
     *limit = (ceiling){0};
-    if (!t->c.op->is_product || !t->by->under_test.on_host)
+    if (!t->c.op->count_products || !t->by->under_test->on_host)
         return open_traffic(limit, t, copies, error);
     static const qc_call *const no_call = NULL;
     limit->name = "one fp32 FMA for each product, at the peak rate";
-    limit->runner = (backend){.api.run = spin_on_fmas, .state = &limit->fmas};
+    limit->runner = (backend){.api.run = spin_on_fmas, .state = &limit->fmas, .leaves_float_modes = true};
     limit->ways[limit->way_count++] = (workload){&limit->runner, &no_call, 1, 1};
     return QC_OK;
 }
@@ -122,7 +122,7 @@ void record_ceiling(const ceiling *limit, const trial *t, const timing *of_way) 
     double fastest = of_way[0].median;
     for (size_t way = 1; way < limit->way_count; way++)
         fastest = of_way[way].median < fastest ? of_way[way].median : fastest;
-    put_string(t->result, "ceiling", limit->name);
-    put_number(t->result, "ceiling_seconds",
-               limit->fmas ? fastest * count_products(&t->c) / (double)limit->fmas : fastest);
+    put_string(extras_of(t), "ceiling", limit->name);
+    put_number(extras_of(t), "ceiling_seconds",
+               limit->fmas ? fastest * case_products(&t->c) / (double)limit->fmas : fastest);
 }

@@ -1,12 +1,12 @@
 /* The job that writes one case's inputs, and its expected outputs, for a device that quantcheck cannot call. */
+#include "cases/op.h"
 #include "files/hex.h"
 #include "files/source.h"
 #include "files/vector.h"
 #include "inputs/pattern.h"
-#include "ops/op.h"
 #include "system/output.h"
 #include "system/paths.h"
-#include "trial/trial.h"
+#include "worker/worker.h"
 
 /* Expected outputs get a name of their own, so that `check` cannot take them for the design's. */
 static bool write_hex_folder(const char *folder, const test_case *c, const operands *set, qc_error *error) {
@@ -51,21 +51,24 @@ void serve_export(worker *w, const json_t *request) {
     bool with_outputs = !get_integer(request, "inputs_only");
     trial t;
     qc_error error;
-    bool ready = trial_begin(&t, w, &c);
+    bool ready = trial_begin(&t, &w->trials, &c);
     if (ready && case_chunks(&c) > 1)
-        ready = accept_status(t.result, QC_UNSUPPORTED,
+        ready = accept_status(&t.result, QC_UNSUPPORTED,
                               &(qc_error){"an exhaustive case is exported by parts; add chunk=N"});
     ready = ready && trial_make_inputs(&t);
+    if (ready && needs_zero_padding(&t.c))
+        fill_input_padding(&t.c, &t.want, 0);
     if (ready && with_outputs) {
         bool solved = allocate_operands(&t.want, true, &error) &&
-                      consult_oracle(choose_oracle(&t.want, false), &t.c, &t.want, &error);
-        ready = accept_status(t.result, solved ? QC_OK : QC_FAILED, &error);
+                      consult_oracle(quickest_oracle(&t.want), &t.c, &t.want, &error);
+        ready = accept_status(&t.result, solved ? QC_OK : QC_FAILED, &error);
     }
     /* Only expected outputs tie a GEMM to the reference's own accumulator. */
     if (ready)
-        accept_status(t.result,
-                      write_case(request, with_outputs || c.op == &dot_op ? &t.c : &c, &t.want, &error) ? QC_OK
-                                                                                                        : QC_FAILED,
+        accept_status(&t.result,
+                      write_case(request, with_outputs || c.op->needs_declaring ? &t.c : &c, &t.want, &error)
+                          ? QC_OK
+                          : QC_FAILED,
                       &error);
-    send_message(trial_end(&t));
+    send_result(w, trial_end(&t));
 }

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "system/process.h"
 #include "system/reading.h"
 #include "worker/worker.h"
 

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "system/paths.h"
+#include "system/process.h"
 #include "worker/keeper.h"
 #include "worker/plugin_digest.h"
 #include "worker/worker.h"

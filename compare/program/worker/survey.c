@@ -1,12 +1,22 @@
 /* Asks the backend about every case of the smoke level, and runs none. */
+#include "cases/op.h"
 #include "cases/sweep.h"
-#include "ops/op.h"
-#include "trial/trial.h"
+#include "worker/worker.h"
+
+static bool keep_id(const test_case *c, void *context, qc_error *error) {
+    (void)error;
+    strings_take(context, case_id(c));
+    return true;
+}
 
 void serve_survey(worker *w, const json_t *request) {
     (void)request;
     strings ids = {0};
-    select_cases(&(selection){.level = "smoke"}, &ids, &(qc_error){0});
+    sweep smoke = {{.accept = keep_id, .context = &ids}};
+    if (sweep_begin(&smoke, &(qc_error){0}))
+        sweep_built_in(&smoke, "smoke", &(qc_error){0});
+    sweep_end(&smoke);
+    strings_drop_repeats(&ids);
     json_t *asked = json_object();
     json_t *supported = json_object();
     for (size_t i = 0; i < ids.count; i++) {
@@ -15,9 +25,10 @@ void serve_survey(worker *w, const json_t *request) {
         if (!case_from_id(ids.items[i], &c, &(qc_error){0}))
             continue;
         count_member(asked, c.op->name);
-        if (trial_begin(&t, w, &c))
+        if (trial_begin(&t, &w->trials, &c))
             count_member(supported, c.op->name);
-        json_decref(trial_end(&t));
+        qc_result unused = trial_end(&t);
+        free_result(&unused);
     }
     text summary = {0};
     for (size_t i = 0; op_at(i); i++) {

@@ -1,6 +1,6 @@
 #include "worker/timing.h"
 
-#include "ops/product.h"
+#include "cases/op.h"
 
 #define SAMPLES 15
 #define SAMPLE_SECONDS 1.5e-3
@@ -13,14 +13,28 @@ typedef struct series {
     double seconds[SAMPLES];
 } series;
 
+static qc_status backend_time(const backend *b, const qc_call *const *calls, size_t count, double *seconds,
+                              size_t samples, qc_error *error) {
+    if (b->api.time)
+        return b->api.time(b->state, calls, count, seconds, samples, error);
+    qc_status status = QC_OK;
+    for (size_t sample = 0; sample < samples && status == QC_OK; sample++) {
+        double start = seconds_now();
+        for (size_t i = 0; i < count && status == QC_OK; i++)
+            status = b->api.run(b->state, calls[i], error);
+        seconds[sample] = seconds_now() - start;
+    }
+    return status;
+}
+
 static qc_status time_repeated(const workload *load, size_t repeats, double *seconds, size_t samples,
                                qc_error *error) {
     const qc_call **repeated = must_allocate(load->count * repeats, sizeof(const qc_call *));
     for (size_t i = 0; i < load->count * repeats; i++)
         repeated[i] = load->calls[i % load->count];
-    watch_backend(true);
+    enter_backend(load->on);
     qc_status status = backend_time(load->on, repeated, load->count * repeats, seconds, samples, error);
-    watch_backend(false);
+    leave_backend(load->on);
     free(repeated);
     return status;
 }
@@ -58,30 +72,26 @@ qc_status measure(const workload *loads, size_t count, timing *measured, qc_erro
 }
 
 int input_reads(const test_case *c) {
-    const qc_recipe *recipe = &c->recipe;
-    bool from_data = recipe->method != QC_METHOD_GIVEN && recipe->method != QC_METHOD_DELAYED;
-    bool one_block =
-        recipe->block_rows == QC_WHOLE_AXIS && recipe->block_cols == QC_WHOLE_AXIS && c->op != &scale_op;
-    return c->op != &dequantize_op && from_data && (one_block || recipe->global == QC_GLOBAL_DYNAMIC) ? 2 : 1;
+    return c->op->count_input_reads ? c->op->count_input_reads(c) : 1;
 }
 
 void record_timing(const trial *t, double seconds) {
-    put_number(t->result, "seconds", seconds);
-    if (t->c.op->is_product)
-        put_number(t->result, "flops", 2 * count_products(&t->c));
-    put_integer(t->result, "bytes",
+    put_number(extras_of(t), "seconds", seconds);
+    if (t->c.op->count_products)
+        put_number(extras_of(t), "flops", 2 * case_products(&t->c));
+    put_integer(extras_of(t), "bytes",
                 input_reads(&t->c) * total_bytes(&t->want, false) + total_bytes(&t->want, true));
 }
 
 void time_briefly(trial *t) {
     if (total_bytes(&t->want, false) < BRIEF_FROM_BYTES)
         return;
-    const backend *b = &t->by->under_test;
+    const backend *b = t->by->under_test;
     qc_call call = bind_call(&t->c, &t->staged.set);
     size_t repeats = b->api.time ? BRIEF_REPEATS : 1;
     workload load = {b, (const qc_call *[]){&call}, 1, 1};
     double seconds;
     qc_error error;
-    if (accept_status(t->result, time_repeated(&load, repeats, &seconds, 1, &error), &error))
+    if (accept_status(&t->result, time_repeated(&load, repeats, &seconds, 1, &error), &error))
         record_timing(t, seconds / (double)repeats);
 }

@@ -2,7 +2,7 @@
 #ifndef TIMING_H
 #define TIMING_H
 
-#include "trial/trial.h"
+#include "worker/worker.h"
 
 typedef struct timing {
     double median; /* seconds for one unit of work */
@@ -19,7 +19,7 @@ typedef struct workload {
 /* Gives a timing for each workload. On the host's clock they take turns, so that a busy machine slows all alike. */
 qc_status measure(const workload *loads, size_t count, timing *measured, qc_error *error);
 
-/* How many times the op must read its input: twice if it needs the whole tensor's amax first. */
+/* How many times the op must read its input. */
 int input_reads(const test_case *c);
 
 /* Adds `seconds` and `bytes` to the result. */

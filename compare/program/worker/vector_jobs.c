@@ -1,10 +1,9 @@
 /* The jobs that start from a file: judging a vector file, and applying a case to a user's tensor. */
+#include "cases/op.h"
 #include "explain/explain.h"
 #include "files/source.h"
 #include "files/vector.h"
-#include "judge/format_error.h"
-#include "ops/product.h"
-#include "trial/trial.h"
+#include "worker/worker.h"
 
 static void send_bad_input(const qc_error *error) {
     json_t *message = json_object();
@@ -13,41 +12,30 @@ static void send_bad_input(const qc_error *error) {
 }
 
 /* Leaves the backend's outputs in `got`. The trial borrows the file's inputs. */
-static bool compute_outputs(trial *t, const worker *by, vector *file) {
-    if (!trial_begin(t, by, &file->c))
+static bool compute_outputs(trial *t, const worker *w, const vector *file) {
+    if (!trial_begin(t, &w->trials, &file->c))
         return false;
-    for (size_t i = 0; i < file->set.count; i++)
-        if (!file->set.items[i].is_output)
-            t->want.items[i].tensor.data = file->set.items[i].tensor.data;
+    trial_borrow_inputs(t, &file->set);
     qc_error error;
-    if (!accept_status(t->result, fork_outputs(&t->want, &t->got, &error) ? QC_OK : QC_FAILED, &error))
+    if (!accept_step(&t->result, fork_outputs(&t->want, &t->got, &error), &error))
         return false;
-    if (same(by->under_test.api.name, "reference") && by->under_test.built_in && is_too_slow_for_scalar(&t->c))
-        return accept_status(t->result, consult_oracle(ORACLE_FAST, &t->c, &t->got, &error) ? QC_OK : QC_FAILED,
-                             &error);
+    if (w->under_test.built_in && !is_fast_path(&w->under_test) && is_too_slow_for_scalar(&t->c))
+        return accept_step(&t->result, consult_oracle(t->judging.oracle, &t->c, &t->got, &error), &error);
     return trial_execute(t, poisons[0]);
 }
 
-static json_t *finish_with_file(trial *t, vector *file) {
-    for (size_t i = 0; i < t->want.count; i++)
-        if (!t->want.items[i].is_output)
-            t->want.items[i].tensor.data = NULL;
-    vector_free(file);
-    return trial_end(t);
-}
-
 /* Takes the result. Our own backends refuse a valid case only for its size, and then the file is at fault. */
-static void send_file_result(const worker *w, json_t *result) {
-    if (!w->under_test.built_in || (verdict_of(result) != UNSUPPORTED && verdict_of(result) != ERROR)) {
-        send_message(result);
+static void send_file_result(const worker *w, qc_result result) {
+    if (!w->under_test.built_in || (result.verdict != UNSUPPORTED && result.verdict != ERROR)) {
+        send_result(w, result);
         return;
     }
     char *path = get_path(w->request, "file");
     qc_error error;
-    set_error(&error, "%s: %s", path, get_string(result, "reason"));
+    set_error(&error, "%s: %s", path, result.reason);
     send_bad_input(&error);
     free(path);
-    json_decref(result);
+    free_result(&result);
 }
 
 static bool load_source(const json_t *source, vector *loaded, qc_error *error) {
@@ -59,9 +47,25 @@ static bool load_source(const json_t *source, vector *loaded, qc_error *error) {
     return read;
 }
 
-static void explain_if_wrong(const test_case *c, const vector *file, json_t *result) {
-    if (verdict_of(result) == WRONG && get_integer(result, "mismatches"))
-        explain_outputs(c, &file->set, LENIENT, &(observations){0}, false, result);
+static qc_result judge_by_cpu(const worker *w, vector *file) {
+    qc_result result = blank_result();
+    qc_error error;
+    result.id = case_id(&file->c);
+    accept_step(&result, judge_stored_outputs(&file->c, &file->set, w->under_test.built_in, &result, &error),
+                &error);
+    return result;
+}
+
+/* Any other backend stands in for the reference, and must give the file's own bits. */
+static qc_result compare_with_backend(const worker *w, vector *file) {
+    trial t;
+    if (compute_outputs(&t, w, file)) {
+        judgement j = {&t.c, &file->set, &t.got, LENIENT, .is_solved = true, .result = &t.result};
+        note_compared(&j);
+        judge_exactly(&j, &(qc_error){0});
+    }
+    file->c = t.c;
+    return trial_end(&t);
 }
 
 void serve_check(worker *w, const json_t *request) {
@@ -71,24 +75,11 @@ void serve_check(worker *w, const json_t *request) {
         send_bad_input(&error);
         return;
     }
-    if (file.c.op->is_product && !case_has(&file.c, "activation"))
-        file.c.arithmetic.approximate = has_activation(&file.c);
-    if (w->under_test.built_in)
-        tighten_for_erf(&file.c, &file.set);
-    if (w->under_test.built_in && choose_judge(&file.c, false) == JUDGE_BOUNDED) {
-        json_t *result = new_result(w, &file.c);
-        bool judged = apply_judge(JUDGE_BOUNDED, &file.c, NULL, &file.set, LENIENT, result, &error);
-        accept_status(result, judged ? QC_OK : QC_FAILED, &error);
-        explain_if_wrong(&file.c, &file, result);
-        vector_free(&file);
-        send_file_result(w, result);
-        return;
-    }
-    trial t;
-    if (compute_outputs(&t, w, &file))
-        apply_judge(JUDGE_EXACT, &t.c, &t.got, &file.set, LENIENT, t.result, &error);
-    explain_if_wrong(&t.c, &file, t.result);
-    send_file_result(w, finish_with_file(&t, &file));
+    qc_result result = w->under_test.built_in ? judge_by_cpu(w, &file) : compare_with_backend(w, &file);
+    if (result.verdict == WRONG && result.mismatches)
+        explain_outputs(&file.c, &file.set, LENIENT, &(observations){0}, false, &result);
+    vector_free(&file);
+    send_file_result(w, result);
 }
 
 /* Leaves the file with one tensor, under the name of the op's first input. A vector file stays as it is. */
@@ -146,15 +137,17 @@ void serve_apply(worker *w, const json_t *request) {
         char *out = get_path(request, "out");
         char *source = format_string("quantcheck apply, by the backend '%s'", w->under_test.api.name);
         saved = vector_save(out, &t.c, &t.got, source, &error);
-        record_format_error(&t.c, &t.got, t.result);
+        if (t.c.op->measure_error)
+            t.c.op->measure_error(&t.c, &t.got, &t.result);
         free(source);
         free(out);
     }
-    json_t *result = finish_with_file(&t, &file);
+    qc_result result = trial_end(&t);
+    vector_free(&file);
     if (saved) {
         send_file_result(w, result);
         return;
     }
-    json_decref(result);
+    free_result(&result);
     send_bad_input(&error);
 }

@@ -8,6 +8,11 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "files/result_json.h"
+#include "system/process.h"
+#include "worker/modules.h"
+#include "worker/timing.h"
+
 static void send_line(const char *line) {
     if (dprintf(WORKER_DESCRIPTOR, "%s", line) < 0)
         _Exit(EXIT_BAD_USAGE);
@@ -20,28 +25,28 @@ void send_message(json_t *message) {
     json_decref(message);
 }
 
-void watch_backend(bool watching) {
-    send_line(watching ? WATCH_ON "\n" : WATCH_OFF "\n");
+/* The supervisor's clock runs only while the backend has control, so a slow oracle is never a timeout. */
+static void watch_backend(bool has_control) {
+    send_line(has_control ? WATCH_ON "\n" : WATCH_OFF "\n");
 }
 
-json_t *new_result(const worker *w, const test_case *c) {
-    json_t *result = json_object();
-    char *id = case_id(c);
-    put_string(result, "case", id);
-    put_string(result, "backend", w->under_test.api.name);
-    set_verdict(result, PASS, NULL);
-    free(id);
-    return result;
+void send_result(const worker *w, qc_result result) {
+    json_t *message = result_to_json(&result, w->under_test.api.name);
+    json_object_update(message, w->extras);
+    json_object_clear(w->extras);
+    free_result(&result);
+    send_message(message);
 }
 
-bool accept_status(json_t *result, qc_status status, const qc_error *error) {
-    if (status != QC_OK) {
-        /* A backend may have left its message without an end. */
-        char *reason = format_string("%.*s", (int)sizeof error->message - 1, error->message);
-        set_verdict(result, status == QC_UNSUPPORTED ? UNSUPPORTED : ERROR, reason);
-        free(reason);
-    }
-    return status == QC_OK;
+bool requested_case(const worker *w, const char *id, test_case *c) {
+    qc_error error;
+    if (case_from_id(id, c, &error))
+        return true;
+    qc_result result = blank_result();
+    result.id = must_copy(id);
+    accept_status(&result, QC_INVALID, &error);
+    send_result(w, result);
+    return false;
 }
 
 static json_t *receive(FILE *from) {
@@ -63,9 +68,8 @@ static bool greet(worker *w) {
     json_t *hello = json_object();
     backend *b = &w->under_test;
     char *name = get_path(w->settings, "backend");
-    watch_backend(true);
-    qc_status status = backend_open(name, (int)get_integer(w->settings, "device"), b, &error);
-    watch_backend(false);
+    b->watch = watch_backend;
+    qc_status status = open_named_backend(name, (int)get_integer(w->settings, "device"), b, &error);
     free(name);
     char *input = get_path(w->settings, "input");
     if (status == QC_OK && *input && !tensor_file_open(input, &w->input, &error))
@@ -94,6 +98,14 @@ static void serve_request(worker *w, const json_t *request) {
                 {"check", serve_check},   {"apply", serve_apply}, {"survey", serve_survey},
                 {"export", serve_export}, {"probe", serve_probe}};
     w->request = request;
+    w->trials = (tester){.under_test = &w->under_test,
+                         .least_runs = get_integer(request, "repeat"),
+                         .least_seconds = get_number(request, "soak_seconds"),
+                         .verdict_only = get_integer(request, "verdict_only"),
+                         .read_input = read_model_tensor,
+                         .on_wrong = save_failure,
+                         .on_pass = time_briefly,
+                         .context = w};
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (same(jobs[i].name, get_string(request, "job")))
             jobs[i].serve(w, request);
@@ -118,13 +130,14 @@ int serve(void) {
     mallopt(M_MMAP_MAX, 0);
     mallopt(M_TRIM_THRESHOLD, INT32_MAX);
 
-    worker w = {.settings = settings, .input.descriptor = -1};
+    worker w = {.settings = settings, .input.descriptor = -1, .extras = json_object()};
     if (greet(&w)) {
         for (json_t *request; (request = receive(from)); json_decref(request))
             serve_request(&w, request);
         backend_close(&w.under_test);
     }
     tensor_file_close(&w.input);
+    json_decref(w.extras);
     json_decref(settings);
     fclose(from);
     return EXIT_PASSED;

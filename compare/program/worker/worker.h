@@ -4,8 +4,7 @@
 
 #include "files/results.h"
 #include "files/tensor_file.h"
-#include "ops/operands.h"
-#include "trial/backend.h"
+#include "trial/trial.h"
 
 /* The socket that a worker inherits. Each message is one line. */
 #define WORKER_DESCRIPTOR 3
@@ -17,18 +16,26 @@ typedef struct worker {
     const json_t *settings; /* as the supervisor sent them */
     tensor_file input;      /* open if the settings name one */
     const json_t *request;  /* the one being served */
+    tester trials;          /* as that request wants them */
+    json_t *extras;         /* what the program adds to the next result: timings, and where a failure was saved */
 } worker;
 
 /* Takes the message. */
 void send_message(json_t *message);
 
-/* The supervisor's clock runs only while the backend has control, so a slow oracle is never a timeout. */
-void watch_backend(bool watching);
+/* Takes the result. */
+void send_result(const worker *w, qc_result result);
 
-json_t *new_result(const worker *w, const test_case *c);
+/* Parses the id of a request. If that fails, it sends the error as a result. */
+bool requested_case(const worker *w, const char *id, test_case *c);
 
-/* Records a status other than QC_OK as the result's verdict, and returns whether it was QC_OK. */
-bool accept_status(json_t *result, qc_status status, const qc_error *error);
+static inline json_t *extras_of(const trial *t) {
+    return ((const worker *)t->by->context)->extras;
+}
+
+/* Hooks of a worker's trials. */
+bool read_model_tensor(const tester *by, const test_case *c, const operand *into, qc_error *error);
+void save_failure(const trial *t);
 
 /* The jobs of a worker. Each sends its results. */
 void serve_run(worker *w, const json_t *request);

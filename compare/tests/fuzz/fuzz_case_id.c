@@ -1,6 +1,6 @@
 /* An id that is accepted prints as one that means the same, and the reference runs its case. */
+#include "cases/op.h"
 #include "fuzzing.h"
-#include "ops/product.h"
 
 #define MOST_BYTES 16384
 #define MOST_PRODUCTS 20000
@@ -10,12 +10,12 @@ static void run_case(const test_case *c) {
     qc_error error;
     REQUIRE(describe_operands(c, &set, &error));
     if (!check_memory(&set, &error) || total_bytes(&set, false) + total_bytes(&set, true) > MOST_BYTES ||
-        same(c->pattern, "file") || (c->op->is_product && count_products(c) > MOST_PRODUCTS))
+        same(c->pattern, "file") || case_products(c) > MOST_PRODUCTS)
         return;
     REQUIRE(allocate_operands(&set, false, &error) && allocate_operands(&set, true, &error));
     qc_call call = bind_call(c, &set);
     if (c->op->generate(c, &set, &error))
-        REQUIRE(qc_run(&call, &error) == QC_OK || (c->op->is_product && !c->arithmetic.model));
+        REQUIRE(qc_run(&call, &error) == QC_OK || (call.arithmetic && !call.arithmetic->model));
     free_operands(&set, false);
     free_operands(&set, true);
 }

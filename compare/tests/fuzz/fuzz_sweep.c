@@ -1,5 +1,5 @@
 /* Every id that a sweep file gives is valid. */
-#include "cases/sweep.h"
+#include "cli/selection.h"
 #include "fuzzing.h"
 
 void fuzz(const char *input, size_t size) {

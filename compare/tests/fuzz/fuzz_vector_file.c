@@ -1,24 +1,25 @@
 /* A safetensors file, as `check` and `explain` take it. */
+#include "cases/op.h"
 #include "explain/explain.h"
+#include "files/vector.h"
 #include "fuzzing.h"
 #include "judge/judge.h"
-#include "ops/product.h"
 
 #define MOST_JUDGED_PRODUCTS 20000
 #define MOST_EXPLAINED_PRODUCTS 256
 #define MOST_EXPLAINED_BYTES 512
 
 static void judge_vector(vector *v) {
-    double products = v->c.op->is_product ? count_products(&v->c) : 0;
+    double products = case_products(&v->c);
     if (products > MOST_JUDGED_PRODUCTS)
         return;
-    json_t *result = json_object();
+    qc_result result = blank_result();
     qc_error error;
-    REQUIRE(judge_stored_outputs(&v->c, &v->set, result, &error));
-    if (get_integer(result, "mismatches") && products <= MOST_EXPLAINED_PRODUCTS &&
+    REQUIRE(judge_stored_outputs(&v->c, &v->set, NULL, &result, &error));
+    if (result.mismatches && products <= MOST_EXPLAINED_PRODUCTS &&
         total_bytes(&v->set, false) + total_bytes(&v->set, true) <= MOST_EXPLAINED_BYTES)
-        explain_outputs(&v->c, &v->set, LENIENT, &(observations){0}, true, result);
-    json_decref(result);
+        explain_outputs(&v->c, &v->set, LENIENT, &(observations){0}, true, &result);
+    free_result(&result);
 }
 
 void fuzz(const char *input, size_t size) {

@@ -2,9 +2,9 @@
 #include <ctype.h>
 
 #include "cases/keys.h"
+#include "cases/op.h"
 #include "fuzzing.h"
 #include "inputs/random.h"
-#include "ops/op.h"
 
 size_t LLVMFuzzerMutate(uint8_t *data, size_t size, size_t max_size);
 size_t LLVMFuzzerCustomMutator(uint8_t *data, size_t size, size_t max_size, unsigned seed);
@@ -30,9 +30,11 @@ static size_t write_number(const char *at, uint32_t *state, text *to) {
 static void write_pair(uint32_t *state, text *to) {
     const op *o = NULL;
     const key *k = NULL;
-    while (!o || !k || !op_has_key(o, k->name)) {
+    while (!k) {
+        size_t skipped = pick(state, 128);
         o = op_at(pick(state, 32));
-        k = key_at(pick(state, 128));
+        for (key_walk w = {o}; o && !k && next_key(&w);)
+            k = skipped-- == 0 ? w.key : NULL;
     }
     strings values = key_values(k, o);
     text_printf(to, "%s=%s,", k->name,

@@ -1,0 +1,40 @@
+/* The public functions on sweeps. */
+#include "cases/sweep.h"
+
+#include "api/entry.h"
+
+static void add_seed(test_case *c, void *context) {
+    shift_seed(c, ((const request *)context)->options.seed);
+}
+
+static bool keep_id(const test_case *c, void *context, qc_error *error) {
+    request *r = context;
+    strings_take(&r->ids, case_id(c));
+    return (int64_t)r->ids.count <= most_cases() ||
+           FAIL(error, "the sweep has more than %" PRId64 " cases", most_cases());
+}
+
+static bool list_ids(request *r, qc_error *error) {
+    sweep s = {{.shapes = r->options.shapes, .adjust = add_seed, .accept = keep_id, .context = r}};
+    bool listed = sweep_begin(&s, error) && sweep_text(&s, "the sweep", r->id, error) &&
+                  (r->ids.count > 0 || FAIL(error, "the sweep holds no case"));
+    sweep_end(&s);
+    if (listed)
+        strings_drop_repeats(&r->ids);
+    else
+        strings_free(&r->ids);
+    return listed;
+}
+
+qc_status qc_sweep(const char *lines, const qc_options *options, qc_lines *ids, qc_error *error) {
+    request r = {.id = lines};
+    qc_status status = serve(&r, options, lines && ids, list_ids, error);
+    if (ids)
+        *ids = status == QC_OK ? r.ids : (strings){0};
+    return status;
+}
+
+void qc_lines_free(qc_lines *lines) {
+    if (lines)
+        strings_free(lines);
+}

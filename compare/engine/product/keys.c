@@ -1,0 +1,66 @@
+/* The keys of a product: its operands' formats, its epilogue, and its arithmetic. */
+#include "product/product.h"
+
+#define FIELD(member) SETTINGS_FIELD(product, member)
+#define ARITHMETIC .is_arithmetic = true
+
+static const char *factor_name(const op *unused, size_t index) {
+    (void)unused;
+    return format_name(index, QC_USE_FACTOR);
+}
+
+static const char *bias_name(const op *unused, size_t index) {
+    (void)unused;
+    return format_name(index, QC_USE_INPUT);
+}
+
+static const char *model_name(const op *unused, size_t index) {
+    (void)unused;
+    return qc_model_at(index) ? qc_model_at(index)->name : NULL;
+}
+
+static bool has_inner_scales(const test_case *c) {
+    return qc_scaling_traits_of(product_of(c)->gemm.scaling)->is_microscaled;
+}
+
+// clang-format off
+static const key keys[] = {
+    {"a", &name_kind, FIELD(a), "the format of A", .name_at = factor_name, .always_shown = true},
+    {"b", &name_kind, FIELD(b), "the format of B", .name_at = factor_name, .always_shown = true},
+    {"scaling", &choice_kind, FIELD(gemm.scaling), "of a GEMM's products",
+     NAMES("none", "tensor", "row", "block128", "mx", "nvfp4", "mx-weights"), .always_shown = true},
+    {"epilogue", &choice_kind, FIELD(gemm.epilogue), "what follows the sum",
+     NAMES("none", "bias", "residual", "bias-residual", "bias-gelu", "swiglu")},
+    {"bias_type", &name_kind, FIELD(bias_type), "the format of the bias", .name_at = bias_name,
+     .applies = has_bias, .needs = "an epilogue with a bias"},
+    {"in_place", &choice_kind, FIELD(gemm.in_place), "whether the output overwrites the residual", NAMES("0", "1"),
+     .applies = has_residual, .needs = "an epilogue with a residual"},
+    {"model", &name_kind, FIELD(arithmetic.model), "the accumulator", .name_at = model_name, ARITHMETIC},
+    {"L", &int32_kind, FIELD(arithmetic.block_length), "the products in one fused block", ARITHMETIC},
+    {"F", &int32_kind, FIELD(arithmetic.fraction_bits), "the fraction bits that each term keeps", ARITHMETIC},
+    {"P", &int32_kind, FIELD(arithmetic.result_bits), "the fraction bits that a block's sum keeps", ARITHMETIC},
+    {"scale_at", &choice_kind, FIELD(arithmetic.scale_at), "where block scales come in",
+     NAMES("products", "inputs", "chains"), .applies = has_inner_scales, .needs = "MX or NVFP4 scaling", ARITHMETIC},
+    {"promote", &count_kind, FIELD(arithmetic.promote), "the elements in one chain; 0 for all", ARITHMETIC},
+    {"split", &count_kind, FIELD(arithmetic.split), "the length of the runs that K is cut into", ARITHMETIC},
+    {"lanes", &count_kind, FIELD(arithmetic.lanes), "how many sums take the runs in turn", ARITHMETIC},
+    {"reduce", &choice_kind, FIELD(arithmetic.reduce), "how those sums are added", NAMES("serial", "tree"), ARITHMETIC},
+    {"alpha", &choice_kind, FIELD(arithmetic.alpha), "how tensor and row scales are applied",
+     NAMES("product", "a-first", "b-first"), ARITHMETIC},
+    {"chain_scale", &choice_kind, FIELD(arithmetic.chain_scale), "how a chain meets its two block scales",
+     NAMES("product", "a-first", "b-first"), ARITHMETIC},
+    {"addends", &choice_kind, FIELD(arithmetic.addends), "the order of bias and residual",
+     NAMES("bias-first", "residual-first", "summed", "rounded", "each-rounded"), ARITHMETIC},
+    {"fused", &choice_kind, FIELD(arithmetic.fused), "whether scale and addend go in one fma", NAMES("0", "1"), ARITHMETIC},
+    {"activation", &choice_kind, FIELD(arithmetic.approximate), "whether GELU or SiLU is the reference's own",
+     NAMES("exact", "approximate"), .applies = has_activation, .needs = "GELU or SwiGLU", ARITHMETIC},
+    {"order", &choice_kind, FIELD(arithmetic.unexplained), "whether the keys describe the order of the sums",
+     NAMES("known", "unexplained"), ARITHMETIC},
+    {"partials", &choice_kind, FIELD(arithmetic.narrow_partials), "what an unknown order may hold split-K's sums in",
+     NAMES("f32", "out"), ARITHMETIC},
+    {"variant", &variant_kind, FIELD(gemm.variant), "the backend's kernel to use"},
+    {"sm_margin", &count_kind, FIELD(gemm.sm_margin), "how many multiprocessors to leave free"},
+};
+// clang-format on
+
+const key_table product_keys = {keys, COUNT_OF(keys)};

@@ -1,0 +1,117 @@
+/* The keys of a recipe. */
+#include "quantizer/quantizer.h"
+
+#define DETERMINISTIC "nearest-even", "nearest-away", "nearest-zero", "toward-zero", "up", "down"
+
+static const char *recipe_name(const op *unused, size_t index) {
+    (void)unused;
+    return qc_recipe_at(index) ? qc_recipe_at(index)->recipe.name : NULL;
+}
+
+static const char *element_name(const op *o, size_t index) {
+    return format_name(index, o->element_uses);
+}
+
+static bool is_dynamic(const test_case *c) {
+    return c->recipe.method != QC_METHOD_GIVEN;
+}
+
+static bool divides_amax(const test_case *c) {
+    return is_dynamic(c) && c->recipe.method != QC_METHOD_RULE;
+}
+
+static bool uses_rule(const test_case *c) {
+    return c->recipe.method == QC_METHOD_RULE;
+}
+
+static bool uses_quotient(const test_case *c) {
+    return c->recipe.method == QC_METHOD_QUOTIENT;
+}
+
+static bool uses_inverse(const test_case *c) {
+    return c->recipe.method == QC_METHOD_INVERSE;
+}
+
+static bool uses_f32_scales(const test_case *c) {
+    return uses_quotient(c) || uses_inverse(c);
+}
+
+static bool uses_e4m3_scales(const test_case *c) {
+    return qc_method_traits_of(c->recipe.method)->two_level;
+}
+
+static bool floors_scales(const test_case *c) {
+    return uses_quotient(c) || uses_e4m3_scales(c);
+}
+
+static bool is_delayed(const test_case *c) {
+    return c->recipe.method == QC_METHOD_DELAYED;
+}
+
+static bool take_recipe(test_case *c, qc_error *error) {
+    (void)error;
+    c->recipe = *qc_recipe_find(c->recipe.name);
+    return true;
+}
+
+#define DYNAMIC .applies = is_dynamic, .needs = "scales that come from the data"
+#define RULE .applies = uses_rule, .needs = "E8M0 scales"
+#define E4M3 .applies = uses_e4m3_scales, .needs = "E4M3 scales"
+#define DELAYED .applies = is_delayed, .needs = "delayed scaling"
+
+// clang-format off
+static const key keys[] = {
+    {"recipe", &name_kind, CASE_FIELD(recipe.name), "the defaults of every other key", .name_at = recipe_name,
+     .set_defaults = take_recipe, .always_shown = true},
+    {"element", &name_kind, CASE_FIELD(recipe.element), "the format of the codes", .name_at = element_name,
+     .always_shown = true},
+    {"method", &choice_kind, CASE_FIELD(recipe.method), "how an amax becomes a scale",
+     NAMES("given", "quotient", "inverse", "delayed", "rule", "nv-te", "nv-torchao", "nv-aiter", "nv-flashinfer")},
+    {"rule", &choice_kind, CASE_FIELD(recipe.rule), "how an E8M0 scale is chosen",
+     NAMES("floor", "ceil", "even", "rceil", "aiter", "up", "down"), RULE},
+    {"block", &block_kind, CASE_FIELD(recipe), "the elements that share a scale"},
+    {"pow2", &choice_kind, CASE_FIELD(recipe.pow2), "whether f32 scales are powers of two", NAMES("0", "1"),
+     .applies = uses_f32_scales, .needs = "dynamic f32 scales"},
+    {"global", &choice_kind, CASE_FIELD(recipe.global), "the second level of scaling",
+     NAMES("none", "dynamic", "given", "divisor"), E4M3},
+    {"rounding", &choice_kind, CASE_FIELD(recipe.rounding), "of elements", NAMES(DETERMINISTIC, "stochastic", "c-cast")},
+    {"overflow", &choice_kind, CASE_FIELD(recipe.overflow), "of elements", NAMES("saturate", "nonfinite")},
+    {"scale_rounding", &choice_kind, CASE_FIELD(recipe.scale_rounding), "of E4M3 scales", NAMES(DETERMINISTIC), E4M3},
+    {"nan", &choice_kind, CASE_FIELD(recipe.nan), "what a NaN does to an amax", NAMES("propagate", "skip"), DYNAMIC},
+    {"scale_order", &choice_kind, CASE_FIELD(recipe.scale_order), "how amax and limit are divided",
+     NAMES("reciprocal", "divide"), .applies = divides_amax, .needs = "dynamic f32 or E4M3 scales"},
+    {"element_order", &choice_kind, CASE_FIELD(recipe.element_order), "how an element is divided by its scale",
+     NAMES("reciprocal", "divide")},
+    {"limit", &float_kind, CASE_FIELD(recipe.limit), "the value that amax maps to; 0 is the element's largest", DYNAMIC},
+    {"amax_floor", &float_kind, CASE_FIELD(recipe.amax_floor), "the least amax", DYNAMIC},
+    {"scale_floor", &float_kind, CASE_FIELD(recipe.scale_floor), "the least scale", .applies = floors_scales,
+     .needs = "method=quotient or E4M3 scales"},
+    {"zero_scale", &float_kind, CASE_FIELD(recipe.zero_scale), "the scale of an all-zero block; 0 for no special case",
+     .applies = uses_quotient, .needs = "method=quotient"},
+    {"cap", &choice_kind, CASE_FIELD(recipe.cap_at_input), "whose largest value replaces an infinite multiplier",
+     NAMES("f32", "input"), .applies = uses_inverse, .needs = "method=inverse"},
+    {"carry", &choice_kind, CASE_FIELD(recipe.carry_nan), "what rule even stores when a finite amax rounds to 2^128",
+     NAMES("finite", "nan"), RULE},
+    {"steps", &count_kind, CASE_FIELD(recipe.steps), "how many tensors the rows hold, one for each step", DELAYED},
+    {"history", &count_kind, CASE_FIELD(recipe.history), "how many amaxes are kept", DELAYED},
+    {"margin", &int32_kind, CASE_FIELD(recipe.margin), "binades of headroom", DELAYED},
+    {"amax", &choice_kind, CASE_FIELD(recipe.most_recent), "which amax of the history is used",
+     NAMES("max", "most_recent"), DELAYED},
+};
+// clang-format on
+
+/* Backends always get the rowwise form of a block, so block=32x1 becomes block=1x32,direction=columnwise. */
+static bool turn_column_block(test_case *c, qc_error *error) {
+    (void)error;
+    qc_recipe *recipe = &c->recipe;
+    if (recipe->block_cols != 1 || recipe->block_rows == 1)
+        return true;
+    recipe->block_cols = recipe->block_rows;
+    recipe->block_rows = 1;
+    if (recipe->direction == QC_ROWWISE)
+        recipe->direction = QC_COLUMNWISE;
+    case_mark(c, "direction", true);
+    return true;
+}
+
+const key_table recipe_keys = {keys, COUNT_OF(keys), turn_column_block};
