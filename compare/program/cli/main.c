@@ -1,15 +1,11 @@
-#include <omp.h>
 #include <signal.h>
-#include <sys/resource.h>
 
 #include "cli/options.h"
 #include "cli/run_folder.h"
+#include "system/threads.h"
 #include "version.h"
 #include "worker/keeper.h"
 #include "worker/worker.h"
-
-#define MOST_THREADS 4096
-#define ADDRESSES_A_THREAD (UINT64_C(256) << 20)
 
 static const command *const commands[] = {
     &run_command,   &bench_command,  &check_command,  &explain_command,  &identify_command,
@@ -41,21 +37,6 @@ static const command *find_command(const char *name, qc_error *error) {
     return NULL;
 }
 
-/* Each thread reserves addresses for a stack and a heap, and OpenMP ends the program if it cannot start one. */
-static int64_t most_threads(void) {
-    struct rlimit limit = {RLIM_INFINITY};
-    getrlimit(RLIMIT_AS, &limit);
-    return max_i64(min_i64((int64_t)(limit.rlim_cur / ADDRESSES_A_THREAD), MOST_THREADS), 1);
-}
-
-/* Workers read the variable, and this process has read it already. */
-static void set_threads(int64_t threads) {
-    char *number = format_string("%" PRId64, threads);
-    setenv("OMP_NUM_THREADS", number, 1);
-    omp_set_num_threads((int)threads);
-    free(number);
-}
-
 static int refuse_usage(const command *cmd, const options *given, const qc_error *mistake) {
     run_folder folder = {0};
     if (cmd->fills_a_run_folder && !given->help)
@@ -82,8 +63,7 @@ static int dispatch(int argc, char **argv) {
     } else if (wants_help || given.help) {
         print_command_help(cmd);
     } else {
-        if (given.threads > 0 || omp_get_max_threads() > most_threads())
-            set_threads(min_i64(given.threads > 0 ? given.threads : omp_get_max_threads(), most_threads()));
+        choose_threads(given.threads);
         status = cmd->run(&given);
     }
     free_options(&given);
@@ -102,6 +82,7 @@ static int run_program(int argc, char **argv) {
         puts("quantcheck " QUANTCHECK_VERSION " (" QUANTCHECK_COMMIT ")");
         return EXIT_PASSED;
     }
+    restart_with_short_spins(argv);
     /* A limit on file size then shows as a failed write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);
     setvbuf(stdout, NULL, _IOLBF, 0);
