@@ -3,71 +3,32 @@
 
 #include "accuracy/summary.h"
 
-#define WORST_SHOWN 3
+static void add_figures(const summary *s, const recipe_summary *r, text *to) {
+    text_printf(to, "%s: ", r->name);
+    add_decibels(to, r->quality);
+    text_add(to, " dB");
+    if (s->ranked_by == REAL_ACTIVATIONS) {
+        text_add(to, ", and ");
+        add_decibels(to, r->worst);
+        text_add(to, " dB in its worst layer,");
+    }
+    text_printf(to, " for %.2f bits an element.", r->bits);
+}
 
 static void state_best(const summary *s, int width, strings *to) {
-    const recipe_summary *best = best_at_width(s, width, true);
+    const recipe_summary *best = best_at_width(s, width);
     if (!best)
         return;
     text words = {0};
-    text_printf(&words, "At %d bits the best recipe is %s: ", width, best->name);
-    add_decibels(&words, best->sqnr);
-    text_printf(&words, " dB for %.2f bits an element.", best->bits);
+    text_printf(&words, "At %d bits the best recipe is ", width);
+    add_figures(s, best, &words);
     /* The runner-up is of another kind, not the winner with one key changed. */
-    size_t stem = strcspn(best->name, " ");
-    const recipe_summary *next = NULL;
-    for (size_t i = 0; i < s->recipe_count; i++) {
-        const recipe_summary *r = &s->recipes[i];
-        bool related = strcspn(r->name, " ") == stem && strncmp(r->name, best->name, stem) == 0;
-        if (r->width == width && !related && (!next || r->sqnr > next->sqnr))
-            next = r;
-    }
+    const recipe_summary *next = best_recipe(s, (recipe_filter){width, .unlike = best->name});
     if (next) {
-        text_printf(&words, " The best of another kind is %s: ", next->name);
-        add_decibels(&words, next->sqnr);
-        text_printf(&words, " dB for %.2f bits.", next->bits);
+        text_add(&words, " The best of another kind is ");
+        add_figures(s, next, &words);
     }
     strings_take(to, text_release(&words));
-}
-
-typedef struct ranked {
-    double sqnr;
-    size_t index;
-} ranked;
-
-static int compare_ranked(const void *a, const void *b) {
-    const ranked *first = a;
-    const ranked *second = b;
-    return first->sqnr != second->sqnr ? (first->sqnr > second->sqnr) - (first->sqnr < second->sqnr)
-                                       : (first->index > second->index) - (first->index < second->index);
-}
-
-/* With a NULL recipe the results hold their own error, as quantized weights do. */
-static void state_worst(const json_t *among, const recipe_summary *recipe, strings *to) {
-    ranked *order = must_allocate(json_array_size(among), sizeof *order);
-    size_t count = 0;
-    for (size_t i = 0; i < json_array_size(among); i++) {
-        const json_t *result = json_array_get(among, i);
-        order[count] = (ranked){get_sqnr(recipe ? errors_of(result, recipe) : result), i};
-        count += isnan(order[count].sqnr) ? 0 : 1;
-    }
-    qsort(order, count, sizeof *order, compare_ranked);
-    if (count > 1 || (count == 1 && !recipe)) {
-        text words = {0};
-        text_printf(&words, "%s%s these suffer most:", recipe ? "Under " : "Against the originals",
-                    recipe ? recipe->name : "");
-        for (size_t i = 0; i < WORST_SHOWN && i < (count + 1) / 2; i++) {
-            text_printf(&words, "%s %s (", i ? "," : "",
-                        get_string(json_array_get(among, order[i].index), "tensor"));
-            add_decibels(&words, order[i].sqnr);
-            text_add(&words, " dB)");
-        }
-        text_add(&words, ". The median is ");
-        add_decibels(&words, order[count / 2].sqnr);
-        text_add(&words, " dB.");
-        strings_take(to, text_release(&words));
-    }
-    free(order);
 }
 
 static void state_layers(const summary *s, strings *to) {
@@ -98,17 +59,19 @@ static void state_nonfinite(const summary *s, strings *to) {
 
 strings state_findings(const summary *s) {
     strings findings = {0};
+    if (*get_string(s->run->header, "missing_shards"))
+        strings_take(&findings, format_string("%s.", get_string(s->run->header, "missing_shards")));
     if (json_array_size(s->quantized)) {
         state_checkpoint(s, &findings);
-        state_worst(s->quantized, NULL, &findings);
+        state_outliers(s, NULL, &findings);
     }
     if (json_array_size(s->quantized) && s->recipe_count)
         strings_add(&findings, "What follows is about the tensors that are not quantized.");
     for (int width = 1; width <= WIDEST_ELEMENT; width++)
         state_best(s, width, &findings);
     for (int width = 1; width <= WIDEST_ELEMENT; width++)
-        if (best_at_width(s, width, true))
-            state_worst(s->layers, best_at_width(s, width, true), &findings);
+        if (best_at_width(s, width))
+            state_outliers(s, best_at_width(s, width), &findings);
     state_layers(s, &findings);
     state_nonfinite(s, &findings);
     return findings;

@@ -39,14 +39,14 @@ static int compare_columns(const void *a, const void *b) {
 }
 
 /* A cell that stands for several layers shows the worst. */
-static void add_cells(const column *columns, size_t count, size_t each, const recipe_summary *r, int row,
+static void add_cells(const summary *s, const column *columns, size_t count, size_t each, const recipe_summary *r, int row,
                       text *data) {
     for (size_t first = 0; first < count; first += each) {
         double worst = INFINITY;
         for (size_t i = first; i < first + each && i < count; i++)
-            worst = fmin(worst, get_sqnr(errors_of(columns[i].result, r)));
+            worst = fmin(worst, quality_of(s, columns[i].result, r));
         text_printf(data, "%zu\t%d\t%.2f\n", first / each, row,
-                    worst == r->sqnr ? 0 : fmax(fmin(worst - r->sqnr, 99), -99));
+                    worst == r->quality || isnan(r->quality) ? 0 : fmax(fmin(worst - r->quality, 99), -99));
     }
 }
 
@@ -85,20 +85,20 @@ void render_heat_map(const summary *s, text *html) {
         text_printf(&names, "%d\t", rows);
         add_plot_label(&names, s->recipes[i].name);
         text_add(&names, "\n");
-        add_cells(columns, count, each, &s->recipes[i], rows++, &data);
+        add_cells(s, columns, count, each, &s->recipes[i], rows++, &data);
     }
     /* gnuplot draws no image of one row, so a lone recipe gets a second outside the picture. */
     if (rows == 1)
-        add_cells(columns, count, each, s->recipes, 1, &data);
+        add_cells(s, columns, count, each, s->recipes, 1, &data);
     text_printf(&data, "\n\n%s\n\n", text_chars(&names));
     add_kinds(columns, count, each, &data);
 
-    text_add(html, "<h2>Which layers suffer</h2>");
+    text_add(html, "<h2>Layer by layer</h2>");
     add_elementf(
         html, "p",
-        "Each layer's SQNR, against the recipe's figure for the whole. Red is worse. Layers of a kind stand "
+        "The SQNR of each layer's %s, against the recipe's figure for the whole. Red is worse. Layers of a kind stand "
         "together, from the first to the last.%s",
-        each > 1 ? " A cell shows the worst of several layers." : "");
+        s->ranked_by == REAL_ACTIVATIONS ? "output" : "weights", each > 1 ? " A cell shows the worst of several layers." : "");
     char *variables = format_string("rows = %d; cols = %" PRId64, rows, ceil_div((int64_t)count, (int64_t)each));
     add_plot(html, "heat_map", &data, variables, "A heat map of layers against recipes");
     free(variables);

@@ -1,4 +1,4 @@
-/* An accuracy run's page: the findings, what failed, the plots, then the figures. */
+/* An accuracy run's page: the advice and its plot, the findings, what failed, the other plots, then the figures. */
 #include "accuracy/layer.h"
 #include "accuracy/report.h"
 #include "report/describe.h"
@@ -10,16 +10,24 @@
 static void render_opening(const summary *s, text *html) {
     tally counts = tally_results(s->run);
     int64_t missing = missing_results(s->run);
-    bool unsure = missing || counts.passed + counts.failed + counts.known == 0;
+    bool unsure = missing || !tally_judged(&counts);
     text_printf(html, "<header%s>", counts.failed ? " class=bad" : unsure ? " class=unsure" : "");
     add_element(html, "h1",
                 missing         ? "Incomplete"
                 : counts.failed ? "Faults in the checkpoint"
                 : unsure        ? "Nothing was measured"
                                 : "Accuracy");
-    text line = {0};
+    strings advice = missing ? (strings){0} : state_recommendation(s);
+    for (size_t i = 0; i < advice.count; i++)
+        add_element(html, i ? "p" : "p class=advice", advice.items[i]);
+    strings_free(&advice);
     if (missing)
-        text_printf(&line, "The run is incomplete: %" PRId64 " tensors were not measured. ", missing);
+        add_elementf(html, "p", "The run is incomplete: %" PRId64 " tensors were not measured.", missing);
+    text_add(html, "</header>\n");
+}
+
+static void render_findings(const summary *s, text *html) {
+    text line = {0};
     if (s->recipe_count) {
         bool built_in = json_is_true(json_object_get(s->run->header, "built_in"));
         text_printf(&line, "%zu recipes on %zu %s, ", s->recipe_count, json_array_size(s->measured),
@@ -31,13 +39,14 @@ static void render_opening(const summary *s, text *html) {
             &line,
             " elements in all. SQNR is signal over quantization noise: higher is better, and 6 dB is one bit.");
     }
+    text_add(html, "<h2>Findings</h2>");
     add_element(html, "p", text_chars(&line));
     text_free(&line);
     strings findings = state_findings(s);
     text_add(html, "<ul>\n");
     for (size_t i = 0; i < findings.count; i++)
         add_element(html, "li", findings.items[i]);
-    text_add(html, "</ul></header>\n");
+    text_add(html, "</ul>\n");
     strings_free(&findings);
 }
 
@@ -66,11 +75,24 @@ static void render_figures(const summary *s, text *html) {
     add_table(html, tensors_table(s, MOST_ROWS), json_array_size(s->measured), "By tensor");
 }
 
+/* Returns the picture. */
+static text render_choices(const summary *s, text *html) {
+    text picture = render_frontier(s, html);
+    add_table(html, choices_table(s), 0, "Size, quality and hardware of each recipe");
+    add_element(html, "p class=note",
+                "Sizes count every measured tensor as quantized, with its scales. A recipe is native on a GPU whose "
+                "tensor cores multiply its codes as they are. Elsewhere a kernel has to widen them first.");
+    return picture;
+}
+
 bool write_accuracy_reports(const results *run, const char *folder, qc_error *error) {
     summary s = summarise(run);
     text html = {0};
     text picture = {0};
     render_opening(&s, &html);
+    if (s.recipe_count && !json_array_size(s.quantized))
+        picture = render_choices(&s, &html);
+    render_findings(&s, &html);
     render_failures(run, &html);
     render_known_failures(run, &html);
     if (json_array_size(s.quantized)) {
@@ -78,7 +100,8 @@ bool write_accuracy_reports(const results *run, const char *folder, qc_error *er
         add_table(&html, quantized_table(&s, MOST_ROWS), json_array_size(s.quantized), "By weight");
     }
     if (s.recipe_count) {
-        picture = render_frontier(&s, &html);
+        if (json_array_size(s.quantized))
+            picture = render_choices(&s, &html);
         render_heat_map(&s, &html);
         render_variants(&s, &html);
         render_histograms(&s, &html);

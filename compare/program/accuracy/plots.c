@@ -8,12 +8,12 @@
 #define LABEL_ROWS 26.0 /* how many labels fit on the main plot's height */
 #define LINES_IN_PANEL 5
 
-static int compare_by_sqnr(const void *a, const void *b) {
+static int compare_by_quality(const void *a, const void *b) {
     const recipe_summary *first = a;
     const recipe_summary *second = b;
     if (first->width != second->width)
         return first->width - second->width;
-    return first->sqnr != second->sqnr ? (first->sqnr > second->sqnr ? 1 : -1) : strcmp(first->name, second->name);
+    return first->quality != second->quality ? (first->quality > second->quality ? 1 : -1) : strcmp(first->name, second->name);
 }
 
 /* Pushes neighbours apart, both ways, until `gap` lies between them. */
@@ -31,22 +31,22 @@ static void add_width(const summary *s, const recipe_summary *points, size_t cou
     double *heights = must_allocate(count, sizeof *heights);
     double right = 0;
     for (size_t i = 0; i < count; i++) {
-        heights[i] = points[i].sqnr;
+        heights[i] = points[i].quality;
         right = fmax(right, points[i].bits);
     }
     spread_labels(heights, count, gap);
     for (size_t i = 0; i < count; i++) {
-        char *label = format_string("%s, %.1f dB", points[i].name, points[i].sqnr);
+        char *label = format_string("%s, %.1f dB", points[i].name, points[i].quality);
         add_plot_label(data, label);
-        text_printf(data, "\t%.3f\t%.3f\t%.3f\t%.3f\t%d\n", points[i].bits, points[i].sqnr, right + 0.2, heights[i],
-                    points[i].name == best_at_width(s, points[i].width, true)->name);
+        text_printf(data, "\t%.3f\t%.3f\t%.3f\t%.3f\t%d\n", points[i].bits, points[i].quality, right + 0.2, heights[i],
+                    points[i].name == best_at_width(s, points[i].width)->name);
         free(label);
     }
     free(heights);
 }
 
 static bool is_drawn(const summary *s, const recipe_summary *r) {
-    return isfinite(r->sqnr) && r->width >= 1 && (!r->is_variant || r == best_at_width(s, r->width, true));
+    return isfinite(r->quality) && r->width >= 1 && (!r->is_variant || r == best_at_width(s, r->width));
 }
 
 text render_frontier(const summary *s, text *html) {
@@ -57,10 +57,10 @@ text render_frontier(const summary *s, text *html) {
     for (size_t i = 0; i < s->recipe_count; i++)
         if (is_drawn(s, &s->recipes[i])) {
             points[count++] = s->recipes[i];
-            lowest = fmin(lowest, s->recipes[i].sqnr);
-            highest = fmax(highest, s->recipes[i].sqnr);
+            lowest = fmin(lowest, s->recipes[i].quality);
+            highest = fmax(highest, s->recipes[i].quality);
         }
-    qsort(points, count, sizeof *points, compare_by_sqnr);
+    qsort(points, count, sizeof *points, compare_by_quality);
     text data = {0};
     for (size_t first = 0, end = 0; first < count; first = end) {
         while (end < count && points[end].width == points[first].width)
@@ -69,8 +69,11 @@ text render_frontier(const summary *s, text *html) {
     }
     text picture = {0};
     if (count) {
-        text_add(html, "<h2>What the bits buy</h2>");
-        picture = add_and_keep_plot(html, "frontier", &data, "", "SQNR against bits per element, by recipe");
+        text_add(html, "<h2>Quality against size</h2>");
+        char *variables = format_string("megabytes_a_bit = %.9e; of_outputs = %d", s->elements / 8e6,
+                                        s->ranked_by == REAL_ACTIVATIONS);
+        picture = add_and_keep_plot(html, "frontier", &data, variables, "SQNR against size, by recipe");
+        free(variables);
     }
     text_free(&data);
     free(points);

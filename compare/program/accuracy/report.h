@@ -16,7 +16,10 @@ bool write_accuracy_csv(const summary *s, const char *folder, qc_error *error);
 /* For the terminal. `verbose` adds every variant and every tensor. */
 void describe_accuracy(const results *run, bool verbose, text *to);
 
+void add_megabytes(text *to, double megabytes);
+
 /* The caller frees each. They hold at most `most` tensors. */
+table choices_table(const summary *s);
 table recipes_table(const summary *s, bool with_variants);
 table tensors_table(const summary *s, size_t most);
 table quantized_table(const summary *s, size_t most);

@@ -59,6 +59,8 @@ bool study_describe(const study *s, json_t *header, qc_error *error) {
         put_string(member_object(header, "layer"), "activations", s->layer.activations ? "given" : "synthetic");
         free(name);
     }
+    if (s->weights.missing_shards)
+        put_string(header, "missing_shards", s->weights.missing_shards);
     json_object_set_new(header, "built_in", json_boolean(!uses_files(s)));
     return model_stamp(&s->weights, header, error) && model_stamp(&s->originals, header, error) &&
            model_stamp(&s->activations, header, error);

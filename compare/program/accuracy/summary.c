@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#define BITS_IN_A_MEGABYTE 8e6
+
 typedef struct noise_mean {
     double noise, weight;
 } noise_mean;
@@ -20,6 +22,11 @@ static double mean_sqnr(const noise_mean *mean) {
 
 const json_t *errors_of(const json_t *result, const recipe_summary *recipe) {
     return json_object_get(json_object_get(result, "errors"), recipe->name);
+}
+
+double quality_of(const summary *s, const json_t *result, const recipe_summary *recipe) {
+    const json_t *errors = recipe ? errors_of(result, recipe) : result;
+    return get_sqnr(recipe && s->ranked_by == REAL_ACTIVATIONS ? json_object_get(errors, "layer") : errors);
 }
 
 static void gather(const summary *s, recipe_summary *r) {
@@ -45,6 +52,12 @@ static void gather(const summary *s, recipe_summary *r) {
     r->sqnr = mean_sqnr(&tensors);
     r->layer_sqnr = mean_sqnr(&layers);
     r->accumulator_sqnr = mean_sqnr(&accumulators);
+    r->quality = s->ranked_by == REAL_ACTIVATIONS ? r->layer_sqnr : r->sqnr;
+    r->worst = NAN;
+    for (size_t i = 0; i < json_array_size(s->layers); i++)
+        r->worst = fmin(r->worst, quality_of(s, json_array_get(s->layers, i), r));
+    r->megabytes = r->bits * s->elements / BITS_IN_A_MEGABYTE;
+    r->native_on = native_gpus(r->name);
     if (r->sqnr == -INFINITY)
         r->rmse = r->largest = r->bias = NAN;
 }
@@ -59,9 +72,16 @@ summary summarise(const results *run) {
             continue;
         json_array_append(s.measured, result);
         s.elements += get_number(result, "elements");
+        const char *bits = strpbrk(get_string(result, "dtype"), "0123456789");
+        s.megabytes += get_number(result, "elements") * (bits ? (double)strtol(bits, NULL, 10) : 0) / BITS_IN_A_MEGABYTE;
+        if (same(get_string(result, "activations"), "given"))
+            s.ranked_by = REAL_ACTIVATIONS;
         if (strchr(get_string(result, "shape"), 'x'))
             json_array_append(s.layers, result);
     }
+    for (size_t i = json_array_size(s.layers); s.ranked_by == REAL_ACTIVATIONS && i-- > 0;)
+        if (!json_object_get(json_array_get(s.layers, i), "activations"))
+            json_array_remove(s.layers, i);
     if (json_array_size(s.layers) == 0)
         json_array_extend(s.layers, s.measured);
 
@@ -83,18 +103,6 @@ void summary_free(summary *s) {
     json_decref(s->measured);
     json_decref(s->layers);
     json_decref(s->quantized);
-}
-
-const recipe_summary *best_at_width(const summary *s, int width, bool with_variants) {
-    const recipe_summary *best = NULL;
-    for (size_t i = 0; i < s->recipe_count; i++) {
-        const recipe_summary *r = &s->recipes[i];
-        /* A variant has to win by more than the last printed digit. */
-        if (r->width == width && (with_variants || !r->is_variant) &&
-            (!best || r->sqnr > best->sqnr + (r->is_variant ? 0.005 : 0)))
-            best = r;
-    }
-    return best;
 }
 
 void add_decibels(text *to, double sqnr) {

@@ -33,7 +33,7 @@ table recipes_table(const summary *s, bool with_variants) {
         table_headings(&t, has_accumulator ? "#layer dB|#accumulator dB" : "#layer dB");
     for (size_t i = 0; i < s->recipe_count; i++) {
         const recipe_summary *r = &s->recipes[i];
-        if (r->is_variant && !with_variants && r != best_at_width(s, r->width, true))
+        if (r->is_variant && !with_variants && r != best_at_width(s, r->width))
             continue;
         table_text(&t, r->name);
         table_printf(&t, "%.3f", r->bits);
@@ -111,14 +111,22 @@ static void add_table(table t, text *to) {
     table_free(&t);
 }
 
-void describe_accuracy(const results *run, bool verbose, text *to) {
-    summary s = summarise(run);
-    strings findings = state_findings(&s);
-    for (size_t i = 0; i < findings.count; i++) {
+static void add_lines(const strings *lines, text *to) {
+    for (size_t i = 0; i < lines->count; i++) {
         text_add(to, i ? "" : "\n");
-        text_add_printable(to, findings.items[i]);
+        text_add_printable(to, lines->items[i]);
         text_add(to, "\n");
     }
+}
+
+void describe_accuracy(const results *run, bool verbose, text *to) {
+    summary s = summarise(run);
+    strings advice = missing_results(run) ? (strings){0} : state_recommendation(&s);
+    strings findings = state_findings(&s);
+    add_lines(&advice, to);
+    add_lines(&findings, to);
+    if (advice.count)
+        add_table(choices_table(&s), to);
     size_t quantized = json_array_size(s.quantized);
     size_t measured = json_array_size(s.measured);
     if (quantized && (verbose || quantized <= FEW_TENSORS))
@@ -128,6 +136,7 @@ void describe_accuracy(const results *run, bool verbose, text *to) {
     if (measured > 1 && (verbose || measured <= FEW_TENSORS))
         add_table(tensors_table(&s, SIZE_MAX), to);
     text_add(to, findings.count ? "\n" : "");
+    strings_free(&advice);
     strings_free(&findings);
     summary_free(&s);
 }

@@ -19,6 +19,7 @@ typedef struct model {
     model_tensor *tensors; /* in the order of their names, with numbers by their value */
     size_t count;
     strings notes;      /* on files that were left out, or are missing */
+    const char *missing_shards; /* the first such note on shards, or NULL */
     json_t *last_words; /* has a member for what follows the last dot of each name */
 } model;
 

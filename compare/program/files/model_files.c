@@ -112,6 +112,7 @@ static int64_t count_of_shards(const char *path, int *stem) {
 
 static void note_missing_shards(model *m) {
     json_t *present = json_object();
+    size_t other_notes = m->notes.count;
     for (int noting = 0; noting <= 1; noting++)
         for (size_t i = 0; i < m->file_count; i++) {
             int stem;
@@ -123,6 +124,8 @@ static void note_missing_shards(model *m) {
                                                       " of them %s read: the figures are for a part of the model",
                                                       base_name(m->files[i].path), shards, count,
                                                       count == 1 ? "was" : "were"));
+            if (!m->missing_shards && m->notes.count > other_notes)
+                m->missing_shards = m->notes.items[other_notes];
             json_object_set_new_nocheck(present, set, json_integer(noting ? 0 : count + 1));
             free(set);
         }
