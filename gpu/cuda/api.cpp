@@ -18,11 +18,17 @@ static qc_status dispatch(const qc_call *call, Launch *launch, qc_error *error) 
         const char *name;
         qc_status (*run)(const qc_call *, Launch *, qc_error *);
     } ops[] = {
-        {"cast", op_cast},           {"scale", op_scale},
-        {"quantize", op_quantize},   {"dequantize", op_dequantize},
-        {"transcode", op_transcode}, {"swizzle", op_swizzle},
-        {"unswizzle", op_unswizzle}, {"dot", op_gemm},
-        {"gemm", op_gemm},           {"grouped-gemm", op_gemm},
+        {"cast", op_cast},
+        {"scale", op_scale},
+        {"quantize", op_quantize},
+        {"dequantize", op_dequantize},
+        {"transcode", op_transcode},
+        {"swizzle", op_swizzle},
+        {"unswizzle", op_unswizzle},
+        {"dot", op_gemm},
+        {"gemm", op_gemm},
+        {"grouped-gemm", op_gemm},
+        {"approximate", op_approximate},
     };
     RETURN_UNLESS_OK(check_header(call, error));
     for (const auto &op : ops)

@@ -7,7 +7,7 @@ struct History {
     const float *old_amaxes, *old_multiplier;
     float *amaxes, *multiplier;
     int64_t length;
-    bool most_recent;
+    bool most_recent, hold_at_zero;
     float target; // the limit, less the margin
 };
 
@@ -16,6 +16,13 @@ __global__ void __launch_bounds__(32)
     advance_history_kernel(const __grid_constant__ Job job, History history, uint32_t *step_amax) {
     const Scaling &s = job.scaling;
     uint32_t newest = *step_amax;
+    if (newest == 0 && history.hold_at_zero) {
+        for (int64_t i = threadIdx.x; i < history.length; i += 32)
+            history.amaxes[i] = history.old_amaxes[i];
+        if (threadIdx.x == 0)
+            *history.multiplier = __uint_as_float(stored_f32(*history.old_multiplier));
+        return;
+    }
     uint32_t largest = newest;
     for (int64_t base = 0; base < history.length; base += 32) {
         int64_t to = base + threadIdx.x;
@@ -46,6 +53,7 @@ cudaError_t launch_delayed(const Job &job, const qc_call *call, uint32_t *amax, 
                        static_cast<float *>(call->out_multiplier->data),
                        recipe->history,
                        recipe->most_recent != 0,
+                       recipe->hold_at_zero != 0,
                        std::ldexp(job.scaling.limit, -recipe->margin)};
     int64_t step_rows = job.rows / recipe->steps;
     cudaError_t status = cudaMemsetAsync(amax, 0, sizeof *amax, stream);

@@ -22,10 +22,11 @@ __device__ __forceinline__ uint32_t load_scale(const Quantized &in, int64_t offs
 }
 
 __device__ __forceinline__ float decode_scale(const Job &job, uint32_t stored) {
-    Family family = family_of(job.scaling.method);
-    return family == Family::RULE   ? decode_e8m0(stored)
-           : family == Family::E4M3 ? decode_e4m3(stored)
-                                    : __uint_as_float(stored);
+    Type type = job.scaling.scale_type;
+    return type == Type::E8M0   ? decode_e8m0(stored)
+           : type == Type::E4M3 ? decode_e4m3(stored)
+           : type == Type::F32  ? __uint_as_float(stored)
+                                : decode_any(stored, type);
 }
 
 __device__ __forceinline__ float multiply_saturating(float a, float b) {
@@ -41,7 +42,7 @@ __device__ __noinline__ void restore_singly(const Job &job, const Output &out, i
     uint8_t *line = out.matrix.data + row * out.matrix.stride;
     qc_global global = job.scaling.global;
     for (int64_t col = first; col < min(first + count, job.cols); col++) {
-        uint32_t code = job.encoding.type == Type::E2M1 ? codes[col >> 1] >> (col & 1) * 4 & 15 : codes[col];
+        uint32_t code = storage_bits(job.encoding.type) == 4 ? codes[col >> 1] >> (col & 1) * 4 & 15 : codes[col];
         int64_t c = in.columnwise ? in.height.block_of(row) : in.width.block_of(col);
         float scale = decode_scale(job, load_scale(in, in.map.offset(scale_row(in, row, col), c)));
         if (global == QC_GLOBAL_DIVISOR)
@@ -151,7 +152,8 @@ cudaError_t launch_dequantize(const Job &job, const Matrix &matrix, Type type, c
         return cudaSuccess;
     Output out = {matrix, type, type == Type::F32 ? FLT_MAX : type == Type::BF16 ? 0x1.FEp127F : 65504.0F};
     bool vectorised = matrix.vectorised && in.codes.vectorised && !in.columnwise && in.width.shift >= 3 &&
-                      in.height.shift >= 0 && job.scaling.global != QC_GLOBAL_DIVISOR;
+                      in.height.shift >= 0 && job.scaling.global != QC_GLOBAL_DIVISOR &&
+                      job.encoding.type != Type::INT4;
     auto kernel = type == Type::F32                 ? dequantize_kernel<Type::F32, Type::UNKNOWN>
                   : type == Type::F16               ? dequantize_kernel<Type::F16, Type::UNKNOWN>
                   : job.encoding.type == Type::E4M3 ? dequantize_kernel<Type::BF16, Type::E4M3>

@@ -23,7 +23,8 @@ struct Encoding {
     qc_rounding rounding;
     bool saturate;
     bool divide;        // elements are divided by their factor
-    float integer_gain; // 64 for MXINT8, else 1
+    float integer_gain; // 64 for MXINT8, 4 for MXINT4, else 1
+    int lowest_integer;
     uint64_t seed;
 };
 
@@ -94,17 +95,17 @@ __device__ __forceinline__ uint32_t convert_fp4x8(const float *v) {
 }
 
 template <qc_rounding MODE>
-__device__ __forceinline__ uint4 convert_int8x16(const float *v, float gain) {
+__device__ __forceinline__ uint4 convert_int8x16(const float *v, const Encoding &encoding) {
     int whole[UNIT];
 #pragma unroll
     for (int i = 0; i < UNIT; i++) {
-        float value = v[i] * gain;
+        float value = v[i] * encoding.integer_gain;
         whole[i] = MODE == QC_ROUND_NEAREST_EVEN ? __float2int_rn(value)
                    : MODE == QC_ROUND_UP         ? __float2int_ru(value)
                    : MODE == QC_ROUND_DOWN       ? __float2int_rd(value)
                                                  : __float2int_rz(value);
         if (MODE != QC_ROUND_C_CAST)
-            whole[i] = max(whole[i], -127);
+            whole[i] = max(whole[i], encoding.lowest_integer);
     }
     uint32_t words[4];
 #pragma unroll
@@ -118,14 +119,14 @@ __device__ __forceinline__ uint4 convert_int8x16(const float *v, float gain) {
 template <bool EVERY_MODE>
 __device__ __forceinline__ uint4 convert_int8(const float *v, const Encoding &encoding) {
     if (encoding.rounding == QC_ROUND_C_CAST)
-        return convert_int8x16<QC_ROUND_C_CAST>(v, encoding.integer_gain);
+        return convert_int8x16<QC_ROUND_C_CAST>(v, encoding);
     if (EVERY_MODE && encoding.rounding == QC_ROUND_TOWARD_ZERO)
-        return convert_int8x16<QC_ROUND_TOWARD_ZERO>(v, encoding.integer_gain);
+        return convert_int8x16<QC_ROUND_TOWARD_ZERO>(v, encoding);
     if (EVERY_MODE && encoding.rounding == QC_ROUND_UP)
-        return convert_int8x16<QC_ROUND_UP>(v, encoding.integer_gain);
+        return convert_int8x16<QC_ROUND_UP>(v, encoding);
     if (EVERY_MODE && encoding.rounding == QC_ROUND_DOWN)
-        return convert_int8x16<QC_ROUND_DOWN>(v, encoding.integer_gain);
-    return convert_int8x16<QC_ROUND_NEAREST_EVEN>(v, encoding.integer_gain);
+        return convert_int8x16<QC_ROUND_DOWN>(v, encoding);
+    return convert_int8x16<QC_ROUND_NEAREST_EVEN>(v, encoding);
 }
 
 __device__ __forceinline__ uint4 convert_general(const float *v, const Encoding &encoding, int64_t first_index) {
@@ -135,16 +136,18 @@ __device__ __forceinline__ uint4 convert_general(const float *v, const Encoding 
     for (int i = 0; i < UNIT; i++) {
         uint32_t random =
             encoding.rounding == QC_ROUND_STOCHASTIC ? random_bits(encoding.seed, first_index + i) : 0;
-        uint32_t code =
-            encode_any(v[i] * encoding.integer_gain, encoding.type, encoding.rounding, encoding.saturate, random);
+        uint32_t code = is_whole(encoding.type)
+                            ? encode_whole(v[i] * encoding.integer_gain, encoding.type, encoding.lowest_integer,
+                                           encoding.rounding, random)
+                            : encode_any(v[i], encoding.type, encoding.rounding, encoding.saturate, random);
         bytes[i / 4] |= code << (i % 4 * 8);
         nibbles[i / 8] |= code << (i % 8 * 4);
     }
-    return encoding.type == Type::E2M1 ? uint4{nibbles[0], nibbles[1], 0, 0}
-                                       : uint4{bytes[0], bytes[1], bytes[2], bytes[3]};
+    return storage_bits(encoding.type) == 4 ? uint4{nibbles[0], nibbles[1], 0, 0}
+                                            : uint4{bytes[0], bytes[1], bytes[2], bytes[3]};
 }
 
-// FP4 fills the first half of the result. `first_index` keys stochastic rounding.
+// Four-bit codes fill the first half of the result. `first_index` keys stochastic rounding.
 template <Encoder ENCODER>
 __device__ __forceinline__ uint4 encode_unit(const float *v, const Encoding &encoding, int64_t first_index) {
     switch (ENCODER == Encoder::ANY ? encoding.encoder : ENCODER) {

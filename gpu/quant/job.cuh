@@ -78,6 +78,7 @@ cudaError_t launch_nvfp4(const Job &job, cudaStream_t stream);
 cudaError_t launch_any_blocks(const Job &job, uint32_t *block_workspace, cudaStream_t stream);
 cudaError_t launch_scales_alone(const Job &job, cudaStream_t stream);
 cudaError_t launch_delayed(const Job &job, const qc_call *call, uint32_t *amax, cudaStream_t stream);
+cudaError_t launch_hadamard(const Job &job, const Matrix &out, cudaStream_t stream); // to bf16
 cudaError_t launch_dequantize(const Job &job, const Matrix &out, Type out_type, cudaStream_t stream);
 
 constexpr int64_t WHOLE_ROW_LIMIT = 512 * DEPTH * UNIT; // the longest row that a thread block holds in registers

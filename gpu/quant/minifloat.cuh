@@ -26,6 +26,10 @@ __host__ __device__ inline Minifloat minifloat(Type type) {
         return {2, -2, 0x20, 0x1F, 0x1F, 28.0F};
     case Type::E2M1:
         return {1, 0, 0x8, 0x7, 0x7, 6.0F};
+    case Type::INT4:
+        return {2, 2, 0x8, 0x7, 0x0, 7.0F};
+    case Type::UINT4:
+        return {3, 3, 0x10, 0xF, 0x0, 15.0F};
     default:
         return {6, 6, 0x80, 0x7F, 0x00, 127.0F};
     }
@@ -33,6 +37,10 @@ __host__ __device__ inline Minifloat minifloat(Type type) {
 
 __host__ __device__ inline bool is_fnuz(Type type) {
     return type == Type::E4M3FNUZ || type == Type::E5M2FNUZ;
+}
+
+__host__ __device__ inline bool is_whole(Type type) {
+    return type == Type::INT8 || type == Type::INT4 || type == Type::UINT4;
 }
 
 __device__ __forceinline__ float power_of_two(int exponent) {
@@ -105,21 +113,20 @@ __device__ inline uint32_t encode_e8m0(float value, qc_rounding mode, bool satur
     return saturate ? min(byte, 254) : byte;
 }
 
-__device__ inline uint32_t encode_int8(float value, qc_rounding mode, uint32_t random) {
+static __device__ __noinline__ uint32_t encode_whole(float value, Type type, int lowest, qc_rounding mode,
+                                                     uint32_t random) {
     if (isnan(value))
         return 0;
-    if (mode == QC_ROUND_C_CAST)
-        return min(max(__float2int_rz(value), -128), 127) & 0xFF;
-    int magnitude = static_cast<int>(round_whole(fminf(fabsf(value), 127.0F), value < 0, mode, random));
-    return (value < 0 ? -magnitude : magnitude) & 0xFF;
+    float clamped = fminf(fmaxf(value, static_cast<float>(lowest)), minifloat(type).largest);
+    qc_rounding inward_for_casts = mode == QC_ROUND_C_CAST ? QC_ROUND_TOWARD_ZERO : mode;
+    int magnitude = static_cast<int>(round_whole(fabsf(clamped), value < 0, inward_for_casts, random));
+    return (value < 0 ? -magnitude : magnitude) & ((1 << storage_bits(type)) - 1);
 }
 
 static __device__ __noinline__ uint32_t encode_any(float value, Type type, qc_rounding mode, bool saturate,
                                                    uint32_t random) {
     if (type == Type::E8M0)
         return encode_e8m0(value, mode, saturate, random);
-    if (type == Type::INT8)
-        return encode_int8(value, mode, random);
     Minifloat format = minifloat(type);
     if (isnan(value))
         return format.nan_code;
@@ -139,6 +146,8 @@ static __device__ __noinline__ uint32_t encode_any(float value, Type type, qc_ro
 static __device__ __noinline__ float decode_any(uint32_t code, Type type) {
     if (type == Type::INT8)
         return static_cast<int8_t>(code);
+    if (type == Type::INT4)
+        return static_cast<int8_t>(code << 4) >> 4;
     Minifloat format = minifloat(type);
     uint32_t magnitude = code & (format.sign_mask - 1);
     float value =

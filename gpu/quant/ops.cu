@@ -65,14 +65,7 @@ qc_status take_tensor_amax(Job *job, const Launch *launch, qc_error *error) {
     return cuda_status(launch_tensor_amax(*job, parts, launch->stream), "amax", error);
 }
 
-qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error *error) {
-    Job job;
-    RETURN_UNLESS_OK(plan_quantize(call, transcode, &job, error));
-    bool both = call->recipe->direction == QC_BOTH_DIRECTIONS;
-    launch->needed_bytes = AMAX_SLOT_BYTES + max(block_workspace_bytes(job, job.first),
-                                                 both ? block_workspace_bytes(job, job.second) : 0);
-    if (launch->dry)
-        return QC_OK;
+qc_status launch_job(const qc_call *call, Job job, bool both, const Launch *launch, qc_error *error) {
     auto *workspace = static_cast<uint32_t *>(launch->workspace);
     if (job.scaling.method == QC_METHOD_DELAYED)
         return cuda_status(launch_delayed(job, call, workspace, launch->stream), "delayed scaling", error);
@@ -96,10 +89,41 @@ qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error
     }
     return cuda_status(launch_kernel(second, job, workspace, launch->stream), "quantize", error);
 }
+
+// Each direction is a job of its own, and the columnwise one reads the transform.
+qc_status launch_transformed(const qc_call *call, Job job, bool both, const Matrix &transformed, const Launch *launch, qc_error *error) {
+    RETURN_UNLESS_CUDA(launch_hadamard(job, transformed, launch->stream));
+    Quantized columnwise = both ? job.second : job.first;
+    job.second = {{nullptr, 0, true}};
+    if (both) {
+        RETURN_UNLESS_OK(launch_job(call, job, false, launch, error));
+        const qc_tensor *global = call->out_global_scale_columnwise;
+        job.scaling.global_out = global ? static_cast<float *>(global->data) : nullptr;
+    }
+    job.first = columnwise;
+    job.source = {transformed, Type::BF16, nullptr, 0};
+    job.scaling.cap = call->recipe->cap_at_input ? 0x1.FEp127F : FLT_MAX;
+    return launch_job(call, job, false, launch, error);
+}
+
+qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error *error) {
+    Job job;
+    RETURN_UNLESS_OK(plan_quantize(call, transcode, &job, error));
+    bool both = call->recipe->direction == QC_BOTH_DIRECTIONS;
+    launch->needed_bytes = AMAX_SLOT_BYTES + max(block_workspace_bytes(job, job.first),
+                                                 both ? block_workspace_bytes(job, job.second) : 0);
+    if (!call->recipe->hadamard || call->recipe->direction == QC_ROWWISE)
+        return launch->dry ? QC_OK : launch_job(call, job, both, launch, error);
+    int64_t start = pad_to(launch->needed_bytes, 256), stride = pad_to(job.cols, UNIT) * 2;
+    launch->needed_bytes = start + job.rows * stride;
+    if (launch->dry)
+        return QC_OK;
+    return launch_transformed(call, job, both, {static_cast<uint8_t *>(launch->workspace) + start, stride, true}, launch, error);
+}
 } // namespace
 
 qc_status op_quantize(const qc_call *call, Launch *launch, qc_error *error) {
-    return quantize(call, false, launch, error);
+    return is_weight_recipe(call->recipe) ? quantize_weight(call, launch, error) : quantize(call, false, launch, error);
 }
 
 qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error) {
@@ -127,6 +151,8 @@ qc_status op_scale(const qc_call *call, Launch *launch, qc_error *error) {
 }
 
 qc_status op_dequantize(const qc_call *call, Launch *launch, qc_error *error) {
+    if (is_weight_recipe(call->recipe))
+        return dequantize_weight(call, launch, error);
     Job job;
     RETURN_UNLESS_OK(plan_dequantize(call, &job, error));
     if (launch->dry)

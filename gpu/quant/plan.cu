@@ -5,7 +5,7 @@
 
 Matrix matrix_of(const qc_tensor *tensor) {
     return {static_cast<uint8_t *>(tensor->data), tensor->stride,
-            is_aligned(tensor, type_named(tensor->type) == Type::E2M1 ? 8 : 16)};
+            is_aligned(tensor, storage_bits(type_named(tensor->type)) == 4 ? 8 : 16)};
 }
 
 static uint32_t float_bits(float value) {
@@ -33,20 +33,26 @@ static Encoder fastest_encoder(Type type, qc_rounding rounding, bool saturate) {
 static qc_status plan_encoding(const qc_recipe *recipe, bool scaled, Job *job, qc_error *error) {
     if (!recipe || recipe->size < sizeof *recipe)
         return report(QC_INVALID, error, "the recipe is missing, or its size field is not set");
+    if (recipe->formula || recipe->packing)
+        return report(QC_INVALID, error, "a formula or a packing serves quantize and dequantize alone");
     Type type = type_named(recipe->element);
-    if (!is_element(type) && (scaled || type != Type::E8M0))
+    bool only_casts = type == Type::E8M0 || type == Type::UINT4;
+    if (only_casts ? scaled : !is_element(type) && type != Type::INT4)
         return report(QC_UNSUPPORTED, error, "this element has no GPU code");
     bool saturate = recipe->overflow == QC_OVERFLOW_SATURATE;
-    if (!saturate && type >= Type::E2M3 && type <= Type::INT8)
+    if (!saturate && (is_whole(type) || type == Type::E2M3 || type == Type::E3M2 || type == Type::E2M1))
         return report(QC_INVALID, error, "%s can only saturate", recipe->element);
-    bool mx_integer = scaled && type == Type::INT8 && recipe->method == QC_METHOD_RULE;
+    bool mx_integer = scaled && is_whole(type) && recipe->method == QC_METHOD_RULE;
+    bool one_lower = recipe->full_range || recipe->rounding == QC_ROUND_C_CAST;
+    Minifloat element = minifloat(type);
     *job = {};
     job->encoding = {fastest_encoder(type, recipe->rounding, saturate),
                      type,
                      recipe->rounding,
                      saturate,
                      scaled && recipe->element_order == QC_ORDER_DIVIDE,
-                     mx_integer ? 64.0F : 1.0F,
+                     mx_integer ? std::ldexp(1.0F, element.fraction_bits) : 1.0F,
+                     type == Type::UINT4 ? 0 : -static_cast<int>(element.top_code) - one_lower,
                      recipe->seed};
     job->first.codes.vectorised = job->second.codes.vectorised = true;
     return QC_OK;
@@ -84,11 +90,24 @@ static qc_status check_constants(const qc_recipe *recipe, qc_error *error) {
     return QC_OK;
 }
 
+static qc_status plan_scale_type(const qc_recipe *recipe, Type *type, qc_error *error) {
+    Family family = family_of(recipe->method);
+    Type usual = family == Family::RULE ? Type::E8M0 : family == Family::E4M3 ? Type::E4M3 : Type::F32;
+    *type = recipe->scale_type ? type_named(recipe->scale_type) : usual;
+    bool powers_of_two =
+        recipe->pow2 && (recipe->method == QC_METHOD_QUOTIENT || recipe->method == QC_METHOD_INVERSE);
+    if (*type == usual || (*type == Type::E4M3FNUZ && family == Family::E4M3) ||
+        (*type == Type::E8M0 && powers_of_two))
+        return QC_OK;
+    return report(QC_INVALID, error, "this recipe's scales cannot be %s", recipe->scale_type);
+}
+
 static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_error *error) {
     const qc_recipe *recipe = call->recipe;
-    if (recipe->method > QC_METHOD_NV_FLASHINFER || recipe->rule > QC_RULE_DOWN)
+    if (family_of(recipe->method) == Family::ANY || recipe->rule > QC_RULE_DOWN)
         return report(QC_UNSUPPORTED, error, "this method or rule has no GPU code");
-    if (recipe->block_rows < 0 || recipe->block_cols < 0 || (recipe->global && recipe->method < QC_METHOD_NV_TE))
+    if (recipe->block_rows < 0 || recipe->block_cols < 0 ||
+        (recipe->global && family_of(recipe->method) != Family::E4M3))
         return report(QC_INVALID, error, "the recipe has a negative block, or a global scale without E4M3 scales");
     RETURN_UNLESS_OK(check_constants(recipe, error));
     Minifloat element = minifloat(job->encoding.type);
@@ -97,6 +116,8 @@ static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_e
     s.method = recipe->method;
     s.limit = recipe->limit != 0 ? recipe->limit : element.largest / job->encoding.integer_gain;
     s.inverse_limit = 1.0F / s.limit;
+    RETURN_UNLESS_OK(plan_scale_type(recipe, &s.scale_type, error));
+    s.range = minifloat(s.scale_type == Type::E4M3FNUZ ? Type::E4M3FNUZ : Type::E4M3).largest * s.limit;
     s.rule = plan_rule(recipe, s.limit, element.fraction_bits);
     s.skip_nan = recipe->nan == QC_NAN_SKIP;
     s.divide_amax = recipe->scale_order == QC_ORDER_DIVIDE;
@@ -124,10 +145,6 @@ static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_e
     return QC_OK;
 }
 
-static Type scale_type(qc_method method) {
-    return method == QC_METHOD_RULE ? Type::E8M0 : method > QC_METHOD_RULE ? Type::E4M3 : Type::F32;
-}
-
 static Extent plan_extent(int64_t block, int64_t length) {
     constexpr int WHOLE_SHIFT = 62;
     if (block == QC_WHOLE_AXIS)
@@ -149,14 +166,14 @@ static qc_status plan_direction(const qc_recipe *recipe, bool columnwise, const 
     out->width = plan_extent(columnwise ? recipe->block_rows : recipe->block_cols, job.cols);
     if (delayed)
         out->height = {max(job.rows / recipe->steps, 1L), recipe->steps, exact_log2(job.rows / recipe->steps)};
-    out->repeated = recipe->method > QC_METHOD_RULE && recipe->block_rows > 1;
-    out->f32_scales = scale_type(recipe->method) == Type::F32;
+    out->repeated = family_of(recipe->method) == Family::E4M3 && recipe->block_rows > 1;
+    out->f32_scales = job.scaling.scale_type == Type::F32;
 
     int64_t down = out->repeated && !columnwise ? job.rows : out->height.count;
     int64_t across = out->repeated && columnwise ? job.cols : out->width.count;
     RETURN_UNLESS_OK(make_scale_map(recipe->layout, recipe->warps, recipe->pad_rows, columnwise,
                                     columnwise ? across : down, columnwise ? down : across, &out->map, error));
-    RETURN_UNLESS_OK(require_dense(scales, "scale", scale_type(recipe->method), recipe->layout ? 1 : down,
+    RETURN_UNLESS_OK(require_dense(scales, "scale", job.scaling.scale_type, recipe->layout ? 1 : down,
                                    recipe->layout ? out->map.padded_count() : across, error));
     out->scales = static_cast<uint8_t *>(scales->data);
     out->padding_count = out->map.padded_count() - down * across;
@@ -209,11 +226,12 @@ qc_status plan_scale(const qc_call *call, Job *job, qc_error *error) {
     RETURN_UNLESS_OK(require_dynamic(call->recipe, error));
     RETURN_UNLESS_OK(plan_wide_source(call->in_amax, "in.amax", job, error));
     RETURN_UNLESS_OK(require_dense(call->in_amax, "in.amax", job->source.type, job->rows, job->cols, error));
-    Type type = scale_type(call->recipe->method);
+    RETURN_UNLESS_OK(plan_scaling(call, false, job, error));
+    Type type = job->scaling.scale_type;
     RETURN_UNLESS_OK(require_dense(call->out_scale, "out.scale", type, job->rows, job->cols, error));
     job->first.scales = static_cast<uint8_t *>(call->out_scale->data);
     job->first.f32_scales = type == Type::F32;
-    return plan_scaling(call, false, job, error);
+    return QC_OK;
 }
 
 static qc_status require_history(const qc_call *call, qc_error *error) {
@@ -230,7 +248,9 @@ qc_status plan_quantize(const qc_call *call, bool transcode, Job *job, qc_error 
     const qc_recipe *recipe = call->recipe;
     RETURN_UNLESS_OK(plan_encoding(recipe, true, job, error));
     bool both = recipe->direction == QC_BOTH_DIRECTIONS;
-    if (transcode || both)
+    if (call->out_global_scale_columnwise)
+        RETURN_UNLESS_OK(require_dense(call->out_global_scale_columnwise, "out.global_scale_columnwise", Type::F32, 1, 1, error));
+    if (transcode || both || recipe->hadamard)
         RETURN_UNLESS_OK(require_dynamic(recipe, error));
     RETURN_UNLESS_OK(transcode ? plan_scaled_source(call, job, error)
                                : plan_wide_source(call->in_x, "in.x", job, error));

@@ -24,9 +24,11 @@ struct Rule {
 
 struct Scaling {
     qc_method method;
+    Type scale_type;
     Rule rule;
     bool skip_nan, divide_amax, divide_elements, pow2;
     float limit, inverse_limit, cap;
+    float range; // of an element times its 8-bit scale
     uint32_t amax_floor;
     float scale_floor, zero_scale;
     qc_rounding scale_rounding;
@@ -46,7 +48,22 @@ enum class Family {
 };
 
 __host__ __device__ inline Family family_of(qc_method method) {
-    return method == QC_METHOD_RULE ? Family::RULE : method > QC_METHOD_RULE ? Family::E4M3 : Family::F32;
+    switch (method) {
+    case QC_METHOD_GIVEN:
+    case QC_METHOD_QUOTIENT:
+    case QC_METHOD_INVERSE:
+    case QC_METHOD_DELAYED:
+        return Family::F32;
+    case QC_METHOD_RULE:
+        return Family::RULE;
+    case QC_METHOD_NV_TE:
+    case QC_METHOD_NV_TORCHAO:
+    case QC_METHOD_NV_AITER:
+    case QC_METHOD_NV_FLASHINFER:
+        return Family::E4M3;
+    default: // a method that these kernels lack
+        return Family::ANY;
+    }
 }
 
 struct GlobalScale {
@@ -79,6 +96,11 @@ __device__ __forceinline__ uint32_t stored_f32(float value) {
     return isnan(value) ? NAN_BITS : __float_as_uint(value);
 }
 
+// A scale of the family F32. As E8M0 it is a power of two, or Inf.
+__device__ __forceinline__ uint32_t stored_scale(const Scaling &s, float scale) {
+    return s.scale_type == Type::E8M0 ? min(__float_as_uint(scale) >> 23, 254U) : stored_f32(scale);
+}
+
 __device__ __forceinline__ float over_limit(const Scaling &s, float value) {
     return s.divide_amax ? __fdiv_rn(value, s.limit) : value * s.inverse_limit;
 }
@@ -86,7 +108,7 @@ __device__ __forceinline__ float over_limit(const Scaling &s, float value) {
 // Every thread of a kernel calls this. The first also writes the global scale out.
 template <Family FAMILY = Family::ANY>
 __device__ __forceinline__ GlobalScale load_global_scale(const Scaling &s) {
-    if (FAMILY == Family::RULE || (FAMILY != Family::TE && s.method < QC_METHOD_NV_TE))
+    if (FAMILY == Family::RULE || (FAMILY != Family::TE && family_of(s.method) != Family::E4M3))
         return {};
     if (s.global == QC_GLOBAL_NONE)
         return {1, 1, s.inverse_limit};
@@ -94,12 +116,12 @@ __device__ __forceinline__ GlobalScale load_global_scale(const Scaling &s) {
         s.global == QC_GLOBAL_DYNAMIC ? __uint_as_float(load_tensor_amax(s.amax_parts)) : __ldg(s.global_source);
     float encode, decode;
     if (FAMILY != Family::TE && s.method == QC_METHOD_NV_TORCHAO && s.global != QC_GLOBAL_DIVISOR) {
-        decode = s.global == QC_GLOBAL_GIVEN ? source : __fdiv_rn(source, 448 * s.limit);
+        decode = s.global == QC_GLOBAL_GIVEN ? source : __fdiv_rn(source, s.range);
         encode = __frcp_rn(decode);
     } else {
         encode = s.global == QC_GLOBAL_GIVEN ? __frcp_rn(source) : source;
         if (s.global == QC_GLOBAL_DYNAMIC) {
-            encode = min_keeping_nan(__fdiv_rn(448 * s.limit, source), FLT_MAX);
+            encode = min_keeping_nan(__fdiv_rn(s.range, source), FLT_MAX);
             encode = source == 0 || encode == 0 ? 1 : encode;
         }
         decode = __frcp_rn(encode);
@@ -109,7 +131,7 @@ __device__ __forceinline__ GlobalScale load_global_scale(const Scaling &s) {
     return {encode, decode, over_limit(s, encode)};
 }
 
-// GENERAL is false in kernels that never see element_order=divide or a directed scale rounding.
+// GENERAL is false in kernels that never see element_order=divide, a directed scale rounding or FNUZ scales.
 template <bool GENERAL>
 __device__ __forceinline__ Scale scale_of_rule(const Scaling &s, uint32_t amax) {
     const Rule &rule = s.rule;
@@ -124,13 +146,13 @@ __device__ __forceinline__ Scale scale_of_rule(const Scaling &s, uint32_t amax) 
 
 template <bool GENERAL>
 __device__ __forceinline__ Scale scale_of_divisor(const Scaling &s, float divisor) {
-    return {stored_f32(divisor), GENERAL && s.divide_elements ? divisor : __frcp_rn(divisor)};
+    return {stored_scale(s, divisor), GENERAL && s.divide_elements ? divisor : __frcp_rn(divisor)};
 }
 
 template <bool GENERAL>
 __device__ __forceinline__ Scale scale_of_multiplier(const Scaling &s, float multiplier) {
     float inverse = __frcp_rn(multiplier);
-    return {stored_f32(inverse), GENERAL && s.divide_elements ? inverse : multiplier};
+    return {stored_scale(s, inverse), GENERAL && s.divide_elements ? inverse : multiplier};
 }
 
 template <bool GENERAL>
@@ -164,10 +186,10 @@ __device__ __forceinline__ Scale scale_of_e4m3(const Scaling &s, qc_method metho
     wanted = wanted < s.scale_floor ? s.scale_floor : wanted;
 
     const float four[4] = {wanted, 0, 0, 0};
-    uint32_t byte = GENERAL && s.scale_rounding != QC_ROUND_NEAREST_EVEN
-                        ? encode_any(wanted, Type::E4M3, s.scale_rounding, true, 0)
-                        : convert_fp8x4<false>(four) & 0xFF;
-    float rounded = decode_e4m3(byte);
+    bool uncommon = GENERAL && (s.scale_rounding != QC_ROUND_NEAREST_EVEN || s.scale_type != Type::E4M3);
+    uint32_t byte =
+        uncommon ? encode_any(wanted, s.scale_type, s.scale_rounding, true, 0) : convert_fp8x4<false>(four) & 0xFF;
+    float rounded = uncommon ? decode_any(byte, s.scale_type) : decode_e4m3(byte);
     float divisor = method == QC_METHOD_NV_AITER ? wanted : rounded * global.decode;
     if (method == QC_METHOD_NV_FLASHINFER && amax == 0)
         divisor = INFINITY;

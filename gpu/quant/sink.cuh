@@ -15,7 +15,7 @@ static __device__ __noinline__ void store_some_codes(uint8_t *to, uint4 codes, i
 template <Encoder ENCODER>
 __device__ __forceinline__ void store_codes(const Job &job, const Matrix &codes, int64_t row, int64_t col,
                                             uint4 packed) {
-    bool nibbles = ENCODER == Encoder::ANY ? job.encoding.type == Type::E2M1 : ENCODER == Encoder::E2M1;
+    bool nibbles = ENCODER == Encoder::ANY ? storage_bits(job.encoding.type) == 4 : ENCODER == Encoder::E2M1;
     uint8_t *to = codes.data + row * codes.stride + (nibbles ? col >> 1 : col);
     if (ENCODER == Encoder::ANY && !(codes.vectorised && col + UNIT <= job.cols))
         store_some_codes(to, packed, static_cast<int>(min(job.cols - col, static_cast<int64_t>(UNIT))), nibbles);

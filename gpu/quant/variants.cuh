@@ -25,7 +25,7 @@ inline bool is_common_case(const Job &job) {
     bool common_rounding = encoding.rounding == QC_ROUND_NEAREST_EVEN || encoding.rounding == QC_ROUND_C_CAST;
     return job.cols % UNIT == 0 && job.source.matrix.vectorised && job.first.codes.vectorised &&
            job.second.codes.vectorised && common_rounding && !encoding.divide &&
-           job.scaling.scale_rounding == QC_ROUND_NEAREST_EVEN;
+           job.scaling.scale_rounding == QC_ROUND_NEAREST_EVEN && job.scaling.scale_type != Type::E4M3FNUZ;
 }
 
 // Calls `run` with the Variant that suits the job. A fixed family also fixes the block's length.
