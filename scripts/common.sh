@@ -22,6 +22,7 @@ has_package() {
     build-essential) has_program "${CC:-cc}" && has_program "${CXX:-c++}" && has_program make ;;
     libjansson-dev) has_header jansson.h ;;
     libxxhash-dev) has_header xxhash.h ;;
+    zlib1g-dev) has_header zlib.h ;;
     libmpfr-dev) has_header mpfr.h ;;
     check) has_header check.h ;;
     gnuplot-nox) has_program gnuplot ;;
@@ -53,12 +54,12 @@ install_missing() {
 }
 
 install_for_program() {
-    install_missing build-essential cmake libjansson-dev libxxhash-dev || exit 2
+    install_missing build-essential cmake libjansson-dev libxxhash-dev zlib1g-dev || exit 2
     install_missing gnuplot-nox || note "reports will have no plots"
 }
 
 install_for_tests() {
-    install_missing build-essential cmake libjansson-dev libxxhash-dev gnuplot-nox pkg-config check libmpfr-dev ||
+    install_missing build-essential cmake libjansson-dev libxxhash-dev zlib1g-dev gnuplot-nox pkg-config check libmpfr-dev ||
         exit 2
 }
 

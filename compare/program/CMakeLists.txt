@@ -1,5 +1,7 @@
 find_path(JANSSON_INCLUDE_DIR jansson.h REQUIRED)
 find_library(JANSSON_LIBRARY NAMES libjansson.a jansson REQUIRED)
+find_path(ZLIB_INCLUDE_DIR zlib.h REQUIRED)
+find_library(ZLIB_ARCHIVE NAMES libz.a z REQUIRED)
 
 file(GLOB pages CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/reports/plots/*.gp ${PROJECT_SOURCE_DIR}/reports/page.html)
 quantcheck_embed(embedded_file system/paths.h ${pages})
@@ -13,8 +15,8 @@ list(FILTER sources EXCLUDE REGEX "cli/main\\.c$")
 add_library(harness STATIC ${sources} embedded_file.c)
 add_dependencies(harness quantcheck_version)
 target_include_directories(harness PUBLIC . ${generated})
-target_include_directories(harness SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR})
-target_link_libraries(harness PUBLIC engine_parts ${JANSSON_LIBRARY} ${CMAKE_DL_LIBS})
+target_include_directories(harness SYSTEM PUBLIC ${JANSSON_INCLUDE_DIR} ${ZLIB_INCLUDE_DIR})
+target_link_libraries(harness PUBLIC engine_parts ${JANSSON_LIBRARY} ${ZLIB_ARCHIVE} ${CMAKE_DL_LIBS})
 # The engine's parts call this, and come later on the linker's line.
 target_link_options(harness INTERFACE LINKER:--undefined=end_without_memory)
 

@@ -2,9 +2,9 @@
 option(QUANTCHECK_PACK_CUBLASLT "Put NVIDIA's cuBLASLt, about 500 MB, into the tarball" OFF)
 set(bundled DESTINATION ${module_folder} COMPONENT bundled EXCLUDE_FROM_ALL)
 
-# OpenMP comes with the compiler. Jansson is linked statically where the system has an archive of it.
+# OpenMP comes with the compiler. Jansson and zlib are linked statically where the system has an archive of them.
 install(RUNTIME_DEPENDENCY_SET quantcheck_needs ${bundled}
-  PRE_INCLUDE_REGEXES "^lib(g?omp|jansson)\\." PRE_EXCLUDE_REGEXES .)
+  PRE_INCLUDE_REGEXES "^lib(g?omp|jansson|z)\\." PRE_EXCLUDE_REGEXES .)
 
 if(QUANTCHECK_PACK_CUBLASLT)
   if(NOT TARGET backend_cublaslt)
@@ -16,7 +16,7 @@ if(QUANTCHECK_PACK_CUBLASLT)
 endif()
 
 # The terms of what is bundled or linked in, where the system keeps them as Debian does.
-set(packages libjansson-dev libxxhash-dev libgomp1)
+set(packages libjansson-dev libxxhash-dev zlib1g-dev libgomp1)
 if(CMAKE_C_COMPILER_ID STREQUAL Clang)
   list(TRANSFORM packages REPLACE libgomp1 libomp-dev)
 endif()

@@ -1,63 +1,29 @@
 #include "cases/vector.h"
 
+#include "cases/near_names.h"
 #include "cases/op.h"
+#include "cases/stored_forms.h"
 
-static bool is_plain_integer(const stored_tensor *tensor) {
-    return tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I';
-}
-
-/* Users often store codes as plain integers of the same width, and a layout as its bytes. */
-static bool type_fits(const stored_tensor *tensor, const operand *item) {
-    int bits = (int)max_i64(qc_format_storage_bits(item->format), 8);
-    return tensor->format == item->format ||
-           (is_plain_integer(tensor) && (tensor->bits == bits || (item->is_laid_out && tensor->bits <= 32)));
-}
-
-static bool shape_fits(const stored_tensor *tensor, const operand *item) {
-    int64_t bits = same(tensor->dtype, "F64") ? 32 : tensor->bits;
-    if (tensor->elements * bits != operand_bytes(item) * 8)
-        return false;
-    qc_shape shape = stored_shape(tensor);
-    bool is_line = item->tensor.rows == 1 || item->tensor.cols == 1;
-    return item->is_laid_out || (shape.rank == 1 && is_line) ||
-           shape.dims[shape.rank - 1] * bits == item->tensor.stride * 8;
-}
-
-static bool refuse_tensor(const stored_tensor *tensor, const operand *item, qc_error *error) {
-    text shape = {0};
-    for (int i = 0; i < tensor->shape.rank; i++)
-        text_printf(&shape, "%s%" PRId64, i ? "," : "", tensor->shape.dims[i]);
-    set_error(error, "'%s' is %s [%s], but the case needs %s [%" PRId64 ",%" PRId64 "]%s", tensor->name,
-              tensor->dtype, text_chars(&shape), item->format->name, item->tensor.rows, item->tensor.cols,
-              starts_with(tensor->dtype, "F6")
-                  ? "; packed FP6 has no agreed bit order, so store one code a byte as U8"
-              : qc_format_storage_bits(item->format) == 4 ? ", two codes a byte"
-                                                          : "");
-    text_free(&shape);
-    return false;
+static bool is_wanted(const operand *item, outputs_are outputs) {
+    return outputs != OUTPUTS_IGNORED || !item->is_output;
 }
 
 static bool check_operand(const tensor_list *given, const operand *item, qc_error *error) {
     const stored_tensor *tensor = find_tensor(given, item->name);
     if (!tensor)
         return item->is_output || item->optional || FAIL(error, "the tensor '%s' is missing", item->name);
-    return (type_fits(tensor, item) && shape_fits(tensor, item)) || refuse_tensor(tensor, item, error);
+    return check_form(tensor, item, error);
 }
 
 static bool read_operand(const tensor_list *given, operand *item, qc_error *error) {
     const stored_tensor *tensor = find_tensor(given, item->name);
-    if (!tensor && item->is_output)
-        return true;
-    if (tensor && tensor->data) {
-        item->tensor.data = tensor->data;
-        item->borrowed = true;
-        return true;
-    }
+    if (tensor || item->is_output)
+        return !tensor || read_form(given, tensor, item, error);
     if (!(item->tensor.data = allocate_data(operand_bytes(item), error)))
         return false;
-    for (int64_t i = 0; !tensor && i < item->tensor.cols; i++)
+    for (int64_t i = 0; i < item->tensor.cols; i++)
         ((float *)item->tensor.data)[i] = item->fallback;
-    return !tensor || given->read(given, tensor, item->tensor.data, error);
+    return true;
 }
 
 /* A tensor that would be passed over must not look as if it had been checked. */
@@ -67,8 +33,14 @@ static bool check_names(const tensor_list *given, const operands *set, outputs_a
         const char *name = given->items[i].name;
         bool is_output = outputs != OUTPUTS_IGNORED && starts_with(name, "out.");
         has_output |= is_output;
-        if ((!is_output && !starts_with(name, "in.")) || find_operand(set, name))
+        if (find_operand(set, name))
             continue;
+        if (!is_output && !starts_with(name, "in.")) {
+            const operand *meant = operand_meant_by(name, set, given, outputs != OUTPUTS_IGNORED);
+            if (meant)
+                return FAIL(error, "the tensor '%.100s' would be passed over; did you mean '%s'?", name, meant->name);
+            continue;
+        }
         text known = {0};
         for (size_t n = 0; n < set->count; n++)
             text_printf(&known, "%s%s", n ? ", " : "", set->items[n].name);
@@ -80,8 +52,9 @@ static bool check_names(const tensor_list *given, const operands *set, outputs_a
            FAIL(error, "it has no out.* tensor, so there is nothing to judge");
 }
 
-static bool read_tensors(const tensor_list *given, const char *id, outputs_are outputs, vector *v,
-                         qc_error *error) {
+/* The keys are inferred from `seen`, which is `given` or a view of it. */
+static bool describe_as(const char *id, const tensor_list *seen, const tensor_list *given, outputs_are outputs,
+                        vector *v, qc_error *error) {
     test_case *c = &v->c;
     if (!case_parse(id, c, error))
         return false;
@@ -89,25 +62,49 @@ static bool read_tensors(const tensor_list *given, const char *id, outputs_are o
         return FAIL(error, "its case names no recipe; `quantcheck explain` lists those that fit");
     if (!case_has(c, "pattern") && !case_set(c, "pattern", "file", error))
         return false;
-    if (!c->op->infer_keys(c, given, error) || !case_finish(c, error) || !describe_operands(c, &v->set, error) ||
+    if (!c->op->infer_keys(c, seen, error) || !case_finish(c, error) || !describe_operands(c, &v->set, error) ||
         !check_names(given, &v->set, outputs, error))
         return false;
     for (size_t i = 0; i < v->set.count; i++)
-        if ((outputs != OUTPUTS_IGNORED || !v->set.items[i].is_output) &&
-            !check_operand(given, &v->set.items[i], error))
+        if (is_wanted(&v->set.items[i], outputs) && !check_operand(given, &v->set.items[i], error))
             return false;
-    if (!check_memory(&v->set, error))
-        return false;
-    for (size_t i = 0; i < v->set.count; i++)
-        if ((outputs != OUTPUTS_IGNORED || !v->set.items[i].is_output) &&
-            !read_operand(given, &v->set.items[i], error))
+    return true;
+}
+
+/* An input's bytes hold two 4-bit codes each, unless the other tensors fit only if they hold one. */
+static bool describe_as_unpacked(const char *id, const tensor_list *given, outputs_are outputs, vector *v) {
+    const op *its_op = v->c.op;
+    stored_tensor *items = must_allocate(given->count, sizeof *items);
+    bool any = false;
+    for (size_t i = 0; i < given->count; i++) {
+        items[i] = given->items[i];
+        bool gives_shape = same(items[i].name, its_op->first_input) || same(items[i].name, its_op->also_infers_from);
+        if (gives_shape && strchr("UI", items[i].dtype[0])) {
+            items[i].bits = 4;
+            any = true;
+        }
+    }
+    tensor_list seen = {items, given->count, given->read, given->origin};
+    bool described = any && describe_as(id, &seen, given, outputs, v, &(qc_error){0});
+    free(items);
+    return described;
+}
+
+bool describe_tensors(const char *id, const tensor_list *given, outputs_are outputs, vector *v, qc_error *error) {
+    *v = (vector){0};
+    return describe_as(id, given, given, outputs, v, error) || (v->c.op && describe_as_unpacked(id, given, outputs, v));
+}
+
+static bool read_tensors(const tensor_list *given, outputs_are outputs, operands *set, qc_error *error) {
+    for (size_t i = 0; i < set->count; i++)
+        if (is_wanted(&set->items[i], outputs) && !read_operand(given, &set->items[i], error))
             return false;
     return true;
 }
 
 bool bind_tensors(const char *id, const tensor_list *given, outputs_are outputs, vector *bound, qc_error *error) {
-    *bound = (vector){0};
-    if (read_tensors(given, id, outputs, bound, error))
+    if (describe_tensors(id, given, outputs, bound, error) && check_memory(&bound->set, error) &&
+        read_tensors(given, outputs, &bound->set, error))
         return true;
     vector_free(bound);
     return false;

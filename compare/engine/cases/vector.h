@@ -17,6 +17,9 @@ typedef enum outputs_are {
 } outputs_are;
 
 bool bind_tensors(const char *id, const tensor_list *given, outputs_are outputs, vector *bound, qc_error *error);
+
+/* The first half of that, which reads no operand and leaves nothing to free. */
+bool describe_tensors(const char *id, const tensor_list *given, outputs_are outputs, vector *v, qc_error *error);
 void vector_free(vector *loaded);
 
 /* The dtype and the shape that an operand is stored with. */

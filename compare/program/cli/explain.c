@@ -7,6 +7,7 @@
 #include "files/source.h"
 #include "files/vector.h"
 #include "judge/judge.h"
+#include "report/describe.h"
 #include "report/explanation.h"
 #include "system/quoting.h"
 
@@ -35,6 +36,7 @@ static bool explain_case(const tensor_file *file, const char *id, tally *counts,
                                                           : open);
         free(open);
         text out = {0};
+        describe_evidence(result, "    ", &out);
         describe_explanation(result, "  ", true, &out);
         describe_map(result, "  ", &out);
         fputs(text_chars(&out), stdout);

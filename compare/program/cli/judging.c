@@ -79,10 +79,13 @@ int conclude(const tally *counts, bool sound) {
     if (passes.length)
         printf("passes: %s\n", passes.chars);
     text_free(&passes);
+    if (counts->unanswered)
+        printf("UNANSWERED: %zu of the passes are exports that still hold quantcheck's own outputs, so they say nothing "
+               "about a device; export with --inputs-only\n", counts->unanswered);
     if (open)
         printf("inconclusive, so neither passed nor failed, and counted as skipped: %zu\n", open);
     if (sound && !tally_judged(counts))
-        sound = !complain(&(qc_error){"nothing ran: the backend supports none of these cases"});
+        sound = !complain(&(qc_error){"nothing ran: the backend supports none of these cases, or they hold nothing"});
     printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);
     if (sound && counts->failed)
         return EXIT_CASE_FAILED;

@@ -37,7 +37,8 @@ static bool add_npy(tensor_file *file, const char *name, const char *path, qc_er
     tensor_file source;
     if (!tensor_file_open(path, &source, error))
         return false;
-    bool added = source.is_npy || FAIL(error, "%s: this is not a .npy file", path);
+    bool added = (source.is_npy || (source.is_npz && source.count == 1 && !source.tensors[0].unreadable)) ||
+                 FAIL(error, "%s: this is not a .npy file, nor a .npz of one array", path);
     if (added) {
         stored_tensor tensor = source.tensors[0];
         void *data = fits_in_memory("its array", NPY_COPIES * (double)tensor.bytes, error)
@@ -71,18 +72,8 @@ static bool read_raw(const char *path, const operand *item, qc_error *error) {
     return read;
 }
 
-/* NumPy keeps FP4 one element a byte. */
-static bool pack_nibbles(const tensor_file *file, const stored_tensor *spread, const operand *item,
-                         qc_error *error) {
-    uint8_t *codes = allocate_data(spread->bytes, error);
-    bool read = codes && tensor_file_read(file, spread, codes, error);
-    memset(item->tensor.data, 0, (size_t)operand_bytes(item));
-    for (int64_t i = 0; read && i < spread->elements; i++) {
-        read = codes[i] < 16 || FAIL(error, "%s has a byte for each FP4 code, and one is above 15", item->name);
-        qc_store(&item->tensor, item->format, i / item->tensor.cols, i % item->tensor.cols, codes[i] & 15);
-    }
-    free(codes);
-    return read;
+static bool is_numpy(const char *path) {
+    return ends_with_any_case(path, ".npy") || ends_with_any_case(path, ".npz");
 }
 
 static bool is_hex(const char *path) {
@@ -90,18 +81,13 @@ static bool is_hex(const char *path) {
 }
 
 static bool add_described(tensor_file *file, operand item, const char *path, qc_error *error) {
-    const stored_tensor *npy = tensor_file_find(file, item.name);
-    if (npy && !(qc_format_storage_bits(item.format) == 4 && npy->bits == 8 && item.tensor.cols > 1 &&
-                 npy->elements == item.tensor.rows * item.tensor.cols))
+    if (tensor_file_find(file, item.name))
         return true;
     if (!(item.tensor.data = allocate_data(operand_bytes(&item), error)))
         return false;
     named_tensor named = describe_for_file(&item);
     stored_tensor tensor = {.bytes = named.bytes};
-    bool added = (npy            ? pack_nibbles(file, npy, &item, error)
-                  : is_hex(path) ? hex_read(path, &item, error)
-                                 : read_raw(path, &item, error)) &&
-                 set_dtype(&tensor, named.dtype, error);
+    bool added = (is_hex(path) ? hex_read : read_raw)(path, &item, error) && set_dtype(&tensor, named.dtype, error);
     for (int i = 0; added && i < named.shape.rank; i++)
         added = add_dimension(&tensor, named.shape.dims[i], error);
     added = added && append(file, item.name, tensor, item.tensor.data, error);
@@ -131,10 +117,10 @@ static bool gather(const char *id, const strings *names, const strings *paths, t
     if (!case_parse(id, &c, error))
         return false;
     for (size_t i = 0; i < names->count; i++)
-        if (ends_with_any_case(paths->items[i], ".npy") && !add_npy(file, names->items[i], paths->items[i], error))
+        if (is_numpy(paths->items[i]) && !add_npy(file, names->items[i], paths->items[i], error))
             return false;
     put_string(file->metadata, "case", id);
-    if (file->count == names->count && case_lacks_recipe(&c))
+    if (file->count == names->count && file->count > 0)
         return true;
     if (!settle_case(file, names, &c, error) || !describe_operands(&c, &set, error))
         return false;

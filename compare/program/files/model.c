@@ -84,12 +84,11 @@ bool model_assume_type(const model *m, const char *format_name, qc_error *error)
     if (!format)
         fail_unknown(error, "type", format_name, &known);
     strings_free(&known);
-    for (size_t i = 0; format && i < m->file_count; i++) {
-        stored_tensor *tensor = m->files[i].tensors;
-        if (m->files[i].is_npy && strchr("UI", tensor->dtype[0]) &&
-            tensor->bits == max_i64(qc_format_storage_bits(format), 8))
-            tensor->format = format;
-    }
+    for (const tensor_file *file = m->files; format && file < m->files + m->file_count; file++)
+        for (stored_tensor *tensor = file->tensors; tensor < file->tensors + file->count; tensor++)
+            if ((file->is_npy || file->is_npz) && strchr("UI", tensor->dtype[0]) &&
+                tensor->bits == max_i64(qc_format_storage_bits(format), 8))
+                tensor->format = format;
     return format != NULL;
 }
 

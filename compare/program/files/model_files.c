@@ -1,12 +1,12 @@
 /* Which files make up a model: those that are named, those that an index names, and those in a folder. */
 #include <ctype.h>
-#include <sys/resource.h>
 
 #include "files/model.h"
 #include "system/paths.h"
 #include "system/reading.h"
 
 #define INDEX_SUFFIX ".safetensors.index.json"
+#define MOST_OPEN_FILES 16
 #define MAX_INDEX_BYTES (256 << 20)
 
 typedef struct finder {
@@ -28,6 +28,8 @@ static bool open_file(finder *f, const char *path, bool among_others, qc_error *
     m->files = must_resize(m->files, m->file_count + 1, sizeof *m->files);
     if (!(among_others ? tensor_file_open_any : tensor_file_open)(path, &m->files[m->file_count], error))
         return false;
+    if (m->file_count >= MOST_OPEN_FILES)
+        tensor_file_park(&m->files[m->file_count]);
     json_object_set_new_nocheck(f->places, path, json_integer((json_int_t)m->file_count++));
     return true;
 }
@@ -76,7 +78,7 @@ static bool is_index(const char *path) {
 static bool open_path(finder *f, const char *path, bool among_others, qc_error *error) {
     strings paths = {0};
     strings indexes = {0};
-    bool added = find_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
+    bool added = find_tensor_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
     for (size_t i = 0; added && i < paths.count; i++)
         if (is_index(paths.items[i])) {
             strings_add(&indexes, paths.items[i]);
@@ -91,13 +93,6 @@ static bool open_path(finder *f, const char *path, bool among_others, qc_error *
     strings_free(&paths);
     strings_free(&indexes);
     return added;
-}
-
-/* A folder may hold thousands of .npy files, and each stays open. */
-static void allow_many_files(void) {
-    struct rlimit limit;
-    if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-        setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max});
 }
 
 /* The count in a name such as model-00001-of-00002.safetensors, with `*stem` the length before the numbers. */
@@ -133,7 +128,6 @@ static void note_missing_shards(model *m) {
 }
 
 bool open_model_files(model *m, const char *const *paths, size_t count, qc_error *error) {
-    allow_many_files();
     finder f = {m, json_object()};
     bool opened = true;
     for (size_t i = 0; opened && i < count; i++)

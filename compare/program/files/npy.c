@@ -68,26 +68,33 @@ static bool parse_dict(const char *header, stored_tensor *tensor, qc_error *erro
     return true;
 }
 
-bool parse_npy(tensor_file *file, qc_error *error) {
-    uint8_t version;
+bool parse_array(const tensor_file *file, int64_t start, int64_t end, stored_tensor *tensor, qc_error *error) {
+    uint8_t opening[8];
     uint32_t length = 0;
-    if (!read_at(file, 6, 1, &version, error))
+    if (!read_at(file, start, sizeof opening, opening, error))
         return false;
+    if (memcmp(opening, NPY_MAGIC, strlen(NPY_MAGIC)) != 0)
+        return FAIL(error, "this is not a .npy file");
+    uint8_t version = opening[strlen(NPY_MAGIC)];
     int64_t length_bytes = version == 1 ? 2 : 4;
-    if (!read_at(file, 8, length_bytes, &length, error))
+    if (!read_at(file, start + 8, length_bytes, &length, error))
         return false;
     if (version < 1 || version > 3 || length > MAX_HEADER_BYTES)
         return FAIL(error, "its .npy version is unknown, or its header is longer than %d bytes", MAX_HEADER_BYTES);
 
+    tensor->offset = start + 8 + length_bytes + length;
+    char *header = must_allocate((size_t)length + 1, 1);
+    bool parsed = read_at(file, tensor->offset - length, length, header, error) && parse_dict(header, tensor, error);
+    free(header);
+    if (parsed && tensor->offset + tensor->bytes > end)
+        return FAIL(error, "the file is truncated: its array needs %" PRId64 " bytes", tensor->bytes);
+    return parsed;
+}
+
+bool parse_npy(tensor_file *file, qc_error *error) {
     file->tensors = must_allocate(1, sizeof *file->tensors);
     stored_tensor *tensor = &file->tensors[file->count++];
     const char *name = base_name(file->path);
     tensor->name = format_string("%.*s", (int)(strlen(name) - (ends_with_any_case(name, ".npy") ? 4 : 0)), name);
-    tensor->offset = 8 + length_bytes + length;
-    char *header = must_allocate((size_t)length + 1, 1);
-    bool parsed = read_at(file, 8 + length_bytes, length, header, error) && parse_dict(header, tensor, error);
-    free(header);
-    if (parsed && tensor->offset + tensor->bytes > file->size)
-        return FAIL(error, "the file is truncated: its array needs %" PRId64 " bytes", tensor->bytes);
-    return parsed;
+    return parse_array(file, 0, file->size, tensor, error);
 }

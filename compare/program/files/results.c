@@ -53,8 +53,10 @@ evidence evidence_of(const json_t *result) {
 }
 
 static void tally_pass(tally *counts, const json_t *result) {
-    evidence by = evidence_of(result);
+    bool unanswered = json_is_true(json_object_get(result, "unanswered"));
+    evidence by = unanswered ? EVIDENCE_COUNT : evidence_of(result);
     counts->passed++;
+    counts->unanswered += unanswered;
     counts->partial += json_array_size(json_object_get(result, "not_compared")) > 0;
     if (by != EVIDENCE_COUNT)
         counts->passed_by[by]++;

@@ -5,16 +5,41 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/text.h"
+#include "system/paths.h"
 
-bool read_at(const tensor_file *file, int64_t offset, int64_t bytes, void *to, qc_error *error) {
+static bool read_from(int descriptor, int64_t offset, int64_t bytes, void *to, qc_error *error) {
     for (int64_t done = 0; done < bytes;) {
-        ssize_t count = pread(file->descriptor, (char *)to + done, (size_t)(bytes - done), offset + done);
+        ssize_t count = pread(descriptor, (char *)to + done, (size_t)(bytes - done), offset + done);
         if (count <= 0)
             return FAIL(error, "%s", count < 0 ? strerror(errno) : "the file is truncated");
         done += count;
     }
     return true;
+}
+
+bool read_at(const tensor_file *file, int64_t offset, int64_t bytes, void *to, qc_error *error) {
+    if (!file->is_parked)
+        return read_from(file->descriptor, offset, bytes, to, error);
+    int descriptor = open(file->path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (descriptor < 0)
+        return FAIL(error, "%s", strerror(errno));
+    bool read = read_from(descriptor, offset, bytes, to, error);
+    close(descriptor);
+    return read;
+}
+
+bool find_tensor_files(const char *path, const char *const *suffixes, strings *found, qc_error *error) {
+    size_t before = found->count;
+    return find_files(path, suffixes, found, error) ||
+           (found->count == before && find_files(path, (const char *const[]){".npz", NULL}, found, &(qc_error){0}));
+}
+
+void tensor_file_park(tensor_file *file) {
+    if (file->is_in_memory || file->is_parked)
+        return;
+    close(file->descriptor);
+    file->descriptor = -1;
+    file->is_parked = true;
 }
 
 static int compare_names(const void *a, const void *b) {
@@ -40,10 +65,9 @@ static bool parse_header(tensor_file *file, qc_error *error) {
         return false;
     if (memcmp(magic, "version ", sizeof magic) == 0)
         return FAIL(error, "this is a Git LFS pointer, not the tensors; run `git lfs pull`");
-    if (memcmp(magic, "PK\3\4", 4) == 0)
-        return FAIL(error, "this is a zip archive (.npz or PyTorch), not safetensors or .npy");
-    file->is_npy = memcmp(magic, "\x93NUMPY", 6) == 0;
-    return file->is_npy ? parse_npy(file, error) : parse_safetensors(file, error);
+    file->is_npz = memcmp(magic, "PK\3\4", 4) == 0;
+    file->is_npy = memcmp(magic, NPY_MAGIC, strlen(NPY_MAGIC)) == 0;
+    return (file->is_npz ? parse_npz : file->is_npy ? parse_npy : parse_safetensors)(file, error);
 }
 
 bool tensor_file_open_any(const char *path, tensor_file *file, qc_error *error) {

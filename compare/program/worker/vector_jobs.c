@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 #include "files/source.h"
 #include "files/vector.h"
+#include "system/output.h"
 #include "worker/worker.h"
 
 static void send_bad_input(const qc_error *error) {
@@ -38,11 +39,17 @@ static void send_file_result(const worker *w, qc_result result) {
     free_result(&result);
 }
 
-static bool load_source(const json_t *source, vector *loaded, qc_error *error) {
+/* A device that writes right outputs in place leaves the same bytes, so such a file cannot be refused. */
+static bool is_unchanged_export(const tensor_file *file) {
+    return same(get_string(file->metadata, "source"), "quantcheck export") && is_our_file(file->path, is_our_safetensors);
+}
+
+static bool load_source(const json_t *source, vector *loaded, bool *unanswered, qc_error *error) {
     tensor_file file;
     if (!open_source(source, &file, error))
         return false;
     bool read = vector_from_tensors(&file, NULL, true, loaded, error);
+    *unanswered = read && is_unchanged_export(&file);
     tensor_file_close(&file);
     return read;
 }
@@ -71,7 +78,8 @@ static qc_result compare_with_backend(const worker *w, vector *file) {
 void serve_check(worker *w, const json_t *request) {
     vector file;
     qc_error error;
-    if (!load_source(request, &file, &error)) {
+    bool unanswered;
+    if (!load_source(request, &file, &unanswered, &error)) {
         send_bad_input(&error);
         return;
     }
@@ -79,6 +87,13 @@ void serve_check(worker *w, const json_t *request) {
     if (result.verdict == WRONG && result.mismatches)
         explain_outputs(&file.c, &file.set, LENIENT, &(observations){0}, false, &result);
     vector_free(&file);
+    if (result.verdict == PASS && result.compared == 0) {
+        accept_status(&result, QC_UNSUPPORTED, &(qc_error){"its outputs have no elements, so nothing was compared"});
+        send_result(w, result);
+        return;
+    }
+    if (unanswered && w->under_test.built_in)
+        json_object_set_new(w->extras, "unanswered", json_true());
     send_file_result(w, result);
 }
 
