@@ -1,8 +1,9 @@
 #include "cases/case.h"
 
+#include "cases/definitions.h"
 #include "cases/op.h"
 
-bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
+static bool split_plain_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
     if (strlen(id) > MAX_ID_BYTES)
         return FAIL(error, "a case id, with its alternatives, is at most %d MB long", MAX_ID_BYTES >> 20);
     const char *colon = strchrnul(id, ':');
@@ -18,6 +19,13 @@ bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *err
     *op_name = must_copy(head.items[0]);
     strings_free(&head);
     return true;
+}
+
+bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
+    char *plain = id_of_bare_formula(id);
+    bool is_split = split_plain_id(plain ? plain : id, op_name, pairs, error);
+    free(plain);
+    return is_split;
 }
 
 static key_site site_of(const key *k, test_case *c) {
@@ -62,12 +70,17 @@ bool case_lacks_recipe(const test_case *c) {
     return op_has_key(c->op, "recipe") && !c->recipe.name;
 }
 
-/* A key that sets others' defaults goes in the first pass, wherever the id has it. */
-static bool set_pair(test_case *c, const char *pair, bool first_pass, qc_error *error) {
+/* Wherever the id has them, definitions go first, and then the keys that set others' defaults. */
+#define PASSES 3
+static int pass_of(const key *k) {
+    return k && k->defines ? 0 : k && k->set_defaults ? 1 : 2;
+}
+
+static bool set_pair(test_case *c, const char *pair, int pass, qc_error *error) {
     strings sides = split(pair, '=');
     const key *k = find_key(c->op, sides.items[0]).key;
     bool set = true;
-    if ((k && k->set_defaults) == first_pass) {
+    if (pass_of(k) == pass) {
         if (sides.count != 2)
             set = FAIL(error, "'%.100s' has more than one '='; keys are separated by commas", pair);
         else if (case_has(c, sides.items[0]))
@@ -99,9 +112,9 @@ bool case_parse(const char *id, test_case *c, qc_error *error) {
     }
     if (parsed && c->op->start)
         c->op->start(c);
-    for (int pass = 0; pass < 2; pass++)
+    for (int pass = 0; pass < PASSES; pass++)
         for (size_t i = 0; parsed && i < pairs.count; i++)
-            parsed = set_pair(c, pairs.items[i], pass == 0, error);
+            parsed = set_pair(c, pairs.items[i], pass, error);
     free(op_name);
     strings_free(&pairs);
     return parsed;
@@ -174,7 +187,8 @@ char *case_full_id(const test_case *c) {
 }
 
 char *scheme_name(const test_case *c) {
-    static const char *const about_data[] = {"shape=", "pattern=", "seed=", "tensor=", "chunk=", "input=bf16"};
+    static const char *const about_data[] = {
+        "shape=", "pattern=", "seed=", "tensor=", "chunk=", "input=bf16", "formula="};
     char *id = case_id(c);
     strings pairs = split(strchr(id, ':') + 1, ',');
     text name = {0};
@@ -190,6 +204,13 @@ char *scheme_name(const test_case *c) {
     strings_free(&pairs);
     free(id);
     return text_release(&name);
+}
+
+qc_recipe case_recipe(const test_case *c) {
+    qc_recipe recipe = c->recipe;
+    recipe.name = *c->own_name ? c->own_name : recipe.name;
+    recipe.formula = *c->own_formula ? c->own_formula : recipe.formula;
+    return recipe;
 }
 
 int64_t case_rows(const test_case *c) {
@@ -210,7 +231,7 @@ double case_products(const test_case *c) {
 const char *case_family(const test_case *c) {
     if (c->op->family)
         return c->op->family(c);
-    return c->recipe.name ? c->recipe.name : c->recipe.layout ? c->recipe.layout : c->recipe.element;
+    return c->recipe.name ? case_recipe(c).name : c->recipe.layout ? c->recipe.layout : c->recipe.element;
 }
 
 const char *case_op_name(const test_case *c) {

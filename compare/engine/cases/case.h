@@ -2,12 +2,13 @@
 #ifndef CASE_H
 #define CASE_H
 
-#include <quantcheck/reference.h>
+#include <quantcheck/formula.h>
 
 #include "base/text.h"
 
 #define MAX_ID_BYTES (1 << 20)
 #define MAX_TENSOR_NAME 512
+#define MAX_RECIPE_NAME 64
 #define OP_SETTINGS_BYTES 7168
 #define EVERY_CHUNK (-1)
 
@@ -27,9 +28,11 @@ typedef unsigned __int128 key_set;
 /* A plain value: a copy needs no freeing, and is a case of its own. */
 typedef struct test_case {
     const struct op *op;
-    key_set given; /* a bit for each of the op's keys that the id names */
-    qc_recipe recipe;
-    const char *input, *out; /* formats */
+    key_set given;                  /* a bit for each of the op's keys that the id names */
+    qc_recipe recipe;               /* it cannot point to the two texts below: case_recipe gives one that does */
+    char own_name[MAX_RECIPE_NAME]; /* of a user's formula */
+    char own_formula[QC_FORMULA_MAX_TEXT + 2]; /* a user's, or a built-in one with another block */
+    const char *input, *out;                   /* formats */
     padding_policy padding;
     bool backend_needs_zero_padding;
     qc_shape shape;
@@ -41,7 +44,7 @@ typedef struct test_case {
     _Alignas(max_align_t) unsigned char settings[OP_SETTINGS_BYTES]; /* a struct that only the op knows */
 } test_case;
 
-/* Splits "op:key=value,..." into the op's name and the "key=value" pairs. */
+/* Splits "op:key=value,..." into the op's name and the "key=value" pairs. A bare formula counts as an id. */
 bool split_case_id(const char *id, char **op_name, strings *pairs, qc_error *error);
 
 /* Reads the keys. The shape may still be missing, and the keys may still contradict each other. */
@@ -77,6 +80,9 @@ char *scheme_name(const test_case *c);
 
 /* One key's value as an id would show it, or "" if the op has no such key. The caller frees it. */
 char *case_value(const test_case *c, const char *key);
+
+/* The recipe as the reference and backends take it. It may point into the case. */
+qc_recipe case_recipe(const test_case *c);
 
 /* Leading dimensions count as rows. */
 int64_t case_rows(const test_case *c);

@@ -20,6 +20,7 @@ typedef struct grid {
     const op *op;
     axis axes[MAX_AXES];
     size_t count;
+    const definitions *known;
     bool has_wildcard;
     int64_t room; /* in bytes, since lists and ranges multiply */
 } grid;
@@ -95,6 +96,8 @@ static bool add_shapes(grid *g, const char *value, strings *to, qc_error *error)
 
 static bool add_wildcard(grid *g, axis *a, qc_error *error) {
     strings values = key_values(a->key, g->op);
+    if (takes_definitions(g->op, a->key->name))
+        add_defined_names(g->known, a->key->name, &values);
     bool listed = values.count > 0 || FAIL(error, "%s has no list of values for '*'", a->key->name);
     for (size_t i = 0; listed && i < values.count; i++)
         listed = add_value(g, &a->values, must_copy(values.items[i]), error);
@@ -192,7 +195,9 @@ static char *id_at(const grid *g, size_t number) {
     for (size_t i = 0; i < g->count; i++)
         if (g->axes[i].picks_one && g->axes[i].values.count > 0 && id.chars)
             add_pair(&id, &g->axes[i], XXH64(id.chars, id.length, i) % g->axes[i].values.count);
-    return text_release(&id);
+    char *whole = with_definitions(g->known, text_chars(&id));
+    text_free(&id);
+    return whole;
 }
 
 static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
@@ -219,7 +224,7 @@ static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
 }
 
 bool expand_line(const char *line, const expansion *how, qc_error *error) {
-    grid g = {.room = most_cases() * 2 * BYTES_A_VALUE};
+    grid g = {.known = how->known, .room = most_cases() * 2 * BYTES_A_VALUE};
     bool expanded = build_grid(line, how, &g, error) && walk_grid(&g, how, error);
     for (size_t i = 0; i < g.count; i++)
         strings_free(&g.axes[i].values);

@@ -7,6 +7,7 @@
 #define EXPAND_H
 
 #include "cases/case.h"
+#include "cases/definitions.h"
 
 /* 2,000,000, or fewer where memory would not hold their results. */
 int64_t most_cases(void);
@@ -25,6 +26,7 @@ typedef struct expansion {
     /* Gets each valid case. */
     bool (*accept)(const test_case *c, void *context, qc_error *error);
     void *context;
+    const definitions *known; /* may be NULL */
 } expansion;
 
 /* Unless lenient, fails if the line gives no case at all. */

@@ -1,5 +1,7 @@
 #include "cases/operands.h"
 
+#include <stdio.h>
+
 #include "cases/op.h"
 
 /* The harness holds each operand about this many times over. */
@@ -9,8 +11,8 @@ operand *add_operand(operands *set, const char *name, size_t slot, role part, co
                      int64_t cols) {
     const qc_format *format = qc_format_find(type);
     operand *item = &set->items[set->count++];
-    *item =
-        (operand){name, slot, format, qc_dense_tensor(format, NULL, rows, cols), starts_with(name, "out."), part};
+    *item = (operand){"", slot, format, qc_dense_tensor(format, NULL, rows, cols), starts_with(name, "out."), part};
+    snprintf(item->name, sizeof item->name, "%s", name);
     return item;
 }
 
@@ -185,11 +187,25 @@ bool needs_zero_padding(const test_case *c) {
     return c->backend_needs_zero_padding || (c->padding == PADDING_ZERO && case_has(c, "padding"));
 }
 
+/* Threads may bind a set that they share, once one has. */
+static void renew(const void *kept, const void *now, size_t size) {
+    if (memcmp(kept, now, size) != 0)
+        memcpy((void *)kept, now, size);
+}
+
 qc_call bind_call(const test_case *c, const operands *set) {
     qc_call call = {.size = sizeof call, .op = c->op->name, .recipe = &c->recipe, .batches = set->batches};
+    if (*c->own_formula) {
+        qc_recipe recipe = case_recipe(c);
+        renew(call.recipe = &set->bound_recipe, &recipe, sizeof recipe);
+    }
     if (c->op->bind)
         c->op->bind(c, &call);
-    for (size_t i = 0; i < set->count; i++)
-        *(const qc_tensor **)((char *)&call + set->items[i].slot) = &set->items[i].tensor;
+    for (const operand *item = set->items; item < set->items + set->count; item++)
+        if (item->slot == LISTED_BY_NAME)
+            renew(&set->listed[call.operand_count++], &(qc_operand){item->name, &item->tensor}, sizeof(qc_operand));
+        else
+            *(const qc_tensor **)((char *)&call + item->slot) = &item->tensor;
+    call.operands = call.operand_count ? set->listed : NULL;
     return call;
 }

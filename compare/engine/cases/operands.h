@@ -6,6 +6,9 @@
 
 #define MAX_OPERANDS 16
 
+/* The slot of an operand that has no field in a qc_call. */
+#define LISTED_BY_NAME 0
+
 typedef enum role {
     ROLE_VALUES, /* before quantizing, or after dequantizing or multiplying */
     ROLE_AMAXES,
@@ -22,8 +25,8 @@ typedef enum role {
 } role;
 
 typedef struct operand {
-    const char *name; /* as in vector files: "in.x", "out.q" */
-    size_t slot;      /* the offset of its pointer in a qc_call */
+    char name[QC_FORMULA_MAX_NAME + 1]; /* as in vector files: "in.x", "out.q" */
+    size_t slot;                        /* the offset of its pointer in a qc_call */
     const qc_format *format;
     qc_tensor tensor;
     bool is_output;
@@ -43,6 +46,11 @@ typedef struct operands {
     operand items[MAX_OPERANDS];
     size_t count;
     int64_t batches;
+
+    /* What a call needs to point to, and a copy of the set or the case would leave behind. bind_call renews them.
+     */
+    qc_recipe bound_recipe;
+    qc_operand listed[MAX_OPERANDS];
 } operands;
 
 /* Describes an operand by its field in a qc_call: ADD_OPERAND(set, in, x, ROLE_VALUES, "bf16", rows, cols). */

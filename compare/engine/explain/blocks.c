@@ -5,7 +5,8 @@
 block_grid grid_of(const test_case *c, const operands *set, bool second_direction) {
     const qc_recipe *recipe = &c->recipe;
     block_grid grid = {.rows = case_rows(c), .cols = case_cols(c)};
-    if (!op_has_key(c->op, "block") || recipe->method == QC_METHOD_DELAYED || grid.rows * grid.cols == 0)
+    if (!op_has_key(c->op, "block") || recipe->method == QC_METHOD_DELAYED || recipe->formula ||
+        grid.rows * grid.cols == 0)
         return grid;
     /* Scales that are written, if there are any, and else those that are read. */
     for (const operand *item = set->items; item < set->items + set->count; item++)

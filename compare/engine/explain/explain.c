@@ -189,7 +189,7 @@ static void count_unexplained(const inquiry *q, const search *s, qc_explanation 
 static void investigate(const inquiry *q, const observations *seen, qc_explanation *found) {
     if (explain_by_fit(q, fit_padding, found))
         return;
-    search s = try_guesses(q, seen);
+    search s = q->c->recipe.formula ? (search){0} : try_guesses(q, seen);
     if (!explain_by_one_guess(&s, found) && !explain_by_poison(q, seen, found) &&
         !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_blank_edge, found) &&
         !explain_by_fit(q, fit_gain, found) && !explain_by_two_guesses(q, &s, found) &&

@@ -48,7 +48,8 @@ static const explainer own_explainer = {.guess_faults = guess_decoding};
 const op dequantize_op = {
     .name = "dequantize",
     .summary = "turns codes and scales back into values",
-    .keys = KEY_GROUPS({&recipe_keys}, {&layout_keys}, {&data_keys, "out " SHAPE_KEYS STRIDE_KEYS}),
+    .keys = KEY_GROUPS({&recipe_keys, .except = "formula"}, {&layout_keys},
+                       {&data_keys, "out " SHAPE_KEYS STRIDE_KEYS}),
     .first_input = "in.q",
     .element_uses = QC_USE_ELEMENT,
     .default_out = "f32",

@@ -42,7 +42,8 @@ static const explainer own_explainer = {.guess_keys = guess_recipe_keys};
 const op transcode_op = {
     .name = "transcode",
     .summary = "requantizes 8-bit codes that have an f32 scale for each 1x128 block",
-    .keys = KEY_GROUPS({&recipe_keys}, {&layout_keys}, {&data_keys, "input " SHAPE_KEYS STRIDE_KEYS}),
+    .keys = KEY_GROUPS({&recipe_keys, .except = "formula"}, {&layout_keys},
+                       {&data_keys, "input " SHAPE_KEYS STRIDE_KEYS}),
     .first_input = "in.q",
     .element_uses = QC_USE_ELEMENT,
     .input_uses = QC_USE_ELEMENT,

@@ -1,19 +1,19 @@
 /* The keys of a recipe. */
+#include "quantizer/formula.h"
 #include "quantizer/quantizer.h"
 
 #define DETERMINISTIC "nearest-even", "nearest-away", "nearest-zero", "toward-zero", "up", "down"
-
-static const char *recipe_name(const op *unused, size_t index) {
-    (void)unused;
-    return qc_recipe_at(index) ? qc_recipe_at(index)->recipe.name : NULL;
-}
 
 static const char *element_name(const op *o, size_t index) {
     return format_name(index, o->element_uses);
 }
 
+static bool has_fields(const test_case *c) {
+    return !has_formula(c);
+}
+
 static bool is_dynamic(const test_case *c) {
-    return c->recipe.method != QC_METHOD_GIVEN;
+    return has_fields(c) && c->recipe.method != QC_METHOD_GIVEN;
 }
 
 static bool divides_amax(const test_case *c) {
@@ -48,25 +48,22 @@ static bool is_delayed(const test_case *c) {
     return c->recipe.method == QC_METHOD_DELAYED;
 }
 
-static bool take_recipe(test_case *c, qc_error *error) {
-    (void)error;
-    c->recipe = *qc_recipe_find(c->recipe.name);
-    return true;
-}
-
-#define DYNAMIC .applies = is_dynamic, .needs = "scales that come from the data"
+#define BY_FIELDS .applies = has_fields, .needs = "a recipe that is not a formula"
+#define DYNAMIC .applies = is_dynamic, .needs = "scales that come from the data, and no formula"
 #define RULE .applies = uses_rule, .needs = "E8M0 scales"
 #define E4M3 .applies = uses_e4m3_scales, .needs = "E4M3 scales"
 #define DELAYED .applies = is_delayed, .needs = "delayed scaling"
 
 // clang-format off
 static const key keys[] = {
-    {"recipe", &name_kind, CASE_FIELD(recipe.name), "the defaults of every other key", .name_at = recipe_name,
+    {"recipe", &recipe_kind, CASE_FIELD(recipe.name), "the defaults of every other key", .name_at = recipe_name,
      .set_defaults = take_recipe, .always_shown = true},
+    {"formula", &formula_kind, CASE_FIELD(own_formula), "the text of a recipe of your own; --recipes fills it in",
+     .set_defaults = take_formula, .defines = true},
     {"element", &name_kind, CASE_FIELD(recipe.element), "the format of the codes", .name_at = element_name,
-     .always_shown = true},
+     BY_FIELDS, .always_shown = true},
     {"method", &choice_kind, CASE_FIELD(recipe.method), "how an amax becomes a scale",
-     NAMES("given", "quotient", "inverse", "delayed", "rule", "nv-te", "nv-torchao", "nv-aiter", "nv-flashinfer")},
+     NAMES("given", "quotient", "inverse", "delayed", "rule", "nv-te", "nv-torchao", "nv-aiter", "nv-flashinfer"), BY_FIELDS},
     {"rule", &choice_kind, CASE_FIELD(recipe.rule), "how an E8M0 scale is chosen",
      NAMES("floor", "ceil", "even", "rceil", "aiter", "up", "down"), RULE},
     {"block", &block_kind, CASE_FIELD(recipe), "the elements that share a scale"},
@@ -74,14 +71,15 @@ static const key keys[] = {
      .applies = uses_f32_scales, .needs = "dynamic f32 scales"},
     {"global", &choice_kind, CASE_FIELD(recipe.global), "the second level of scaling",
      NAMES("none", "dynamic", "given", "divisor"), E4M3},
-    {"rounding", &choice_kind, CASE_FIELD(recipe.rounding), "of elements", NAMES(DETERMINISTIC, "stochastic", "c-cast")},
-    {"overflow", &choice_kind, CASE_FIELD(recipe.overflow), "of elements", NAMES("saturate", "nonfinite")},
+    {"rounding", &choice_kind, CASE_FIELD(recipe.rounding), "of elements", NAMES(DETERMINISTIC, "stochastic", "c-cast"),
+     BY_FIELDS},
+    {"overflow", &choice_kind, CASE_FIELD(recipe.overflow), "of elements", NAMES("saturate", "nonfinite"), BY_FIELDS},
     {"scale_rounding", &choice_kind, CASE_FIELD(recipe.scale_rounding), "of E4M3 scales", NAMES(DETERMINISTIC), E4M3},
     {"nan", &choice_kind, CASE_FIELD(recipe.nan), "what a NaN does to an amax", NAMES("propagate", "skip"), DYNAMIC},
     {"scale_order", &choice_kind, CASE_FIELD(recipe.scale_order), "how amax and limit are divided",
      NAMES("reciprocal", "divide"), .applies = divides_amax, .needs = "dynamic f32 or E4M3 scales"},
     {"element_order", &choice_kind, CASE_FIELD(recipe.element_order), "how an element is divided by its scale",
-     NAMES("reciprocal", "divide")},
+     NAMES("reciprocal", "divide"), BY_FIELDS},
     {"limit", &float_kind, CASE_FIELD(recipe.limit), "the value that amax maps to; 0 is the element's largest", DYNAMIC},
     {"amax_floor", &float_kind, CASE_FIELD(recipe.amax_floor), "the least amax", DYNAMIC},
     {"scale_floor", &float_kind, CASE_FIELD(recipe.scale_floor), "the least scale", .applies = floors_scales,
@@ -101,8 +99,9 @@ static const key keys[] = {
 // clang-format on
 
 /* Backends always get the rowwise form of a block, so block=32x1 becomes block=1x32,direction=columnwise. */
-static bool turn_column_block(test_case *c, qc_error *error) {
-    (void)error;
+static bool settle_block(test_case *c, qc_error *error) {
+    if (has_formula(c))
+        return finish_formula(c, error);
     qc_recipe *recipe = &c->recipe;
     if (recipe->block_cols != 1 || recipe->block_rows == 1)
         return true;
@@ -114,4 +113,4 @@ static bool turn_column_block(test_case *c, qc_error *error) {
     return true;
 }
 
-const key_table recipe_keys = {keys, COUNT_OF(keys), turn_column_block};
+const key_table recipe_keys = {keys, COUNT_OF(keys), settle_block};

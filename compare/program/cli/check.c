@@ -78,6 +78,7 @@ static int apply(options *given) {
     qc_error error;
     test_case c;
     supervisor boss;
+    replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, given->arguments.items[0]));
     if (!case_parse(given->arguments.items[0], &c, &error) ||
         !may_replace(given->out, is_our_safetensors, &error) || !start_backend(&boss, given, "reference", &error))
         return complain(&error);
@@ -115,7 +116,7 @@ const command apply_command = {
     "apply",
     "CASE FILE --out FILE [OPTIONS]",
     "Run one case on your own tensor, and save the outputs as a vector file",
-    BACKEND_OPTIONS "tensor out ",
+    BACKEND_OPTIONS "recipes tensor out ",
     "FILE is .npy or safetensors, and gives the shape and the input type. For a case with several inputs, name\n"
     "them in.x, in.scale and so on, as in a vector file. The reference runs the case unless you give --backend.\n\n"
     "Examples:\n"

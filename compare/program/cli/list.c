@@ -63,6 +63,22 @@ static void print_scale_shapes(const test_case *c) {
         }
 }
 
+static void print_formula(const test_case *c) {
+    char formula[QC_FORMULA_MAX_TEXT + 1];
+    qc_recipe recipe = case_recipe(c);
+    qc_error why;
+    if (qc_recipe_formula(&recipe, formula, &why) != QC_OK) {
+        printf("formula: none, as %s\n", why.message);
+        return;
+    }
+    puts("formula:");
+    strings lines = split(formula, '\n');
+    for (size_t i = 0; i < lines.count; i++)
+        if (*lines.items[i])
+            printf("  %s\n", lines.items[i]);
+    strings_free(&lines);
+}
+
 static int show_case(const char *id) {
     test_case c;
     operands set;
@@ -78,18 +94,25 @@ static int show_case(const char *id) {
     }
     if (op_has_key(c.op, "block"))
         print_scale_shapes(&c);
+    if (op_has_key(c.op, "formula"))
+        print_formula(&c);
     return EXIT_PASSED;
 }
 
-static void print_topic(const topic *t) {
+static void print_topic(const topic *t, const definitions *known) {
     printf("%s:\n", t->name);
     t->print();
+    strings own = {0};
+    add_defined_names(known, t->key_name, &own);
+    for (size_t i = 0; i < own.count; i++)
+        printf("  %-27s from --recipes\n", own.items[i]);
+    strings_free(&own);
 }
 
-static int list_topic(const char *name) {
+static int list_topic(const char *name, const definitions *own) {
     for (size_t i = 0; topic_at(i); i++)
         if (strcasecmp(name, topic_at(i)->name) == 0) {
-            print_topic(topic_at(i));
+            print_topic(topic_at(i), own);
             return EXIT_PASSED;
         }
     strings known = split("cases backends", ' ');
@@ -115,13 +138,15 @@ static int list(options *given) {
         return complain(&(qc_error){"list takes one topic"});
     if (chooses_cases(given))
         return complain(&(qc_error){"options that choose cases go with `quantcheck list cases`"});
-    if (what && strchr(what, ':'))
-        return show_case(what);
+    if (what && strpbrk(what, ":=")) {
+        replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, what));
+        return show_case(given->arguments.items[0]);
+    }
     if (what && strcasecmp(what, "backends") != 0)
-        return list_topic(what);
+        return list_topic(what, &given->cases.known);
     for (size_t i = 0; !what && topic_at(i); i++)
         if (!topic_at(i)->is_long) {
-            print_topic(topic_at(i));
+            print_topic(topic_at(i), &given->cases.known);
             putchar('\n');
         }
     return list_backends(given);
@@ -132,7 +157,7 @@ const command list_command = {
     "[TOPIC | CASE | cases [CASE...]] [OPTIONS]",
     "Show the ops, formats, rules, recipes, layouts, models, patterns, backends, keys or cases",
     "level input shard " SELECTION_OPTIONS "backend device ",
-    "With a case id, it shows every key's value, the operands, and the shapes of the scales.\n\n"
+    "With a case id, it shows every key's value, the operands, the scales' shapes and a quantizer's formula.\n\n"
     "Examples:\n"
     "  quantcheck list recipes\n"
     "  quantcheck list cases --level full --filter swizzle\n"

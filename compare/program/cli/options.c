@@ -4,8 +4,10 @@
 #include <math.h>
 
 #include "system/quoting.h"
+#include "system/reading.h"
 
 #define FIRST_CODE 256
+#define MAX_DEFINITIONS_BYTES (16 << 20)
 
 typedef enum value_kind {
     FLAG,
@@ -31,6 +33,8 @@ typedef struct option_row {
 static const option_row rows[] = {
     {"level", "LEVEL", "smoke (the default), full, exhaustive or huge", STRING, FIELD(cases.level)},
     {"sweep", "FILE", "take the cases from a sweep file", ONE_STRING, FIELD(cases.sweep_file)},
+    {"recipes", "FILE", "take recipes of your own, written as formulas, from a file; may be repeated", STRINGS,
+     FIELD(definition_files)},
     {"shapes", "LIST", "use these shapes, such as 1x1,31..33x64/2880", ONE_STRING, FIELD(cases.shapes)},
     {"input", "FILE", "use the tensors of a safetensors or .npy file as inputs", ONE_STRING, FIELD(cases.input_file)},
     {"filter", "GLOB", "keep the ids that match, or that hold a plain word; may be repeated", STRINGS, FIELD(cases.filters)},
@@ -137,13 +141,13 @@ static bool refuse_option(const command *cmd, const char *argument, qc_error *er
 }
 
 static char *quote_command_line(int argc, char **argv) {
-    text line = {0};
-    text_add(&line, "quantcheck");
+    text words = {0};
+    text_add(&words, "quantcheck");
     for (int i = 1; i < argc; i++) {
-        text_add(&line, " ");
-        text_add_shell_word(&line, argv[i]);
+        text_add(&words, " ");
+        text_add_shell_word(&words, argv[i]);
     }
-    return text_release(&line);
+    return text_release(&words);
 }
 
 /* `code` is getopt's for `word`. */
@@ -163,6 +167,18 @@ static bool take_option(const command *cmd, int code, const char *word, options 
     return true;
 }
 
+static bool read_definition_files(options *parsed, qc_error *error) {
+    bool read = true;
+    for (size_t i = 0; read && i < parsed->definition_files.count; i++) {
+        const char *path = parsed->definition_files.items[i];
+        text contents = {0};
+        read = read_text_file(path, MAX_DEFINITIONS_BYTES, &contents, error) &&
+               read_definitions(path, text_chars(&contents), &parsed->cases.known, error);
+        text_free(&contents);
+    }
+    return read;
+}
+
 bool parse_options(const command *cmd, int argc, char **argv, options *parsed, qc_error *error) {
     *parsed = (options){quote_command_line(argc, argv), argv[0]};
     struct option known[COUNT_OF(rows) + 1] = {{0}};
@@ -179,7 +195,8 @@ bool parse_options(const command *cmd, int argc, char **argv, options *parsed, q
         sound &= take_option(cmd, code, argv[before], parsed, sound ? error : &(qc_error){0});
     for (; optind < argc; optind++)
         strings_add(&parsed->arguments, argv[optind]);
-    return sound && (!parsed->cases.level || check_level(parsed->cases.level, error));
+    return sound && (!parsed->cases.level || check_level(parsed->cases.level, error)) &&
+           read_definition_files(parsed, error);
 }
 
 bool settle_selection(options *given, strings lines, const char *default_level, qc_error *error) {
@@ -197,6 +214,8 @@ void free_options(options *parsed) {
     free(parsed->command_line);
     strings_free(&parsed->arguments);
     strings_free(&parsed->cases.filters);
+    strings_free(&parsed->definition_files);
+    free_definitions(&parsed->cases.known);
     strings_free(&parsed->recipes);
     strings_free(&parsed->originals);
     strings_free(&parsed->activations);

@@ -18,6 +18,7 @@ typedef struct options {
     selection cases;
     const char *backend, *peer, *out, *tensor;
     const char *known_failures;
+    strings definition_files; /* read into cases.known */
     strings recipes, originals, activations;
     const char *type, *accumulator;
     int64_t device, threads;
@@ -39,7 +40,7 @@ typedef struct command {
     bool fills_a_run_folder;
 } command;
 
-#define SELECTION_OPTIONS "sweep shapes filter seed "
+#define SELECTION_OPTIONS "sweep recipes shapes filter seed "
 #define BACKEND_OPTIONS "backend device threads timeout "
 #define RECORD_OPTIONS "shard resume known-failures out "
 

@@ -96,7 +96,8 @@ bool select_cases(const selection *which, strings *ids, qc_error *error) {
     char *shapes = which->input_file ? must_copy("1") : which->shapes ? must_copy(which->shapes) : NULL;
     for (char *comma = shapes; comma && (comma = strchr(comma, ','));)
         *comma = '|';
-    to.reader.how = (expansion){.shapes = shapes, .adjust = adjust_case, .accept = accept_case, .context = &to};
+    to.reader.how = (expansion){
+        .shapes = shapes, .adjust = adjust_case, .accept = accept_case, .context = &to, .known = &which->known};
     bool selected =
         sweep_begin(&to.reader, error) &&
         (!which->sweep_file || read_text_file(which->sweep_file, MAX_SWEEP_FILE_BYTES, &to.sweep_text, error)) &&

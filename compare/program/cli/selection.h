@@ -2,7 +2,7 @@
 #ifndef SELECTION_H
 #define SELECTION_H
 
-#include "cases/case.h"
+#include "cases/definitions.h"
 
 typedef struct selection {
     const char *level;
@@ -13,6 +13,7 @@ typedef struct selection {
     strings filters;        /* globs; a case needs to match one */
     uint64_t seed;
     int64_t shard, shards; /* shard counts from 1; shards is 0 for no sharding */
+    definitions known;     /* what the user's files define */
 } selection;
 
 /* The ids, in order and without repeats, before sharding. Fails if there is none. */

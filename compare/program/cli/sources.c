@@ -14,13 +14,19 @@ static bool is_loose(const options *given) {
 }
 
 static json_t *add_source(json_t *sources, const options *given, const char *path) {
-    const char *id = given->case_id ? given->case_id : "";
+    const definitions *known = &given->cases.known;
+    char *id = with_definitions(known, given->case_id ? given->case_id : "");
     char *whole =
         given->shape ? format_string("%s%sshape=%s", id, strchr(id, ':') ? "," : ":", given->shape) : must_copy(id);
     json_t *source = json_object();
     put_path(source, "file", path);
     put_string(source, "case", whole);
+    for (size_t i = 0; i < known->names.count; i++)
+        json_array_append_new(
+            member_array(source, "definitions"),
+            json_pack("[sss]", known->kinds.items[i], known->names.items[i], known->values.items[i]));
     json_array_append_new(sources, source);
+    free(id);
     free(whole);
     return source;
 }

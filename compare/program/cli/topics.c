@@ -52,6 +52,8 @@ static void list_recipes(void) {
         printf("%s%s%s\n", entry->evidence ? " (checked against " : "", entry->evidence ? entry->evidence : "",
                entry->evidence ? ")" : "");
     }
+    for (size_t i = 0; qc_formula_at(i); i++)
+        printf("  %-27s a formula, from %s\n", qc_formula_at(i)->name, qc_formula_at(i)->source);
 }
 
 static void list_layouts(void) {
@@ -107,8 +109,9 @@ static void list_keys(void) {
 
 const topic *topic_at(size_t index) {
     static const topic topics[] = {
-        {"ops", list_ops},           {"formats", list_formats}, {"rules", list_rules},
-        {"recipes", list_recipes},   {"layouts", list_layouts}, {"models", list_models},
+        {"ops", list_ops},           {"formats", list_formats},
+        {"rules", list_rules},       {"recipes", list_recipes, .key_name = "recipe"},
+        {"layouts", list_layouts},   {"models", list_models},
         {"patterns", list_patterns}, {"keys", list_keys, true},
     };
     return index < COUNT_OF(topics) ? &topics[index] : NULL;

@@ -7,7 +7,8 @@
 typedef struct topic {
     const char *name;
     void (*print)(void);
-    bool is_long; /* so it is printed only when asked for */
+    bool is_long;         /* so it is printed only when asked for */
+    const char *key_name; /* that takes its rows, if users can add to them */
 } topic;
 
 /* NULL past the last. */

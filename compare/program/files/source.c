@@ -1,6 +1,8 @@
 #include "files/source.h"
 
+#include "cases/definitions.h"
 #include "files/loose.h"
+#include "files/vector.h"
 #include "system/paths.h"
 #include "system/reading.h"
 
@@ -26,30 +28,33 @@ static bool take_case(const line *next, void *context, qc_error *error) {
     return true;
 }
 
-static bool open_folder(const char *path, const char *id, tensor_file *file, qc_error *error) {
+static bool open_folder(const char *path, const char *id, const definitions *known, tensor_file *file,
+                        qc_error *error) {
     text stored = {0};
     if (!read_lines(path, MAX_CASE_FILE_BYTES, take_case, &stored, error)) {
         text_free(&stored);
         return false;
     }
-    id = *id ? id : text_chars(&stored);
+    char *whole = with_definitions(known, *id ? id : text_chars(&stored));
     char *folder = folder_of(path);
     strings pairs = {0};
-    bool opened = (list_folder(folder, &pairs, error) && open_loose(id, &pairs, file, error)) ||
+    bool opened = (list_folder(folder, &pairs, error) && open_loose(whole, &pairs, file, error)) ||
                   FAIL_WITHIN(error, "%s", path);
     if (opened) {
         free(file->path);
         file->path = must_copy(path);
     }
+    free(whole);
     free(folder);
     strings_free(&pairs);
     text_free(&stored);
     return opened;
 }
 
-static bool open_vector_file(const char *path, const char *id, tensor_file *file, qc_error *error) {
+static bool open_vector_file(const char *path, const char *id, const definitions *known, tensor_file *file,
+                             qc_error *error) {
     if (ends_with_any_case(path, CASE_FILE))
-        return open_folder(path, id, file, error);
+        return open_folder(path, id, known, file, error);
     if (!tensor_file_open(path, file, error))
         return false;
     if (file->is_npy) {
@@ -57,11 +62,25 @@ static bool open_vector_file(const char *path, const char *id, tensor_file *file
         return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on",
                     path);
     }
-    if (*id && !file->metadata)
+    char *carried = case_of_file(file, *id ? id : NULL);
+    char *whole = with_definitions(known, carried);
+    if (!file->metadata)
         file->metadata = json_object();
-    if (*id)
-        put_string(file->metadata, "case", id);
+    put_string(file->metadata, "case", whole);
+    json_object_del(file->metadata, "formula");
+    free(whole);
+    free(carried);
     return true;
+}
+
+static definitions definitions_of(const json_t *source) {
+    definitions known = {0};
+    strings *columns[] = {&known.kinds, &known.names, &known.values};
+    const json_t *rows = json_object_get(source, "definitions");
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        for (size_t k = 0; k < COUNT_OF(columns); k++)
+            strings_add(columns[k], json_string_value(json_array_get(json_array_get(rows, i), k)));
+    return known;
 }
 
 bool open_source(const json_t *source, tensor_file *file, qc_error *error) {
@@ -71,7 +90,9 @@ bool open_source(const json_t *source, tensor_file *file, qc_error *error) {
         strings_take(&pairs, get_path(json_array_get(loose, i), "pair"));
     char *path = get_path(source, "file");
     const char *id = get_string(source, "case");
-    bool opened = loose ? open_loose(id, &pairs, file, error) : open_vector_file(path, id, file, error);
+    definitions known = definitions_of(source);
+    bool opened = loose ? open_loose(id, &pairs, file, error) : open_vector_file(path, id, &known, file, error);
+    free_definitions(&known);
     free(path);
     strings_free(&pairs);
     return opened;

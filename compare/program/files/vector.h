@@ -5,6 +5,9 @@
 #include "cases/vector.h"
 #include "files/tensor_file.h"
 
+/* `id`, or for NULL the file's own, with the file's formula if it names that. The caller frees it. */
+char *case_of_file(const tensor_file *file, const char *id);
+
 /* `id` takes the place of the file's own case, and may be NULL. Without `needs_outputs`, outputs are not read. */
 bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_outputs, vector *loaded,
                          qc_error *error);
