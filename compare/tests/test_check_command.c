@@ -30,7 +30,9 @@ START_TEST(one_flipped_bit_in_any_output_fails) {
                 continue;
             int width = (t->bits + 7) / 8;
             contents copy = read_file(files.items[i]);
-            copy.bytes[t->offset + (int64_t)random_below((int)t->bytes / width) * width + width - 1] ^= 0x40;
+            /* Rows past a count are not judged, and these files' first expert has some rows. */
+            int64_t place = tensor_file_find(&file, "in.counts") ? 0 : random_below((int)t->bytes / width);
+            copy.bytes[t->offset + place * width + width - 1] ^= 0x40;
             write_file(printed("%d-%s", flipped++, base_name(files.items[i])), copy.bytes, copy.size);
         }
         tensor_file_close(&file);
