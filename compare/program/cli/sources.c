@@ -39,8 +39,8 @@ json_t *list_sources(const options *given, const char *command_name, qc_error *e
          FAIL(error, "loose files and --shape need --case, such as --case quantize:recipe=mx"));
     strings files = {0};
     for (size_t i = 0; found && !loose && i < given->arguments.count; i++)
-        found = find_files(given->arguments.items[i], (const char *const[]){".safetensors", CASE_FILE, NULL},
-                           &files, error);
+        found = find_tensor_files(given->arguments.items[i], (const char *const[]){".safetensors", CASE_FILE, NULL},
+                                  &files, error);
     json_t *sources = found ? json_array() : NULL;
     for (size_t i = 0; found && i < files.count; i++)
         add_source(sources, given, files.items[i]);

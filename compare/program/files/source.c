@@ -1,6 +1,8 @@
 #include "files/source.h"
 
 #include "cases/definitions.h"
+#include "cases/near_names.h"
+#include "cases/vector.h"
 #include "files/loose.h"
 #include "files/vector.h"
 #include "system/paths.h"
@@ -18,6 +20,24 @@ static bool list_folder(const char *folder, strings *pairs, qc_error *error) {
     }
     strings_free(&files);
     return listed;
+}
+
+/* A file such as out.q.txt or out_q.hex would be passed over, and the folder would pass without it. */
+static bool check_other_files(const char *folder, const tensor_file *file, qc_error *error) {
+    tensor_list given = tensors_in(file);
+    vector v;
+    strings paths = {0};
+    bool sound = true;
+    if (describe_tensors(get_string(file->metadata, "case"), &given, OUTPUTS_OPTIONAL, &v, &(qc_error){0}))
+        find_files(folder, (const char *const[]){"", NULL}, &paths, &(qc_error){0});
+    for (size_t i = 0; sound && i < paths.count; i++) {
+        const char *name = base_name(paths.items[i]);
+        const operand *meant = operand_meant_by_file(name, &v.set, &given);
+        sound = !meant || FAIL(error, "the file '%.100s' would be passed over; name it %s.hex, .mem, .npy or .bin",
+                               name, meant->name);
+    }
+    strings_free(&paths);
+    return sound;
 }
 
 static bool take_case(const line *next, void *context, qc_error *error) {
@@ -40,6 +60,10 @@ static bool open_folder(const char *path, const char *id, const definitions *kno
     strings pairs = {0};
     bool opened = (list_folder(folder, &pairs, error) && open_loose(whole, &pairs, file, error)) ||
                   FAIL_WITHIN(error, "%s", path);
+    if (opened && !check_other_files(folder, file, error)) {
+        tensor_file_close(file);
+        opened = FAIL_WITHIN(error, "%s", path);
+    }
     if (opened) {
         free(file->path);
         file->path = must_copy(path);
