@@ -25,7 +25,8 @@ static void fill_matrix(const test_case *c, const operand *item, uint64_t number
     fill_values(&by_fields, &item->tensor);
 }
 
-/* Near 1, so that a product with it keeps in.x's size. Ties survive only values with few bits. */
+/* Near 1, so that a product with it keeps in.x's size. Ties survive only values with few bits, and of those 7
+ * has the least exact reciprocal. */
 static void fill_factors(const test_case *c, const operand *item, bool positive, float gain) {
     uint32_t seed = data_seed(c, item->name);
     bool is_integer =
@@ -35,7 +36,7 @@ static void fill_factors(const test_case *c, const operand *item, bool positive,
         for (int64_t col = 0; col < item->tensor.cols; col++) {
             uint32_t random = random_at(seed, (uint64_t)(row * item->tensor.cols + col));
             float size = is_integer                 ? (float)(1 + random % 7)
-                         : same(c->pattern, "ties") ? (float)(1 + 2 * (random % 4)) / 4
+                         : same(c->pattern, "ties") ? (float)(7 - 2 * (row + col ? random % 4 : 0)) / 4
                                                     : 0.75F + unit_interval(random) / 2;
             set_value(item, row, col, (!positive && scramble(random) % 8 == 0 ? -size : size) * gain);
         }

@@ -38,10 +38,11 @@ void spread_scales(const test_case *c, const operands *set) {
 #pragma omp parallel for if (x->tensor.rows * x->tensor.cols > PARALLEL_FROM / 32)
     for (int64_t row = 0; row < x->tensor.rows; row++)
         for (int64_t col = 0; col < x->tensor.cols; col++) {
-            uint32_t random = random_at(seed, (uint64_t)block_number(c, row, col));
-            double gain = random % 4 == 0   ? 1
-                          : random % 4 == 1 ? 0.5 + unit_interval(random) / 2
-                                            : (1 + 2 * (random >> 8 & 7)) / 16.0;
+            int64_t block = block_number(c, row, col);
+            uint32_t random = random_at(seed, (uint64_t)block);
+            double gain = block % 4 == 0   ? 7 / 16.0
+                          : block % 4 == 1 ? 0.5 + unit_interval(random) / 2
+                                           : (1 + 2 * (random % 8)) / 16.0;
             scale_value(x, row, col, gain, 0);
         }
 }

@@ -17,7 +17,8 @@ static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
     snprintf(reason->message, sizeof reason->message, "this kernel has another op, or another accumulator");
     if (call->gemm && call->arithmetic->model && !is(call->arithmetic->model, "hopper"))
         return QC_UNSUPPORTED;
-    return !chosen() || is(call->op, chosen()->op) ? QC_OK : QC_UNSUPPORTED;
+    /* The faulty kernels read a recipe by its fields. */
+    return !chosen() || (is(call->op, chosen()->op) && !call->recipe->formula) ? QC_OK : QC_UNSUPPORTED;
 }
 
 static qc_status declare(void *state, const qc_call *call, qc_declaration *declaration, qc_error *reason) {

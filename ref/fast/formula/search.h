@@ -35,4 +35,8 @@ int64_t fast_count_differences(const fast_search *search, int symbol, int64_t i,
  */
 qc_status fast_search_rows(fast_search *search, qc_error *error);
 
+/* Whether some observed code is more than a step from what the sums at both ends of their ranges give. It may put
+ * the sums and the expected outputs back to the reference's own. */
+qc_status fast_find_far_code(fast_search *search, bool *found, qc_error *error);
+
 #endif
