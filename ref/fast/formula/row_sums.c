@@ -112,20 +112,16 @@ static qc_status search_tied_rows(fast_search *search, qc_error *error) {
         shifted[row] = (shifted_row){fast_candidates_around(search->rows[row].range, search->rows[row].own),
                                      search->rows[row].own};
     fast_finding finding = ROW_OPEN;
-    bool is_far = false;
-    qc_status status = outputs_match(search, false) ? QC_OK : fast_find_far_code(search, &is_far, error);
-    if (is_far)
-        finding = ROW_UNEXPLAINED;
-    else if (status == QC_OK)
-        status = shift_together(search, shifted, &finding, error);
+    qc_status status = shift_together(search, shifted, &finding, error);
     for (int64_t row = 0; row < rows; row++)
         search->rows[row].finding = finding;
     free(shifted);
     return status;
 }
 
-static qc_status search_free_rows(fast_search *search, qc_error *error) {
-    TRY(fast_search_rows(search, error));
+static qc_status decide_rows(fast_search *search, qc_error *error) {
+    bool are_tied = shared_values(search->work, &(uint64_t){0}) > 0;
+    TRY((are_tied ? search_tied_rows : fast_search_rows)(search, error));
     int64_t open = 0;
     while (open < search->observed.rows && search->rows[open].finding != ROW_OPEN)
         open++;
@@ -186,8 +182,7 @@ static qc_status search_all(fast_search *search, const qc_call *observed, qc_wit
     qc_tensor sums = qc_dense_tensor(qc_format_find("f32"), search->sums, rows, 1);
     work->binding.given_sums = &sums;
     fast_plan_outputs(work->kernels, &work->binding, &work->plan);
-    qc_status status =
-        shared_values(work, &(uint64_t){0}) ? search_tied_rows(search, error) : search_free_rows(search, error);
+    qc_status status = decide_rows(search, error);
     work->binding.given_sums = NULL;
     *found = summarise(search);
     return status;

@@ -113,7 +113,8 @@ qc_status fast_search_rows(fast_search *search, qc_error *error) {
         for (int open = 0; end < rows && open < ROWS_AT_ONCE; end++)
             open += search->rows[end].finding == ROW_OPEN;
         TRY(search_span(search, first, end, SEARCH_BUDGET / (search->observed.cols + OVERHEAD), error));
-        if (has_finding(search, first, end, ROW_UNEXPLAINED) || has_finding(search, first, end, ROW_OPEN))
+        bool gives_up = has_finding(search, first, end, ROW_OPEN) && search->spent > 2 * SEARCH_BUDGET;
+        if (gives_up || has_finding(search, first, end, ROW_UNEXPLAINED))
             break;
     }
     return QC_OK;
