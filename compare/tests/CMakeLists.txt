@@ -24,6 +24,11 @@ target_compile_definitions(harness_test_support PUBLIC
 add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend)
 quantcheck_tests(compare harness_test_support)
 target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
+add_library(damaged_gemms STATIC damaged_gemms.c)
+target_link_libraries(damaged_gemms PUBLIC harness_test_support)
+foreach(name agreeing_inputs gemm_attacks gemm_identify)
+  target_link_libraries(test_compare_${name} PRIVATE damaged_gemms)
+endforeach()
 target_sources(test_compare_formula_search PRIVATE random_formulas.c)
 
 add_test(NAME compare.smoke COMMAND quantcheck_program run --backend cpu --level smoke --out smoke)

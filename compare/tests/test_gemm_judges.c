@@ -1,4 +1,5 @@
 /* Each judge passes what is right and fails what is wrong. */
+#include "bound/inspection.h"
 #include "files/results.h"
 #include "files/vector.h"
 #include "judge/judge.h"
@@ -13,7 +14,8 @@ static verdict verdict_for(qc_judged expected, const test_case *c, const operand
                    .result = &result};
     qc_error error;
     ck_assert_msg(judge_outputs(&j, &error), "%s", error.message);
-    ck_assert_int_eq(result.judged, expected);
+    ck_assert_int_eq(result.judged,
+                     result.identified && expected == QC_JUDGED_BOUNDED ? QC_JUDGED_IDENTIFIED : expected);
     verdict given = result.verdict;
     free_result(&result);
     return given;
@@ -51,7 +53,6 @@ static void dropped_tail(const test_case *c, const operands *got) {
 static void (*const faults[])(const test_case *, const operands *) = {one_wrong_element, zeroed_row,
                                                                       gain_of_four_percent, dropped_tail};
 
-/* With no model, FP8's bound is loose, so such a backend also gets the pattern on which every order agrees. */
 static const struct {
     const char *keys;
     qc_judged which;
@@ -101,15 +102,23 @@ static const char *const honest[] = {
     "model=hopper,scaling=block128,epilogue=swiglu",
     "model=hopper,scaling=tensor,epilogue=bias-residual,addends=rounded",
     "model=ada,scaling=block128,pattern=integers",
+    "model=ada,promote=0,scaling=tensor,out=f32,pattern=low-codes",
+    "model=hopper,a=bf16,out=f32,pattern=high-codes",
+    "model=hopper,scaling=mx,pattern=nan-scales",
+    "model=hopper,a=bf16,split=64,partials=out",
 };
 
 START_TEST(the_bound_holds_for_every_real_accumulator) {
     test_case *c = case_of(keep(format_string("gemm:shape=6x128x700,%s", honest[_i])));
     operands got = solved(c);
-    edit_product(c)->arithmetic.unexplained = 1;
-    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &got, &got), PASS);
-    edit_product(c)->arithmetic.model = NULL;
-    ck_assert_int_eq(verdict_for(QC_JUDGED_BOUNDED, c, &got, &got), PASS);
+    qc_call call = bind_call(c, &got);
+    for (int hides_model = 0; hides_model < 2; hides_model++) {
+        if (hides_model)
+            edit_product(c)->arithmetic.model = NULL;
+        inspection seen;
+        ck_assert(inspect_outputs(&call, (named_keys){0}, SUMS_BOUNDED, &seen, &(qc_error){0}));
+        ck_assert_int_eq(seen.impossible, 0);
+    }
 }
 END_TEST
 
@@ -135,7 +144,8 @@ START_TEST(the_fast_path_equals_the_scalar_code) {
     static const char *const backends[] = {"cpu", "cpu-portable"};
     const char *mixture =
         "gemm:seed=1..120,model=~*,a=~e4m3|*,scaling=~*,promote=~|0|32|128|40,split=~||128|96,lanes=~||3,reduce=~*,"
-        "epilogue=~@epilogues,out=~*,alpha=~*,fused=~*,shape=~@gemm_edges|2x70x300,pattern=~@gemm_patterns";
+        "epilogue=~@epilogues,out=~*,alpha=~*,chain_scale=~*,addends=~*,partials=~*,fused=~*,shape=~@gemm_edges|"
+        "2x70x300,pattern=~@gemm_patterns|low-codes|high-codes|nan-scales";
     expect_text(expect_exit(0, keep(format_string("quantcheck run --backend %s '%s'", backends[_i], mixture))).out,
                 " 0 failed, 0 skipped");
 }

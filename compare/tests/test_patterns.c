@@ -120,11 +120,25 @@ START_TEST(the_edge_patterns_reach_their_edges) {
 }
 END_TEST
 
+static void expect_same_factors_on_any_threads(const char *name) {
+    const char *id = printed("gemm:model=fma,scaling=row,epilogue=bias,shape=70x2x256,pattern=%s", name);
+    size_t bytes = (size_t)70 * 256;
+    omp_set_num_threads(1);
+    const void *alone = values_of(solved(case_of(id)), "in.a");
+    omp_set_num_threads(3);
+    ck_assert(memcmp(alone, values_of(solved(case_of(id)), "in.a"), bytes) == 0);
+    ck_assert(memcmp(alone, values_of(solved(case_of(printed("%s,seed=1", id))), "in.a"), bytes) != 0);
+}
+
 START_TEST(data_depend_on_the_id_alone) {
     for (size_t n = 0; pattern_at(n); n++) {
         const pattern *p = pattern_at(n);
         if (p->chunk_count || same(p->name, "file") || same(p->name, "ones"))
             continue;
+        if (p->needs_product || p->agreeing) {
+            expect_same_factors_on_any_threads(p->name);
+            continue;
+        }
         const char *id = printed("quantize:recipe=mx,shape=70x1030,input=f32,pattern=%s", p->name);
         omp_set_num_threads(1);
         const float *alone = values_of(solved(case_of(id)), "in.x");

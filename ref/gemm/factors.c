@@ -52,8 +52,11 @@ void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int6
     bool is_narrow = qc_format_storage_bits(side->format) <= 8;
     int64_t scale_ends = 0;
     float scale = 1;
-    for (int64_t at = positions.begin; at < positions.end; at++, factors++) {
-        int64_t k = qc_lane_k(p, lane, at);
+    for (int64_t at = positions.begin, k = 0, run_ends = 0; at < positions.end; at++, k++, factors++) {
+        if (at >= run_ends) {
+            k = qc_lane_k(p, lane, at);
+            run_ends = round_up(at + 1, p->run);
+        }
         uint32_t code = qc_load(side->data, side->format, row, k);
         *factors = is_narrow ? side->by_code[code] : qc_plain_factor(side, code);
         if (side->zero_points)

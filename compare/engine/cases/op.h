@@ -11,6 +11,12 @@
 struct backend;
 struct judgement;
 
+typedef enum follow_up_step {
+    FOLLOW_UPS_END,
+    FOLLOW_UP_READY,
+    FOLLOW_UP_FAILED
+} follow_up_step;
+
 typedef struct op {
     const char *name;
     const char *summary;
@@ -58,9 +64,10 @@ typedef struct op {
     bool needs_declaring; /* its inputs mean nothing without that, so an export of them names it */
     bool (*judge)(struct judgement *j, qc_error *error);
     const struct open_bound *bound;
-    /* Further cases, one for each index, that must pass too where the suite picks the inputs. False past the last.
-     * `next` arrives as the case was before its declaration. */
-    bool (*follow_up)(const test_case *declared, const qc_result *so_far, size_t index, test_case *next);
+    /* Further cases, one for each index, that must pass too where the suite picks the inputs. Together they settle
+     * an inconclusive result. `next` starts as the case was asked for. */
+    follow_up_step (*follow_up)(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
+                                qc_error *error);
     /* Adds to a pass how much the arithmetic loses. */
     void (*measure_error)(const test_case *c, const operands *set, qc_result *result);
 

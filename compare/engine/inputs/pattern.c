@@ -4,8 +4,10 @@
 #include <xxhash.h>
 
 #include "cases/op.h"
+#include "inputs/agreeing.h"
 #include "inputs/edge_patterns.h"
 #include "inputs/every.h"
+#include "inputs/extreme_codes.h"
 #include "inputs/random.h"
 
 static uint32_t run_seed(const canvas *on, int64_t row, int64_t col) {
@@ -82,6 +84,16 @@ static const pattern patterns[] = {
     {"every-pair", "exhaustive: every 16-bit amax with every element", .fill_codes = every_pair_codes,
      .chunk_count = every_pair_chunks},
     {"file", "the user's own tensor"},
+    {"low-codes", "products: subnormal elements, with partners that keep the outputs in range", .needs_product = true, .paint_factors = paint_low_codes},
+    {"high-codes", "products: the largest elements, with scales that keep the outputs in range", .needs_product = true, .paint_factors = paint_high_codes},
+    {"nan-scales", "products: normal values, with a NaN scale in every fourth row", .needs_product = true},
+    /* A kernel of unknown order gets these in this order. The last alone can be inconclusive. */
+    {"agree-signs", "GEMM, any order: every k", .agreeing = &agreeing_signs},
+    {"agree-elements", "GEMM, any order: every bit of the elements", .agreeing = &agreeing_elements},
+    {"agree-scales", "GEMM, any order: every bit of the scales", .agreeing = &agreeing_scales},
+    {"agree-addends", "GEMM, any order: the bias and the residual", .agreeing = &agreeing_addends},
+    {"agree-width", "GEMM, any order: the accumulator's width, and the output's rounding", .agreeing = &agreeing_width},
+    {"agree-partials", "GEMM, any order: the width of the sums across K", .agreeing = &agreeing_partials},
 };
 
 const pattern *pattern_at(size_t index) {
@@ -99,6 +111,8 @@ bool pattern_accepts(const test_case *c, qc_error *error) {
     const pattern *p = pattern_find(c->pattern);
     if (case_has(c, "tensor") && !same(p->name, "file"))
         return FAIL(error, "the key 'tensor' needs --input FILE");
+    if ((p->needs_product && !op_has_key(c->op, "scaling")) || (p->agreeing && !op_has_key(c->op, "epilogue")))
+        return FAIL(error, "%s does not take the pattern %s", c->op->name, p->name);
     if (!p->chunk_count)
         return true;
     if (!op_has_key(c->op, "chunk"))

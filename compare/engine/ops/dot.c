@@ -24,15 +24,13 @@ static double count_products(const test_case *c) {
 
 static qc_status declare(const backend *b, const qc_call *call, test_case *c, qc_result *result, qc_error *error) {
     qc_status status = take_declaration(b, call, c, result, error);
-    if (status != QC_OK || product_of(c)->arithmetic.model)
+    if (status != QC_OK || !b || product_of(c)->arithmetic.model)
         return status;
     set_error(error, "a dot tests an accumulator, and neither the case nor the backend names a model");
     return QC_UNSUPPORTED;
 }
 
 static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) {
-    if (!product_of(c)->arithmetic.model)
-        return FAIL(error, "a dot tests an accumulator, so its case needs a model");
     if (!infer_product_types(c, given, error))
         return false;
     if (case_has(c, "shape"))
@@ -59,5 +57,6 @@ const op dot_op = {
     .count_products = count_products,
     .declare = declare,
     .needs_declaring = true,
+    .judge = judge_dot,
     .explainer = &own_explainer,
 };

@@ -43,11 +43,9 @@ static qc_status find_contradiction(const test_case *asked, const test_case *dec
     return status;
 }
 
-/* Returns the keys that say something. */
-static key_set record_arithmetic(const test_case *c, qc_result *result) {
+key_set spell_arithmetic(const test_case *c, text *shown) {
     test_case blank = *c;
     edit_product(&blank)->arithmetic = (qc_arithmetic){0};
-    text shown = {0};
     key_set named = 0;
     for (key_walk w = {c->op}; next_key(&w);) {
         const key *k = w.key;
@@ -57,13 +55,11 @@ static key_set record_arithmetic(const test_case *c, qc_result *result) {
         char *nothing = case_value(&blank, k->name);
         if (!same(value, nothing) || k->applies || (same(k->name, "promote") && product_of(c)->arithmetic.model)) {
             named |= w.bit;
-            text_printf(&shown, "%s%s=%s", shown.length ? "," : "", k->name, value);
+            text_printf(shown, "%s%s=%s", shown->length ? "," : "", k->name, value);
         }
         free(value);
         free(nothing);
     }
-    replace_string(&result->arithmetic, must_copy(shown.length ? shown.chars : "unknown"));
-    text_free(&shown);
     return named;
 }
 
@@ -116,7 +112,10 @@ qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, 
         order->approximate = has_activation(c);
     if (status != QC_OK)
         return status;
-    key_set named = record_arithmetic(c, result);
+    text shown = {0};
+    key_set named = spell_arithmetic(c, &shown);
+    replace_string(&result->arithmetic, must_copy(shown.length ? shown.chars : "unknown"));
+    text_free(&shown);
     /* So that a saved vector file is judged as this run was. */
     c->given |= b ? named : 0;
     return QC_OK;

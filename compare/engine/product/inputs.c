@@ -2,6 +2,7 @@
 #include <math.h>
 #include <quantcheck/fast.h>
 
+#include "inputs/extreme_codes.h"
 #include "inputs/pattern.h"
 #include "inputs/random.h"
 #include "product/product.h"
@@ -54,9 +55,10 @@ static bool narrow_pattern(const test_case *source, const qc_tensor *codes, cons
 
 static bool generate_side(const test_case *c, int side, const qc_tensor *data, const qc_tensor *scales,
                           uint64_t salt, qc_error *error) {
+    const char *name = same(c->pattern, "nan-scales") ? "normal" : c->pattern;
     bool plants = same(c->pattern, "nan") || same(c->pattern, "inf");
     bool raw_codes = same(c->pattern, "bits") || same(c->pattern, "integers") || same(c->pattern, "ones");
-    test_case source = source_case(c, data, plants ? "normal" : c->pattern, salt);
+    test_case source = source_case(c, data, plants ? "normal" : name, salt);
     const qc_format *format = qc_format_find(data->type);
     bool quantizes = scales && !raw_codes && qc_format_bits(format) <= 8;
     uint32_t seed = data_seed(&source, "extras");
@@ -88,9 +90,21 @@ static void shrink_scales(const qc_tensor *scales, int64_t k) {
 /* `salt` tells one group's data from another's. */
 static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt, qc_error *error) {
     salt *= 8;
-    if (!generate_side(c, 0, call->in_a, call->in_scale_a, salt, error) ||
-        !generate_side(c, 1, call->in_b, call->in_scale_b, salt + 1, error))
+    const pattern *p = pattern_find(c->pattern);
+    uint32_t seed = random_at(data_seed(c, "factors"), salt);
+    if (p->agreeing || p->paint_factors)
+        clear_factors(call);
+    if (p->agreeing) {
+        paint_agreeing(c, call, seed);
+        return true;
+    }
+    if (p->paint_factors)
+        p->paint_factors(call, seed);
+    else if (!generate_side(c, 0, call->in_a, call->in_scale_a, salt, error) ||
+             !generate_side(c, 1, call->in_b, call->in_scale_b, salt + 1, error))
         return false;
+    if (same(c->pattern, "nan-scales"))
+        plant_nan_scales(call, seed);
     bool exact = same(c->pattern, "integers") || same(c->pattern, "ones");
     if (call->in_alpha)
         fill_scales(call->in_alpha, exact, data_seed(c, "alpha"));

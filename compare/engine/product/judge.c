@@ -1,10 +1,11 @@
 /* Which judge a GEMM gets. */
 #include <math.h>
 
+#include "bound/sum_error.h"
+#include "inputs/agreeing.h"
 #include "inputs/pattern.h"
 #include "inputs/random.h"
-#include "product/bounded.h"
-#include "product/product.h"
+#include "product/findings.h"
 
 #define LEAST_SAMPLES 256
 #define STEEPEST_GELU 1.13
@@ -41,39 +42,126 @@ static int64_t solve_sample(const test_case *c, const operands *want, const oper
     return count;
 }
 
-static bool judge_within_bounds(judgement *j, bool sums_are_known, qc_error *error) {
-    qc_wrong_output outside;
-    if (!count_out_of_bounds(j->c, j->got, sums_are_known, &outside, error))
-        return false;
-    add_wrong_output(j->result, &outside);
-    return true;
+static bool inspect(const test_case *c, const operands *got, sum_source source, inspection *seen, qc_error *error) {
+    qc_call call = bind_call(c, got);
+    return inspect_outputs(&call, keys_named_in(c), source, seen, error);
 }
 
 /* The fast path must not vouch for itself, so the rest is bounded as if the order were unknown. */
 static bool judge_sample(judgement *j, qc_error *error) {
     j->result->judged = QC_JUDGED_SAMPLED;
     j->result->sampled = solve_sample(j->c, j->want, j->got);
-    return count_mismatches(j->c, j->want, j->got, j->how, j->result) > 0 || judge_within_bounds(j, false, error);
+    if (count_mismatches(j->c, j->want, j->got, j->how, j->result) > 0)
+        return true;
+    inspection seen;
+    if (!inspect(j->c, j->got, SUMS_SCREENED, &seen, error))
+        return false;
+    report_impossible(j->got, &seen, j->result);
+    return true;
+}
+
+/* The bound on an approximate GELU is wider than the gap between its tanh and erf forms. */
+static bool judge_as_erf(judgement *j, const test_case *known, qc_error *error) {
+    *j->c = *known;
+    edit_product(j->c)->arithmetic.approximate = 0;
+    give_verdict(j->result, WRONG, "the outputs lie within the bounds, but they are another function's");
+    return judge_exactly(j, error);
+}
+
+static bool judge_agreed(judgement *j, qc_error *error) {
+    inspection seen;
+    if (!inspect(j->c, j->got, SUMS_AGREED, &seen, error))
+        return false;
+    j->result->judged = QC_JUDGED_BOUNDED;
+    bool may_be_partials =
+        pattern_find(j->c->pattern)->agreeing == &agreeing_partials && may_have_narrow_partials(j->c);
+    if (seen.impossible > 0 && may_be_partials) {
+        if (!inspect(j->c, j->got, SUMS_SCREENED, &seen, error))
+            return false;
+        if (seen.impossible == 0)
+            give_verdict(j->result, INCONCLUSIVE,
+                         "small terms are lost across K, as when split-K's sums are held in the output's type; "
+                         "partials=out allows that, and partials=f32 makes it wrong");
+    }
+    if (!report_impossible(j->got, &seen, j->result) && j->result->verdict == PASS)
+        j->result->bound_share = seen.largest_share;
+    return true;
+}
+
+static bool judge_approximate(judgement *j, qc_error *error) {
+    if (j->earlier_runs == 0 && is_erf_gelu(j->c, j->got))
+        return judge_as_erf(j, j->c, error);
+    product_finding found = {0};
+    if (!inspect(j->c, j->got, SUMS_KNOWN, &found.seen, error))
+        return false;
+    /* Where the bound is too wide to mean anything, the reference's own bits still pass. */
+    if (!found.seen.impossible && !earns_pass(&found.seen)) {
+        if (!j->is_solved && !consult_oracle(j->oracle, j->c, j->want, error))
+            return false;
+        j->is_solved = true;
+        if (count_mismatches(j->c, j->want, j->got, j->how, NULL) == 0)
+            return judge_exactly(j, error);
+    }
+    report_bound(j, &found);
+    return true;
+}
+
+static bool judge_unnamed(judgement *j, qc_error *error) {
+    qc_call call = bind_call(j->c, j->got);
+    product_finding found;
+    if (!examine_unnamed(&call, keys_named_in(j->c), &found, error))
+        return false;
+    if (found.match.found) {
+        found.match.arithmetic.approximate = !found.identified;
+        for (size_t i = 0; i < found.match.alternative_count; i++)
+            found.match.alternatives[i].approximate = 0;
+        test_case known = pinned_case(j->c, &found.match.arithmetic);
+        if (!found.identified && is_erf_gelu(&known, j->got))
+            return judge_as_erf(j, &known, error);
+        report_match(j->c, &found.match, j->result);
+    }
+    if (found.identified)
+        j->result->judged = QC_JUDGED_IDENTIFIED;
+    else
+        report_bound(j, &found);
+    return true;
+}
+
+static bool repeats_first_run(const judgement *j) {
+    char *digest = j->earlier_runs > 0 ? digest_outputs(j->got) : NULL;
+    bool repeats = same(digest, j->result->digest);
+    free(digest);
+    return repeats;
 }
 
 bool judge_gemm(judgement *j, qc_error *error) {
     if (!is_open(j->c))
         return j->testing_fast_path && is_too_slow_for_scalar(j->c) ? judge_sample(j, error)
                                                                     : judge_exactly(j, error);
-    /* The bound on an approximate GELU is wider than the gap between its tanh and erf forms. */
-    if (j->earlier_runs == 0 && order_is_known(j->c) && is_erf_gelu(j->c, j->got)) {
-        edit_product(j->c)->arithmetic.approximate = 0;
-        give_verdict(j->result, WRONG, "the outputs lie within the bounds, but they are another function's");
-        return judge_exactly(j, error);
-    }
-    j->result->judged = QC_JUDGED_BOUNDED;
-    return judge_within_bounds(j, order_is_known(j->c), error);
+    if (repeats_first_run(j))
+        return true;
+    if (has_agreeing_inputs(j))
+        return judge_agreed(j, error);
+    return order_is_known(j->c) ? judge_approximate(j, error) : judge_unnamed(j, error);
 }
 
-/* A bound on ordinary inputs is loose. On these it is no wider than the output's rounding. */
-bool follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next) {
-    return index == 0 && so_far->judged == QC_JUDGED_BOUNDED && !order_is_known(declared) &&
-           !same(next->pattern, "integers") && case_set(next, "pattern", "integers", &(qc_error){0});
+bool judge_dot(judgement *j, qc_error *error) {
+    if (order_is_known(j->c))
+        return judge_exactly(j, error);
+    qc_call call = bind_call(j->c, j->got);
+    product_match match = {0};
+    if (count_distinct_outputs(&call) >= LEAST_DISTINCT_OUTPUTS &&
+        !search_product(&call, keys_named_in(j->c), K_WHOLE, NULL, &match, error))
+        return false;
+    if (match.found) {
+        j->result->judged = QC_JUDGED_IDENTIFIED;
+        report_match(j->c, &match, j->result);
+    } else {
+        give_verdict(j->result, INCONCLUSIVE,
+                     "a dot tests an accumulator, and these outputs identify none; a case that names a model would "
+                     "settle it");
+    }
+    return true;
 }
 
 static void take_as_exact(test_case *c) {
@@ -83,9 +171,12 @@ static void take_as_exact(test_case *c) {
 }
 
 static bool count_outside(const test_case *c, const operands *got, int64_t *outside, qc_error *error) {
-    qc_wrong_output found;
-    bool counted = count_out_of_bounds(c, got, order_is_known(c), &found, error);
-    *outside = found.mismatches;
+    sum_source source = order_is_known(c)                    ? SUMS_KNOWN
+                        : pattern_find(c->pattern)->agreeing ? SUMS_AGREED
+                                                             : SUMS_SCREENED;
+    inspection seen;
+    bool counted = inspect(c, got, source, &seen, error);
+    *outside = seen.impossible;
     return counted;
 }
 
@@ -94,13 +185,18 @@ static float *find_slack(const test_case *c, const operands *want) {
     if (!d || input_with(want, ROLE_SIZES))
         return NULL;
     qc_call call = bind_call(c, want);
-    qc_enclosure *sums = allocate_data(element_count(d) * (int64_t)sizeof *sums, &(qc_error){0});
+    qc_sum_profile *sums = allocate_data(element_count(d) * (int64_t)sizeof *sums, &(qc_error){0});
     float *slack = allocate_data(element_count(d) * (int64_t)sizeof *slack, &(qc_error){0});
-    bool found = sums && slack && qc_fast_enclose(&call, 0, d->tensor.rows, sums, NULL) == QC_OK;
-    for (int64_t i = 0; found && i < element_count(d); i++)
-        slack[i] = (float)((order_is_known(c) ? 0 : STEEPEST_GELU * sums[i].radius) +
-                           (has_activation(c) ? APPROXIMATION * fabs(sums[i].value) : 0) +
+    bool found = sums && slack && qc_fast_profile(&call, 0, d->tensor.rows, sums, NULL) == QC_OK;
+    accumulator_limits limits = legitimate_limits(&call, keys_named_in(c));
+    bool sums_are_known = order_is_known(c) || pattern_find(c->pattern)->agreeing;
+    for (int64_t i = 0; found && i < element_count(d); i++) {
+        double sum = sums[i].sum * sums[i].scale;
+        interval range = sums_are_known ? around(sum, 0) : enclose_sum(&limits, &sums[i]);
+        slack[i] = (float)(STEEPEST_GELU * fmax(range.high - sum, sum - range.low) +
+                           (has_activation(c) ? APPROXIMATION * fabs(sum) : 0) +
                            ldexp(fabs((double)value_of(d, i)), -d->format->mantissa_bits));
+    }
     free(sums);
     if (!found)
         free(slack);

@@ -56,7 +56,7 @@ static const key keys[] = {
      NAMES("exact", "approximate"), .applies = has_activation, .needs = "GELU or SwiGLU", ARITHMETIC},
     {"order", &choice_kind, FIELD(arithmetic.unexplained), "whether the keys describe the order of the sums",
      NAMES("known", "unexplained"), ARITHMETIC},
-    {"partials", &choice_kind, FIELD(arithmetic.narrow_partials), "what an unknown order may hold split-K's sums in",
+    {"partials", &choice_kind, FIELD(arithmetic.narrow_partials), "what split-K's sums are held in",
      NAMES("f32", "out"), ARITHMETIC},
     {"variant", &variant_kind, FIELD(gemm.variant), "the backend's kernel to use"},
     {"sm_margin", &count_kind, FIELD(gemm.sm_margin), "how many multiprocessors to leave free"},

@@ -65,7 +65,17 @@ const char *scaling_family(const test_case *c);
 bool generate_product(const test_case *c, const operands *set, qc_error *error);
 qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, qc_result *result, qc_error *error);
 bool judge_gemm(judgement *j, qc_error *error);
-bool follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next);
+bool judge_dot(judgement *j, qc_error *error);
+follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next, qc_error *error);
+
+/* Adds the keys of the arithmetic that say something to `shown`, and returns them. */
+key_set spell_arithmetic(const test_case *c, text *shown);
+
+/* Fills the inputs of one gemm of a case whose pattern is an agreeing one, after clear_factors. */
+void paint_agreeing(const test_case *c, const qc_call *call, uint32_t seed);
+
+/* Whether the pattern is an agreeing one, and the inputs are really that pattern's. */
+bool has_agreeing_inputs(const judgement *j);
 
 /* With no epilogue: the RMS of the first rows' difference from the exact product, over the RMS of that product. */
 void measure_kernel_error(const test_case *c, const operands *got, qc_result *result);

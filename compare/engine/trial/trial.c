@@ -1,7 +1,13 @@
 #include "trial/trial.h"
 
+#include <math.h>
+
 #include "cases/op.h"
 #include "trial/experiments.h"
+
+static bool is_unrefuted(const qc_result *result) {
+    return result->verdict == PASS || result->verdict == INCONCLUSIVE;
+}
 
 leniency leniency_for(const backend *b) {
     return b->api.strict ? STRICT : LENIENT;
@@ -51,6 +57,7 @@ bool trial_make_inputs(trial *t) {
     bool made = allocate_operands(&t->want, false, &error) &&
                 (!same(t->c.pattern, "file") || read_own_input(t, &error)) &&
                 t->c.op->generate(&t->c, &t->want, &error);
+    t->judging.inputs_are_generated = true;
     return accept_step(&t->result, made, &error);
 }
 
@@ -90,7 +97,7 @@ bool trial_execute(trial *t, poison with) {
     if (t->damaged)
         give_verdict(&t->result, WRONG, damage.chars);
     text_free(&damage);
-    return t->result.verdict == PASS;
+    return is_unrefuted(&t->result);
 }
 
 /* A bound would let through two runs that differ, though a race or padding is all that can part them. */
@@ -101,7 +108,7 @@ static void compare_with_first_run(trial *t, int64_t run) {
         return;
     }
     char *digest = result->judged != QC_JUDGED_EXACT ? digest_outputs(&t->got) : NULL;
-    if (digest && result->verdict == PASS && !same(digest, result->digest))
+    if (digest && is_unrefuted(result) && !same(digest, result->digest))
         give_verdict(result, WRONG, "two runs gave different bits");
     if (result->verdict == WRONG)
         result->failed_run = run + 1;
@@ -112,7 +119,7 @@ bool trial_judge(trial *t, int runs) {
     int64_t least = max_i64(runs, t->by->least_runs);
     double until = seconds_now() + t->by->least_seconds;
     int64_t run = 0;
-    for (; (run < least || seconds_now() < until) && t->result.verdict == PASS; run++) {
+    for (; (run < least || seconds_now() < until) && is_unrefuted(&t->result); run++) {
         if (!trial_execute(t, poisons[run % 2]) && t->result.verdict != WRONG)
             return false;
         qc_error error;
@@ -127,7 +134,7 @@ bool trial_judge(trial *t, int runs) {
             t->by->on_wrong(t);
         explain_trial(t, poisons[(run + 1) % 2]);
     }
-    return t->result.verdict == PASS;
+    return is_unrefuted(&t->result);
 }
 
 qc_result trial_end(trial *t) {
@@ -147,18 +154,40 @@ static bool run_trial(trial *t, const tester *by, const test_case *c) {
            trial_is_evidence(t);
 }
 
+static void settle(qc_result *result, double share) {
+    strings_take(&result->notes, format_string("its own inputs could not decide: %s", result->reason));
+    replace_string(&result->reason, NULL);
+    result->verdict = PASS;
+    result->bound_share = share;
+}
+
 void try_follow_ups(const tester *by, const test_case *c, const test_case *declared, qc_result *result) {
-    for (size_t i = 0; c->op->follow_up && result->verdict == PASS; i++) {
+    if (!c->op->follow_up || !is_unrefuted(result))
+        return;
+    bool all_ran = true;
+    double share = 0;
+    for (size_t i = 0;; i++) {
         test_case next = *c;
-        if (!c->op->follow_up(declared, result, i, &next))
+        qc_error error;
+        follow_up_step step = c->op->follow_up(declared, result, i, &next, &error);
+        if (!accept_step(result, step != FOLLOW_UP_FAILED, &error))
             return;
+        if (step == FOLLOW_UPS_END)
+            break;
         trial t;
         run_trial(&t, by, &next);
         qc_result further = trial_end(&t);
-        if (further.verdict != PASS && further.verdict != UNSUPPORTED)
+        if (further.verdict != PASS && further.verdict != UNSUPPORTED) {
             inherit_verdict(result, &further);
+            return;
+        }
+        all_ran &= further.verdict == PASS;
+        result->agreeing_inputs += further.verdict == PASS;
+        share = fmax(share, further.bound_share);
         free_result(&further);
     }
+    if (result->verdict == INCONCLUSIVE && all_ran && result->agreeing_inputs > 0)
+        settle(result, share);
 }
 
 qc_result try_case(const tester *by, const test_case *c) {

@@ -32,7 +32,7 @@ struct trial {
     qc_result result;
 };
 
-/* Each step returns whether the case still passes. If not, the result says why. */
+/* Each step returns whether the case may still pass, as an inconclusive one may. If not, the result says why. */
 
 /* Starts a result, asks whether the backend supports the case, and takes its declaration into `c`. */
 bool trial_begin(trial *t, const tester *by, const test_case *c);
@@ -59,7 +59,8 @@ qc_result trial_end(trial *t);
 
 leniency leniency_for(const backend *b);
 
-/* Tries the further cases that the op asks for after `result`, which then ends as the first that does not pass. */
+/* Tries the further cases that the op asks for after `result`, which then ends as the first that does not pass.
+ * If all pass, so does a result that was inconclusive. */
 void try_follow_ups(const tester *by, const test_case *c, const test_case *declared, qc_result *result);
 
 /* All the steps. */

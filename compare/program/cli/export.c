@@ -4,7 +4,7 @@
 #include "system/paths.h"
 
 typedef struct exporter {
-    size_t written, skipped;
+    size_t written, skipped, agreeing;
     bool broken;
     qc_error why;
 } exporter;
@@ -12,6 +12,7 @@ typedef struct exporter {
 static void take_message(json_t *message, void *context) {
     exporter *e = context;
     e->written += verdict_of(message) == PASS;
+    e->agreeing += (size_t)get_integer(message, "agreeing_inputs");
     e->skipped += verdict_of(message) == UNSUPPORTED;
     if (verdict_of(message) == UNSUPPORTED && e->skipped <= DETAILED_FAILURES)
         print_result(message, get_string(message, "case"), false);
@@ -47,6 +48,8 @@ static int export(options *given) {
     supervisor_stop(&boss, &(qc_error){0});
     if (e.broken || e.written == 0)
         return complain(e.broken ? &e.why : &(qc_error){"no case could be exported"});
+    if (e.agreeing)
+        printf("GEMMs that name no order got %zu further inputs, on which every order agrees\n", e.agreeing);
     printf("wrote %zu case%s into %s; %zu skipped\n", e.written, e.written == 1 ? "" : "s", given->out, e.skipped);
     return EXIT_PASSED;
 }
@@ -59,7 +62,8 @@ const command export_command = {
     "Each case becomes a safetensors file with its id, its inputs and the reference's outputs. Put your own\n"
     "outputs in their place, and give the folder to `quantcheck check`.\n"
     "With --hex each case becomes a folder with case.txt, in.*.hex and expected.*.hex, one element a word. Have\n"
-    "the testbench write out.*.hex there.\n\n"
+    "the testbench write out.*.hex there.\n"
+    "With --inputs-only, a GEMM that names no model also gets several cases whose patterns start with agree-.\n\n"
     "Examples:\n"
     "  quantcheck export --filter 'cast:*' --inputs-only --out vectors\n"
     "  quantcheck export cast:element=e4m3,input=bf16,shape=256x256,pattern=every-value --hex --out rtl\n",

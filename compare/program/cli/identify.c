@@ -4,6 +4,7 @@
 #include "cli/sources.h"
 #include "files/source.h"
 #include "identify/formula.h"
+#include "identify/identify.h"
 
 #define MOST_TENSORS 16
 
@@ -49,6 +50,24 @@ static int identify_quantizer(const tensor_file *file, qc_error *error) {
     return status;
 }
 
+static int identify_case(const tensor_file *file, const char *id, qc_error *error) {
+    tensor_list given = tensors_in(file);
+    qc_result found = blank_result();
+    int status = !identify_outputs(id, &given, &found, error) ? EXIT_BAD_USAGE
+                 : found.identified                           ? EXIT_PASSED
+                                                              : EXIT_CASE_FAILED;
+    if (status == EXIT_PASSED)
+        puts(found.identified);
+    else if (status == EXIT_CASE_FAILED)
+        set_error(error, "%s", found.reason ? found.reason : "the outputs are wrong; `quantcheck explain` may say why");
+    if (status != EXIT_PASSED)
+        add_context(error, "%s", file->path);
+    for (size_t i = 0; i < found.alternatives.count; i++)
+        fprintf(stderr, "the same bytes come from %s\n", found.alternatives.items[i]);
+    free_result(&found);
+    return status;
+}
+
 static int identify_source(const json_t *source, qc_error *error) {
     tensor_file file;
     if (!open_source(source, &file, error))
@@ -57,8 +76,10 @@ static int identify_source(const json_t *source, qc_error *error) {
     int status = EXIT_BAD_USAGE;
     if (same(id, "quantize") || starts_with(id, "quantize:"))
         status = identify_quantizer(&file, error);
+    else if (*id)
+        status = identify_case(&file, id, error);
     else
-        set_error(error, "%s: identify takes a file whose case is a quantize; --case gives it one", file.path);
+        set_error(error, "%s names no case; --case gives it one", file.path);
     tensor_file_close(&file);
     return status;
 }
@@ -85,10 +106,12 @@ const command identify_command = {
     "Print the arithmetic that reproduces a vector file's outputs",
     SOURCE_OPTIONS "threads ",
     "For a quantizer, it searches for the shortest formula that gives every stored byte, and prints it from\n"
-    "`block=` on. The case need only be `quantize`: a recipe's name is not read. It prints nothing else, and\n"
-    "exits with 1 if it finds nothing.\n\n"
+    "`block=` on. The case need only be `quantize`: a recipe's name is not read.\n"
+    "For a gemm, grouped-gemm or dot, it prints the case id that gives every bit. Keys that the case names are kept,\n"
+    "and other orders that give the same bytes go to stderr. It exits with 1 if it finds nothing.\n\n"
     "Examples:\n"
     "  quantcheck identify fixtures/faulty/token-scale-off.safetensors\n"
+    "  quantcheck identify fixtures/unnamed/vllm-triton-block128.safetensors\n"
     "  quantcheck identify --case quantize dump.safetensors\n",
     identify,
 };

@@ -73,6 +73,7 @@ json_t *result_to_json(const qc_result *result, const char *backend) {
     put_words(to, "identified", result->identified);
     put_lines(to, "alternatives", &result->alternatives);
     put_number(to, "bound_share", result->bound_share);
+    put_count(to, "agreeing_inputs", result->agreeing_inputs);
     put_lines(to, "notes", &result->notes);
     put_count(to, "mismatches", result->mismatches);
     for (size_t i = 0; i < result->output_count; i++)

@@ -76,6 +76,9 @@ void describe_evidence(const json_t *result, const char *indent, text *to) {
     if (json_object_get(result, "bound_share"))
         text_printf(to, "%sthe bound is %.3g%% of the outputs' RMS\n", indent,
                     100 * get_number(result, "bound_share"));
+    if (get_integer(result, "agreeing_inputs"))
+        text_printf(to, "%sit also passed %" PRId64 " inputs on which every order agrees\n", indent,
+                    get_integer(result, "agreeing_inputs"));
     describe_list(result, "not_compared", indent, "not compared, since the file lacks it: ", to);
 }
 

@@ -44,31 +44,47 @@ static bool write_case(const json_t *request, const test_case *c, const operands
     return written;
 }
 
-void serve_export(worker *w, const json_t *request) {
-    test_case c;
-    if (!requested_case(w, get_string(request, "case"), &c))
-        return;
+/* `written` gets the case as its file names it. */
+static qc_result export_case(worker *w, const json_t *request, const test_case *c, test_case *written) {
     bool with_outputs = !get_integer(request, "inputs_only");
     trial t;
     qc_error error;
-    bool ready = trial_begin(&t, &w->trials, &c);
-    if (ready && case_chunks(&c) > 1)
+    bool ready = trial_begin(&t, &w->trials, c);
+    if (ready && case_chunks(c) > 1)
         ready = accept_status(&t.result, QC_UNSUPPORTED,
                               &(qc_error){"an exhaustive case is exported by parts; add chunk=N"});
+    /* Only expected outputs tie a GEMM to the reference's own accumulator. */
+    *written = t.c = with_outputs || c->op->needs_declaring ? t.c : *c;
     ready = ready && trial_make_inputs(&t);
     if (ready && needs_zero_padding(&t.c))
         fill_input_padding(&t.c, &t.want, 0);
-    if (ready && with_outputs) {
-        bool solved = allocate_operands(&t.want, true, &error) &&
-                      consult_oracle(quickest_oracle(&t.want), &t.c, &t.want, &error);
-        ready = accept_status(&t.result, solved ? QC_OK : QC_FAILED, &error);
-    }
-    /* Only expected outputs tie a GEMM to the reference's own accumulator. */
+    if (ready && with_outputs)
+        ready = accept_step(&t.result,
+                            allocate_operands(&t.want, true, &error) &&
+                                consult_oracle(quickest_oracle(&t.want), &t.c, &t.want, &error),
+                            &error);
     if (ready)
-        accept_status(&t.result,
-                      write_case(request, with_outputs || c.op->needs_declaring ? &t.c : &c, &t.want, &error)
-                          ? QC_OK
-                          : QC_FAILED,
-                      &error);
-    send_result(w, trial_end(&t));
+        accept_step(&t.result, write_case(request, &t.c, &t.want, &error), &error);
+    return trial_end(&t);
+}
+
+void serve_export(worker *w, const json_t *request) {
+    test_case c;
+    test_case written;
+    if (!requested_case(w, get_string(request, "case"), &c))
+        return;
+    qc_result result = export_case(w, request, &c, &written);
+    for (size_t i = 0; c.op->follow_up && result.verdict == PASS; i++) {
+        test_case next = c;
+        qc_error error;
+        follow_up_step step = c.op->follow_up(&written, &result, i, &next, &error);
+        if (!accept_step(&result, step != FOLLOW_UP_FAILED, &error) || step == FOLLOW_UPS_END)
+            break;
+        qc_result further = export_case(w, request, &next, &(test_case){0});
+        result.agreeing_inputs++;
+        if (further.verdict != PASS)
+            inherit_verdict(&result, &further);
+        free_result(&further);
+    }
+    send_result(w, result);
 }

@@ -86,6 +86,8 @@ typedef struct qc_result {
 
     double sqnr_db, bits_per_element; /* what a recipe loses, and what it costs */
     double kernel_error;              /* a GEMM's RMS error over the RMS of its exact product */
+
+    int64_t agreeing_inputs; /* further inputs that it passed, on which every order of summing agrees */
 } qc_result;
 
 /* As results files spell them. NULL for a value that has no name. */

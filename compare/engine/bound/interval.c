@@ -1,4 +1,4 @@
-#include "judge/interval.h"
+#include "bound/interval.h"
 
 #include <math.h>
 
