@@ -63,6 +63,26 @@ install_for_tests() {
         exit 2
 }
 
+# python_environment FOLDER PACKAGE...: it also sees the system's packages, such as Debian's PyTorch.
+python_environment() {
+    local folder=$1
+    shift
+    [[ $(cat "$folder/packages" 2>/dev/null) != "$*" ]] || return 0
+    install_missing python3-venv || exit 2
+    note "installing $* into $folder"
+    /usr/bin/python3 -m venv --system-site-packages "$folder"
+    "$folder/bin/pip" install --quiet --disable-pip-version-check --no-compile "$@" >&2
+    echo "$*" >"$folder/packages"
+}
+
+# Debian's NumPy is the one that its PyTorch was built for.
+install_python_for_tests() {
+    test_python=${QUANTCHECK_TEST_PYTHON:-$root/build/venv/bin/python}
+    [[ -z ${QUANTCHECK_TEST_PYTHON:-} ]] || return 0
+    install_missing python3-numpy || exit 2
+    python_environment "$root/build/venv" 'ml_dtypes>=0.5,<0.6' pytest pytest-xdist safetensors==0.4.5
+}
+
 # A trial compilation also catches a host compiler that nvcc refuses.
 nvcc_compiles_for() {
     local nvcc=$1 arch folder status=0

@@ -2,6 +2,7 @@
  * success. */
 #include "api/entry.h"
 #include "cases/op.h"
+#include "cases/stored_forms.h"
 #include "explain/explain.h"
 #include "identify/identify.h"
 #include "inputs/pattern.h"
@@ -64,6 +65,27 @@ const qc_array *qc_case_array(const qc_case *c, size_t index) {
 
 static const qc_options *options_of(const qc_case *c) {
     return c && c->options.size ? &c->options : NULL;
+}
+
+static bool read_given(request *r, qc_error *error) {
+    tensor_list given;
+    bool read = list_arrays(r, &given, error);
+    const operand *wanted = read ? find_operand(&r->of->v.set, given.items->name) : NULL;
+    operand item = wanted ? *wanted : (operand){0};
+    item.tensor.data = NULL;
+    read = read && (wanted || FAIL(error, "this case has no tensor '%.100s'", given.items->name)) &&
+           check_form(given.items, &item, error) && read_form(&given, given.items, &item, error);
+    if (read && operand_bytes(&item) > 0)
+        memmove(r->bytes, item.tensor.data, (size_t)operand_bytes(&item));
+    if (!item.borrowed)
+        free(item.tensor.data);
+    free_list(&given);
+    return read;
+}
+
+qc_status qc_read_array(const qc_case *c, const qc_array *given, void *to, qc_error *error) {
+    request r = {.of = c, .arrays = given, .count = 1, .bytes = to};
+    return serve(&r, options_of(c), c && given && to, read_given, error);
 }
 
 static qc_status change_case(qc_case *c, request_handler handle, qc_error *error) {

@@ -16,6 +16,7 @@ typedef struct request {
     const qc_case *of;
     const qc_tester *tester;
 
+    void *bytes;
     qc_case *made;
     qc_result *result;
     strings ids;

@@ -59,6 +59,10 @@ QC_EXTERN const char *qc_case_id(const qc_case *c);
 /* NULL past the last operand. Its data are NULL until they are given or made, and last until they are replaced. */
 QC_EXTERN const qc_array *qc_case_array(const qc_case *c, size_t index);
 
+/* Writes `given` to `to` as the dense bytes of the operand that it names. It may have any form that a vector file
+ * may give that operand. */
+QC_EXTERN qc_status qc_read_array(const qc_case *c, const qc_array *given, void *to, qc_error *error);
+
 /* Replaces the inputs with those of the case's pattern, and drops the outputs. */
 QC_EXTERN qc_status qc_make_inputs(qc_case *c, qc_error *error);
 
