@@ -137,6 +137,32 @@ START_TEST(a_division_that_became_a_reciprocal_is_replayed) {
 }
 END_TEST
 
+static const struct {
+    const char *file, *line;
+} causes[] = {
+    {"amax-of-half-a-block", "scale-rule: the amax of `in.x` covers only the first half of each block\n"},
+    {"empty-group-stale", "empty-group: all else is right, but the groups with k = 0 hold values unrelated"},
+    {"float-log2", "scale-rule: these bytes match exp2(ceil(log2("},
+    {"gemm-scale-in-bf16", "rounding: the values of in.scale_a were rounded to bf16"},
+    {"global-scale-inverted",
+     "scale-use: several changes give these bytes together: in.global_divisor is inverted"},
+    {"half-rounds-up", "rounding: in out.q, the ties of `out.q` go toward +Inf"},
+    {"last-rows-unwritten", "ragged: out.q is right up to row 15, and beyond that it holds the one code 0x00"},
+    {"multiplier-in-f16",
+     "rounding: in out.q, these bytes match `f16(1 / out.scale)`, and the recipe says `1 / out.scale`"},
+    {"norm-not-rounded", "rounding: these bytes match `in.x * r * in.weight`, and the recipe says `T("},
+    {"round-up-misses-bits", "rounding: the rounding of `in.x` ignores the fraction bits 0x300000\n"},
+    {"scales-raised-to-powers-of-two", "scale-use: the scales were raised to powers of two"},
+    {"torchao-0.18-tiny-block", "subnormal: in out.q, these bytes match `max_nan(out.scale, 0x1p-126)`"},
+    {"two-faults", "layout and nibble-order: "},
+};
+
+START_TEST(a_fault_of_another_kernel_is_named) {
+    const char *command = printed("quantcheck explain '" FIXTURES "/causes/%s.safetensors'", causes[_i].file);
+    expect_text(expect_exit(1, command).out, printed("\n  %s", causes[_i].line));
+}
+END_TEST
+
 static void save(const test_case *c, const operands *set) {
     qc_error error;
     EXPECT(vector_save("v.safetensors", c, set, "a test", &error), "%s", error.message);
@@ -233,6 +259,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, the_known_example_of_a_class_passes_when_right_and_is_named_when_wrong, examples);
     tcase_add_test(tests, stuck_scales_are_described_and_get_no_class);
     tcase_add_test(tests, a_division_that_became_a_reciprocal_is_replayed);
+    add_table_test(tests, a_fault_of_another_kernel_is_named, causes);
     add_table_test(tests, flipped_bits_get_no_class_and_are_counted, noisy);
     tcase_add_test(tests, a_gain_on_one_row_is_fitted);
     tcase_add_loop_test(tests, a_blank_edge_is_ragged_and_a_blank_row_elsewhere_is_not, 0, 2);

@@ -38,7 +38,10 @@ static const struct {
     {"flushes-results", "cast:element=e4m3", "subnormal results are flushed"},
     {"rule-always-rceil", "quantize:recipe=mx", "rule=rceil"},
     {"rounds-twice", "cast:element=e4m3", "unknown: no known setting", 1},
-    {"float-log2", "quantize:recipe=mx", "unknown: no known setting", 1},
+    {"limit-240", "quantize:recipe=token", " / 240"},
+    {"divides-elements", "quantize:recipe=tensor", "block=tensor; "},
+    {"divides-elements", "quantize:recipe=block", "out.q = e4m3(in.x / out.scale)"},
+    {"float-log2", "quantize:recipe=mx", "unknown: ", 1},
     {"tile-reused-too-soon", "gemm", "unknown: ", 1},
 };
 

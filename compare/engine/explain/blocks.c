@@ -5,9 +5,11 @@
 block_grid grid_of(const test_case *c, const operands *set, bool second_direction) {
     const qc_recipe *recipe = &c->recipe;
     block_grid grid = {.rows = case_rows(c), .cols = case_cols(c)};
-    if (!op_has_key(c->op, "block") || recipe->method == QC_METHOD_DELAYED || recipe->formula ||
+    if (!op_has_key(c->op, "block") || recipe->method == QC_METHOD_DELAYED || recipe->packing ||
         grid.rows * grid.cols == 0)
         return grid;
+    /* A fused quantizer's blocks lie over what it quantizes. */
+    grid.cols = main_output(set)->is_data ? main_output(set)->tensor.cols : grid.cols;
     /* Scales that are written, if there are any, and else those that are read. */
     for (const operand *item = set->items; item < set->items + set->count; item++)
         if (item->role == ROLE_SCALES && item->second_direction == second_direction &&
@@ -21,6 +23,13 @@ block_grid grid_of(const test_case *c, const operands *set, bool second_directio
     grid.width = width == QC_WHOLE_AXIS ? grid.cols : width;
     grid.down = ceil_div(grid.rows, grid.height);
     grid.across = ceil_div(grid.cols, grid.width);
+    if (recipe->method != QC_METHOD_FORMULA || !grid.scales)
+        return grid;
+    /* A formula's scales need not follow its block. */
+    const qc_placement *laid = &grid.scales->placement;
+    grid.columnwise = grid.width == 1 && grid.height > 1;
+    if ((grid.scales->is_laid_out ? laid->rows * laid->cols : element_count(grid.scales)) != grid.down * grid.across)
+        grid.scales = NULL;
     return grid;
 }
 
@@ -32,6 +41,8 @@ int64_t scale_at(const block_grid *grid, int64_t index) {
     int64_t row = index / grid->cols;
     int64_t col = index % grid->cols;
     const qc_placement *placement = &grid->scales->placement;
+    if (!placement->layout)
+        return block_at(grid, index);
     if (grid->columnwise)
         return qc_offset(placement, grid->repeated ? col : col / grid->width, row / grid->height);
     return qc_offset(placement, grid->repeated ? row : row / grid->height, col / grid->width);

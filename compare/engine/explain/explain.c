@@ -1,31 +1,16 @@
 /* The order in which evidence counts: reruns, then exact replays, then poison, then fitted replays. */
 #include "explain/explain.h"
 
-#include <omp.h>
-
-#include "base/scope.h"
-#include "explain/inquiry.h"
+#include "explain/diagnosis.h"
 
 /* Within a sweep, larger failures are left to the command `explain`. */
 #define QUICK_BYTES (INT64_C(4) << 20)
 #define QUICK_PRODUCTS 3e8
-#define BEYOND_CHANCE 2000 /* a key that mends this many values needs no rival tried */
-#define PAIRED_GUESSES 2
-#define MOST_ALTERNATIVES 3
-
-typedef struct search {
-    guesses list;
-    int64_t *misses;
-} search;
 
 static void name_cause(qc_explanation *found, const char *class_name, const char *words) {
     if (class_name)
         strings_add(&found->classes, class_name);
     replace_string(&found->cause, must_copy(words));
-}
-
-static void add_note(qc_explanation *found, const char *start, const char *words) {
-    strings_take(&found->notes, format_string("%s%s", start, words));
 }
 
 static bool explain_by_reruns(const observations *seen, qc_explanation *found) {
@@ -39,134 +24,6 @@ static bool explain_by_reruns(const observations *seen, qc_explanation *found) {
     return seen->passes_when_dense || seen->damaged || seen->unsteady;
 }
 
-/* Outputs that follow the poison come from the wrong memory, which rules out any guess about arithmetic. */
-static bool is_ruled_out(const guess *g, const observations *seen) {
-    return (seen->follows_poison || seen->follows_padding) && !same(g->class_name, "layout") &&
-           !same(g->class_name, "ragged");
-}
-
-typedef struct replays {
-    const inquiry *q;
-    const observations *seen;
-    const guess *guesses;
-    int64_t *misses;
-} replays;
-
-static void replay_one(size_t i, void *context) {
-    const replays *of = context;
-    of->misses[i] =
-        is_ruled_out(&of->guesses[i], of->seen) ? NO_REPLAY : replay_misses(of->q, &of->guesses[i], NULL);
-}
-
-/* Replays the guesses from `first` on, and returns whether one gave every byte. */
-static bool replay_from(const inquiry *q, const observations *seen, search *s, size_t first) {
-    if (first == s->list.count)
-        return false;
-    s->misses = must_resize(s->misses, s->list.count, sizeof *s->misses);
-    /* Each replay holds a copy of the operands. */
-    int64_t bytes = total_bytes(q->got, false) + total_bytes(q->got, true);
-    bool shares_threads = bytes > PARALLEL_FROM && 4 * bytes * omp_get_max_threads() < memory_limit();
-    parallel_each(s->list.count - first, shares_threads, replay_one,
-                  &(replays){q, seen, s->list.items + first, s->misses + first});
-    bool matched = false;
-    for (size_t i = first; i < s->list.count; i++)
-        matched |= s->misses[i] == 0;
-    return matched;
-}
-
-static search try_guesses(const inquiry *q, const observations *seen) {
-    search s = {0};
-    guess_twin_formats(q, &s.list);
-    if (q->own->guess_keys)
-        q->own->guess_keys(q, &s.list);
-    if (replay_from(q, seen, &s, 0) && q->mismatches >= BEYOND_CHANCE)
-        return s;
-    size_t spelled = s.list.count;
-    guess_storage(q, &s.list);
-    guess_scale_use(q, &s.list);
-    if (q->own->guess_faults)
-        q->own->guess_faults(q, &s.list);
-    replay_from(q, seen, &s, spelled);
-    return s;
-}
-
-/* Where guesses of several classes give the same bytes, this input cannot tell them apart, and none is the cause.
- */
-static bool explain_by_one_guess(const search *s, qc_explanation *found) {
-    const guess *first = NULL;
-    bool several = false;
-    for (size_t i = 0; i < s->list.count; i++)
-        if (s->misses[i] == 0) {
-            first = first ? first : &s->list.items[i];
-            several |= !same(first->class_name, s->list.items[i].class_name) && !s->list.items[i].mimics;
-        }
-    if (!first)
-        return false;
-    name_cause(found, several ? NULL : first->class_name,
-               several ? "several causes give these bytes, and this input cannot tell them apart" : first->words);
-    strings shown = {0};
-    for (size_t i = 0; i < s->list.count; i++) {
-        const guess *g = &s->list.items[i];
-        size_t before = shown.count;
-        if (s->misses[i] == 0 && g->mimics && !several && !same(g->class_name, first->class_name))
-            add_note(found, "they would also come if ", g->words);
-        if (s->misses[i] != 0 || (!several && (g == first || !*g->keys || before == MOST_ALTERNATIVES)))
-            continue;
-        strings_intern(&shown, several ? g->class_name : g->keys);
-        char *start = several ? format_string("perhaps %s: ", g->class_name) : must_copy("they also match ");
-        if (shown.count > before)
-            add_note(found, start, several ? g->words : g->keys);
-        free(start);
-    }
-    strings_free(&shown);
-    return true;
-}
-
-/* The guess that leaves the fewest values wrong, but more than `floor`. */
-static size_t next_best(const search *s, int64_t floor) {
-    size_t best = s->list.count;
-    for (size_t i = 0; i < s->list.count; i++)
-        if (s->misses[i] > floor && (best == s->list.count || s->misses[i] < s->misses[best]))
-            best = i;
-    return best;
-}
-
-static bool explain_by_two_guesses(const inquiry *q, const search *s, qc_explanation *found) {
-    int64_t floor = 0;
-    for (int round = 0; round < PAIRED_GUESSES; round++) {
-        size_t best = next_best(s, floor);
-        if (best == s->list.count || s->misses[best] >= q->mismatches)
-            return false;
-        floor = s->misses[best];
-        const guess *first = &s->list.items[best];
-        const guess *second = NULL;
-        bool several = false;
-        for (size_t i = 0; i < s->list.count && !several; i++)
-            if (i != best && replay_misses(q, first, &s->list.items[i]) == 0) {
-                second = second ? second : &s->list.items[i];
-                several = !same(second->class_name, s->list.items[i].class_name);
-            }
-        if (!second || several)
-            continue;
-        char *words = format_string("two changes give these bytes together: %s; %s", first->words, second->words);
-        name_cause(found, first->class_name, words);
-        if (!same(first->class_name, second->class_name))
-            name_cause(found, second->class_name, words);
-        free(words);
-        return true;
-    }
-    return false;
-}
-
-static bool explain_by_fit(const inquiry *q, const char *(*fit)(const inquiry *, text *), qc_explanation *found) {
-    text words = {0};
-    const char *class_name = fit(q, &words);
-    if (class_name)
-        name_cause(found, class_name, words.chars);
-    text_free(&words);
-    return class_name != NULL;
-}
-
 static bool explain_by_poison(const inquiry *q, const observations *seen, qc_explanation *found) {
     text words = {0};
     const char *class_name = read_poison(q, seen, &words);
@@ -178,25 +35,74 @@ static bool explain_by_poison(const inquiry *q, const observations *seen, qc_exp
     return seen->follows_poison || seen->follows_padding;
 }
 
-static void count_unexplained(const inquiry *q, const search *s, qc_explanation *found) {
-    size_t best = next_best(s, 0);
-    bool near = best < s->list.count && s->misses[best] <= q->mismatches / 10;
-    if (near)
-        add_note(found, "but for those that are unexplained, ", s->list.items[best].words);
-    found->unexplained = near ? s->misses[best] : q->mismatches;
+static bool mends_all(const inquiry *q, const diagnoses *edited) {
+    unsigned mended = edited->consequences;
+    for (size_t i = 0; i < edited->count; i++)
+        mended |= edited->items[i].outputs;
+    for (size_t n = 0; n < q->want.count; n++)
+        if (q->wrong_count[n] && !(mended & 1U << n))
+            return false;
+    return edited->count > 0;
 }
 
-static void investigate(const inquiry *q, const observations *seen, qc_explanation *found) {
-    if (explain_by_fit(q, fit_padding, found))
+/* One edit with no fitted constant, which is as good as a guess. */
+static bool is_plain(const inquiry *q, const diagnoses *edited) {
+    return mends_all(q, edited) && edited->items[0].rarity < FITTED_RARITY &&
+           (edited->count == 1 || (edited->count == 2 && edited->items[1].is_rival));
+}
+
+/* On a few values, a guess may match by chance where an edit of another class is the cause. */
+static void add_rival_edit(const diagnoses *edited, diagnoses *causes, strings *notes) {
+    const diagnosis *edit = &edited->items[0];
+    for (size_t i = 0; i < causes->count; i++)
+        if (!edit->class_name || same(causes->items[i].class_name, edit->class_name) ||
+            (edited->count > 1 && same(causes->items[i].class_name, edited->items[1].class_name)))
+            return;
+    if (edit->rarity == 0)
+        add_diagnosis(causes, edit->class_name, edit->words)->is_rival = true;
+    else
+        strings_take(notes, format_string("perhaps instead: %s", edit->words));
+}
+
+static bool find_by_fits(const inquiry *q, diagnoses *causes) {
+    return find_by_fit(q, fit_constant, causes) || find_by_fit(q, fit_gain, causes) ||
+           find_by_fit(q, fit_unwritten, causes);
+}
+
+static void explain_the_rest(const inquiry *q, const observations *seen, const guess_search *s,
+                             const diagnoses *edited, diagnoses *causes, qc_explanation *found) {
+    if (find_by_fits(q, causes) || find_two_guesses(q, s, causes) || find_by_fit(q, q->own->fit, causes))
         return;
-    search s = q->c->recipe.formula ? (search){0} : try_guesses(q, seen);
-    if (!explain_by_one_guess(&s, found) && !explain_by_poison(q, seen, found) &&
-        !explain_by_fit(q, fit_constant, found) && !explain_by_fit(q, fit_blank_edge, found) &&
-        !explain_by_fit(q, fit_gain, found) && !explain_by_two_guesses(q, &s, found) &&
-        !explain_by_fit(q, fit_permutation, found))
-        count_unexplained(q, &s, found);
-    free(s.list.items);
-    free(s.misses);
+    int64_t left = find_apart(q, seen, edited, causes);
+    if (causes->count == 0) {
+        found->unexplained = count_unexplained(q, s, &found->notes);
+    } else if (left > 0) {
+        found->unexplained = left;
+        strings_take(&found->notes, format_string("that leaves %" PRId64 " wrong values of other outputs unexplained", left));
+    }
+    if (edited->consequences && (causes->count == 0 || left > 0))
+        strings_add(&found->where, "the elements are right for the scales that were stored");
+}
+
+static void investigate(const inquiry *q, const observations *seen, bool thorough, qc_explanation *found) {
+    diagnoses *causes = must_allocate(2, sizeof *causes);
+    diagnoses *edited = causes + 1;
+    if (!find_by_fit(q, fit_padding, causes)) {
+        guess_search s = try_guesses(q, seen);
+        bool guessed = find_one_guess(&s, causes, &found->notes);
+        if (!seen->follows_poison && !seen->follows_padding && !(guessed && q->mismatches >= BEYOND_CHANCE))
+            find_edits(q, guessed ? EFFORT_GLANCE : thorough ? EFFORT_THOROUGH : EFFORT_QUICK, edited);
+        if (guessed && is_plain(q, edited))
+            add_rival_edit(edited, causes, &found->notes);
+        else if (is_plain(q, edited))
+            *causes = *edited;
+        else if (!guessed && !explain_by_poison(q, seen, found))
+            explain_the_rest(q, seen, &s, edited, causes, found);
+        end_guesses(&s);
+    }
+    if (causes->count)
+        state_diagnoses(causes, found);
+    free(causes);
 }
 
 void explain_outputs(const test_case *c, const operands *got, leniency how, const observations *seen, bool thorough,
@@ -215,7 +121,7 @@ void explain_outputs(const test_case *c, const operands *got, leniency how, cons
             name_cause(found, NULL, "not examined: there is too little memory to replay the case");
     } else if (q.mismatches > 0) {
         if (!settled)
-            investigate(&q, seen, found);
+            investigate(&q, seen, thorough, found);
         locate_mismatches(&q, found);
     } else if (!settled) {
         name_cause(found, NULL,

@@ -1,7 +1,6 @@
 /* Replays with a free parameter. Each must account for every byte, and for more of them than it was fitted to. */
 #include "explain/regions.h"
 
-#define LEAST_BLANK 8
 #define LEAST_MOVED 8
 
 const char *fit_padding(const inquiry *q, text *words) {
@@ -49,35 +48,6 @@ const char *fit_constant(const inquiry *q, text *words) {
         if (confined_to(q, which) && fits_region(q, which, words))
             return regions[which].class_name;
         text_free(words);
-    }
-    return NULL;
-}
-
-static bool is_blank_from(const inquiry *q, size_t n, bool along_rows, int64_t start) {
-    const operand *got = &q->got->items[n];
-    uint32_t blank = code_of(got, element_count(got) - 1);
-    for (int64_t i = 0; i < element_count(got); i++)
-        if ((along_rows ? i / got->tensor.cols : i % got->tensor.cols) >= start ? code_of(got, i) != blank
-                                                                                : q->wrong[n][i])
-            return false;
-    return true;
-}
-
-const char *fit_blank_edge(const inquiry *q, text *words) {
-    for (size_t n = 0; n < q->want.count; n++) {
-        const operand *item = &q->want.items[n];
-        if (!item->is_data || q->wrong_count[n] < max_i64(q->mismatches, LEAST_BLANK))
-            continue;
-        for (int64_t tile = 16; tile <= 256; tile *= 2)
-            for (int along_rows = 0; along_rows < 2; along_rows++) {
-                int64_t extent = along_rows ? item->tensor.rows : item->tensor.cols;
-                if (extent < tile || extent % tile == 0 || !is_blank_from(q, n, along_rows, extent - extent % tile))
-                    continue;
-                text_printf(words,
-                            "%s is right up to the last multiple of %" PRId64 " %s, and holds one code beyond",
-                            item->name, tile, along_rows ? "rows" : "columns");
-                return "ragged";
-            }
     }
     return NULL;
 }

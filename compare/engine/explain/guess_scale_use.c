@@ -52,13 +52,69 @@ static bool misuse_scales(replay *r, const guess *g) {
     return !parallel_equal(item->tensor.data, right->tensor.data, operand_bytes(item));
 }
 
+static const struct {
+    const char *class_name, *words, *format;
+    qc_rounding rounding;
+} conversions[] = {
+    {"rounding", "rounded to bf16", "bf16", QC_ROUND_NEAREST_EVEN},
+    {"rounding", "cut to bf16", "bf16", QC_ROUND_TOWARD_ZERO},
+    {"rounding", "rounded to f16", "f16", QC_ROUND_NEAREST_EVEN},
+    {"rounding", "rounded to e4m3", "e4m3", QC_ROUND_NEAREST_EVEN},
+    {"scale-use", "raised to powers of two", "e8m0", QC_ROUND_UP},
+    {"scale-use", "lowered to powers of two", "e8m0", QC_ROUND_DOWN},
+    {"scale-use", "rounded to powers of two", "e8m0", QC_ROUND_NEAREST_EVEN},
+};
+
+/* The scales with the guess's name, or with none all that are read. */
+static bool convert_scales(replay *r, const guess *g) {
+    const qc_format *narrow = qc_format_find(conversions[g->variant].format);
+    bool changed = false;
+    for (const operand *item = r->set.items; item < r->set.items + r->set.count; item++) {
+        bool is_chosen = is_scale(item) && !item->is_output && (!g->name || same(g->name, item->name));
+        for (int64_t i = 0; is_chosen && item->format->mantissa_bits > narrow->mantissa_bits && i < element_count(item); i++) {
+            float given = value_of(item, i);
+            float used = qc_decode(narrow, qc_encode(narrow, given, conversions[g->variant].rounding, QC_OVERFLOW_NONFINITE, 0));
+            if (given > 0 && used != given) {
+                put_code_at(item, i, nearest_code(item->format, used));
+                changed = true;
+            }
+        }
+    }
+    return changed;
+}
+
+static bool exchange_scales(replay *r, const guess *g) {
+    (void)g;
+    const operand *a = find_operand(&r->set, "in.scale_a");
+    const operand *b = find_operand(&r->set, "in.scale_b");
+    if (!a || !b || a->format != b->format || element_count(a) != element_count(b))
+        return false;
+    memcpy(a->tensor.data, find_operand(&r->about->want, b->name)->tensor.data, (size_t)operand_bytes(a));
+    memcpy(b->tensor.data, find_operand(&r->about->want, a->name)->tensor.data, (size_t)operand_bytes(a));
+    return true;
+}
+
+static void guess_conversions(guesses *list, const char *name) {
+    for (size_t i = 0; i < COUNT_OF(conversions); i++) {
+        guess *g = add_guess(list, conversions[i].class_name, "the %s%s were %s before they were used",
+                             name ? "values of " : "scales", name ? name : "", conversions[i].words);
+        g->before = convert_scales;
+        g->name = name;
+        g->variant = (int)i;
+    }
+}
+
 void guess_scale_use(const inquiry *q, guesses *list) {
     static const char *const words[] = {"was taken as 1", "is inverted", "has its first value used throughout",
                                         "is that of each row's first block"};
+    int read = 0;
     for (size_t n = 0; n < q->want.count && !q->c->op->moves_bits; n++) {
         const operand *item = &q->want.items[n];
         if (!is_scale(item))
             continue;
+        if (!item->is_output)
+            guess_conversions(list, item->name);
+        read += !item->is_output;
         int last = item->is_output ? INVERTED : FROM_NEIGHBOUR + (int)COUNT_OF(neighbours) - 1;
         for (int variant = DROPPED; variant <= last; variant++) {
             guess *g = variant < FROM_NEIGHBOUR ? add_guess(list, "scale-use", "%s %s", item->name, words[variant])
@@ -68,5 +124,9 @@ void guess_scale_use(const inquiry *q, guesses *list) {
             g->name = item->name;
             g->variant = variant;
         }
+    }
+    if (read > 1) {
+        guess_conversions(list, NULL);
+        add_guess(list, "scale-use", "the two sides have each other's scales")->before = exchange_scales;
     }
 }

@@ -2,6 +2,7 @@
 #include "explain/inquiry.h"
 
 #include <math.h>
+#include <quantcheck/row_sums.h>
 
 #include "judge/judge.h"
 
@@ -38,6 +39,17 @@ static bool mark_wrong(inquiry *q, size_t index) {
     return true;
 }
 
+/* A kernel may sum in any order, so each row is compared under the sum that suits it best. */
+static void take_witnesses(const inquiry *q) {
+    const char *formula = case_recipe(q->c).formula;
+    float *sums = formula && strstr(formula, "row_sum") ? allocate_data(case_rows(q->c) * 4, &(qc_error){0}) : NULL;
+    qc_call expected = bind_call(q->c, &q->want);
+    qc_call observed = bind_call(q->c, q->got);
+    if (sums && qc_find_row_sums(&expected, &observed, sums, &(qc_witnesses){0}, NULL) != QC_OK)
+        compute_reference(q->c, &q->want);
+    free(sums);
+}
+
 bool inquiry_open(inquiry *q, const test_case *c, const operands *got, leniency how) {
     static const explainer none;
     const open_bound *within = c->op->bound && c->op->bound->is_open(c) ? c->op->bound : NULL;
@@ -45,6 +57,7 @@ bool inquiry_open(inquiry *q, const test_case *c, const operands *got, leniency 
     qc_error error;
     if (!fork_outputs(got, &q->want, &error) || !compute_reference(c, &q->want))
         return false;
+    take_witnesses(q);
     if (!q->bounded)
         q->mismatches = count_mismatches(c, &q->want, got, how, NULL);
     bool opened = !within || within->count_outside(c, got, &q->mismatches, &error);

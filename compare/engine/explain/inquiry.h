@@ -40,7 +40,6 @@ struct guess {
     replay_step after;   /* edits the outputs */
     const char *name;    /* of an operand or a layout */
     int variant;
-    bool mimics; /* it often gives the bytes of a commoner cause, and then yields to that */
 };
 
 typedef struct guesses {
@@ -52,10 +51,12 @@ typedef struct guesses {
 typedef struct explainer {
     void (*guess_keys)(const inquiry *q, guesses *list); /* those that a case id can spell, which go first */
     void (*guess_faults)(const inquiry *q, guesses *list);
-    bool (*codes_suit_stored_scales)(const inquiry *q);
+    /* The case as a formula, whose edits are then tried. False if it has none, or none in that direction. */
+    bool (*write_formula)(const test_case *c, bool second_direction, char *written);
     /* Marks the elements of the main output that are sums of nothing, or else those that follow an empty group. */
     void (*mark_empty)(const test_case *c, bool after_empty_group, uint8_t *mask);
     int64_t (*group_of)(const test_case *c, int64_t element);
+    const char *(*fit)(const inquiry *q, text *words); /* like those below */
 } explainer;
 
 guess *add_guess(guesses *list, const char *class_name, const char *format, ...) PRINTF_LIKE(3);
@@ -89,13 +90,17 @@ bool compute_reference(const test_case *c, const operands *set);
  * are NULL if it cannot be had. */
 operand compute_unrounded(const replay *r, test_case variant);
 
-/* Causes with a free parameter, which is fitted to the bytes. Each gives the class, or NULL. */
+/* Causes with a free parameter, which is fitted to the bytes. Each gives the class, or NULL. One that
+ * gives words and no class has found what happened, but not why. */
 const char *fit_padding(const inquiry *q, text *words);
 const char *fit_constant(const inquiry *q, text *words);
-const char *fit_blank_edge(const inquiry *q, text *words);
+const char *fit_unwritten(const inquiry *q, text *words);
 const char *fit_gain(const inquiry *q, text *words);
 const char *fit_permutation(const inquiry *q, text *words);
 const char *read_poison(const inquiry *q, const observations *seen, text *words);
+
+/* Adds a note if the wrong part of an output looks as if it was never written. */
+void describe_unwritten(const inquiry *q, size_t output, strings *notes);
 
 /* Where the mismatches lie, in words and as a picture. */
 void locate_mismatches(const inquiry *q, qc_explanation *found);

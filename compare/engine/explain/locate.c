@@ -76,14 +76,12 @@ static void note_output(const inquiry *q, size_t n, strings *counts, strings *no
 }
 
 static void note_mismatches(const inquiry *q, strings *counts, strings *notes) {
-    int wrong_outputs = 0;
-    for (size_t n = 0; n < q->want.count; n++)
-        if (q->wrong[n]) {
+    for (size_t n = 0; n < q->want.count; n++) {
+        if (q->wrong[n])
             note_output(q, n, counts, notes);
-            wrong_outputs += q->wrong_count[n] > 0;
-        }
-    if (wrong_outputs > 1 && q->own->codes_suit_stored_scales && q->own->codes_suit_stored_scales(q))
-        strings_take(notes, must_copy("the elements are right for the scales that were stored"));
+        if (q->wrong_count[n])
+            describe_unwritten(q, n, notes);
+    }
     for (region which = 0; which < REGION_COUNT; which++)
         if (confined_to(q, which)) {
             strings_take(notes, format_string("all of them lie in %s", regions[which].words));

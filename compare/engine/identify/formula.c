@@ -1,9 +1,9 @@
 /* Each reading of the tensors gets a short search, and those that came furthest a long one. */
 #include "identify/formula_search.h"
 
-/* In the pool's operations, of which a core does about 50 million a second. */
+/* In the pool's operations, of which a core does about 20 million a second. */
 #define GLANCE 2000000
-#define STUDY 60000000
+#define STUDY 25000000
 #define STUDIED_READINGS 2
 
 const char *const stage_names[STAGE_COUNT] = {"out.global_scale", "out.scale", "out.zero_point", "out.q"};
@@ -73,15 +73,22 @@ const given_tensor *find_given(const tensor_set *set, const char *name) {
     return NULL;
 }
 
-char *identify_formula(const qc_operand *tensors, size_t count, qc_error *why) {
-    tensor_set set = {0};
-    for (size_t i = 0; i < count; i++) {
-        if (i == MAX_GIVEN || !qc_format_find(tensors[i].tensor->type)) {
-            set_error(why, "the search has no formulas with a tensor such as '%.100s'", tensors[i].name);
-            return NULL;
-        }
-        set.items[set.count++] =
-            (given_tensor){tensors[i].name, qc_format_find(tensors[i].tensor->type), *tensors[i].tensor};
+static bool take_tensors(const qc_operand *tensors, size_t count, tensor_set *set, qc_error *why) {
+    for (set->count = 0; set->count < count; set->count++) {
+        const qc_operand *next = &tensors[set->count];
+        if (set->count == MAX_GIVEN || !qc_format_find(next->tensor->type))
+            return FAIL(why, "the search has no formulas with a tensor such as '%.100s'", next->name);
+        set->items[set->count] = (given_tensor){next->name, qc_format_find(next->tensor->type), *next->tensor};
     }
-    return search_readings(&set, why);
+    return true;
+}
+
+char *identify_formula(const qc_operand *tensors, size_t count, qc_error *why) {
+    tensor_set set;
+    return take_tensors(tensors, count, &set, why) ? search_readings(&set, why) : NULL;
+}
+
+bool formula_gives(const char *formula, const qc_operand *tensors, size_t count, qc_error *why) {
+    tensor_set set;
+    return take_tensors(tensors, count, &set, why) && reference_confirms(&set, formula, why);
 }

@@ -12,4 +12,7 @@
  * each reading of them is tried. */
 char *identify_formula(const qc_operand *tensors, size_t count, qc_error *why);
 
+/* Whether a formula that it found also gives the outputs among other tensors, of the same names and types. */
+bool formula_gives(const char *formula, const qc_operand *tensors, size_t count, qc_error *why);
+
 #endif

@@ -14,32 +14,44 @@ static char *write_formula(const formula_search *s) {
             outputs[count++] = s->best.outputs[which];
         }
     const block_shape *shape = &s->as.shape;
-    /* One row is a tensor if it has no blocks within it. */
-    qc_extent block = {shape->height == shape->rows && (shape->rows > 1 || shape->width == shape->cols)
-                           ? QC_WHOLE_AXIS
-                           : shape->height,
-                       shape->width == shape->cols ? QC_WHOLE_AXIS : shape->width};
+    qc_extent block = {shape->height, shape->width};
+    if (shape->width == shape->cols && (shape->height == shape->rows || shape->height == 1))
+        block = (qc_extent){shape->height == shape->rows ? QC_WHOLE_AXIS : 1, QC_WHOLE_AXIS};
+    else if (shape->width == 1 && shape->height == shape->rows)
+        block.rows = QC_WHOLE_AXIS;
     text written = {0};
     add_formula(&written, block, outputs, names, count);
     return text_release(&written);
 }
 
-static bool compare_output(const formula_search *s, const goal *g, const qc_tensor *made, qc_error *why) {
-    const given_tensor item = {g->name, qc_format_find(made->type), *made};
-    if (item.format != g->format || made->rows * made->cols != goal_size(&s->pool, g))
-        return FAIL(why, "the formula that the search found gives %s another type or shape", g->name);
+/* An expert's rows beyond its count are not judged. */
+bool is_unused_row(const given_tensor *counts, int64_t rows, int64_t row) {
+    int64_t expert_rows = counts ? rows / (counts->tensor.rows * counts->tensor.cols) : 0;
+    return counts && (float)(row % expert_rows) >= decode_as(counts, counts->format, row / expert_rows);
+}
+
+static bool compare_output(const tensor_set *set, const given_tensor *stored, const qc_tensor *made,
+                           qc_error *why) {
+    const given_tensor item = {stored->name, made ? qc_format_find(made->type) : NULL,
+                               made ? *made : stored->tensor};
+    if (!made || (item.format != stored->format && !same(stored->format->name, "u8")) ||
+        made->rows * made->stride != stored->tensor.rows * stored->tensor.stride)
+        return FAIL(why, "the formula that the search found gives %s another type or shape", item.name);
+    int64_t rows = find_given(set, "in.x")->tensor.rows;
+    const given_tensor *counts = made->rows == rows ? find_given(set, "in.counts") : NULL;
     for (int64_t i = 0; i < made->rows * made->cols; i++)
-        if (!(g->exempt && g->exempt[i]) && !same_value(decode_as(&item, g->format, i), g->values[i]))
-            return FAIL(why, "the formula that the search found misses value %" PRId64 " of %s", i, g->name);
+        if (!same_value(decode_as(&item, item.format, i), decode_as(stored, item.format, i)) &&
+            !is_unused_row(counts, rows, i / made->cols))
+            return FAIL(why, "the formula that the search found misses value %" PRId64 " of %s", i, item.name);
     return true;
 }
 
-static bool run_and_compare(const formula_search *s, const char *written, qc_formula *formula, qc_error *why) {
+static bool run_and_compare(const tensor_set *set, const char *written, qc_formula *formula, qc_error *why) {
     qc_recipe recipe;
     if (qc_parse_formula(written, 1, formula, why) != QC_OK ||
         qc_formula_recipe("formula", written, &recipe, why) != QC_OK)
         return false;
-    const qc_tensor *x = &find_given(s->set, "in.x")->tensor;
+    const qc_tensor *x = &find_given(set, "in.x")->tensor;
     qc_tensor tensors[QC_FORMULA_MAX_SYMBOLS];
     qc_operand named[QC_FORMULA_MAX_SYMBOLS];
     qc_call call = {sizeof call, "quantize", &recipe, .in_x = x, .operands = named};
@@ -49,25 +61,31 @@ static bool run_and_compare(const formula_search *s, const char *written, qc_for
             continue;
         qc_tensor *tensor = &tensors[call.operand_count];
         *tensor = qc_formula_tensor(formula, symbol, NULL, x);
-        tensor->data = symbol->role == QC_SYMBOL_INPUT ? find_given(s->set, symbol->name)->tensor.data
+        tensor->data = symbol->role == QC_SYMBOL_INPUT ? find_given(set, symbol->name)->tensor.data
                                                        : allocate_data(tensor->rows * tensor->stride, why);
         ran &= tensor->data != NULL;
         named[call.operand_count++] = (qc_operand){symbol->name, tensor};
     }
     ran = ran && qc_run(&call, why) == QC_OK;
-    for (stage which = 0; which != STAGE_COUNT; which++) {
-        const qc_tensor *made = qc_call_operand(&call, stage_names[which]);
-        ran = ran && (!made || compare_output(s, &s->goals[which], made, why));
-        free(made ? made->data : NULL);
-    }
+    for (const given_tensor *stored = set->items; stored < set->items + set->count; stored++)
+        if (starts_with(stored->name, "out."))
+            ran = ran && compare_output(set, stored, qc_call_operand(&call, stored->name), why);
+    for (int64_t i = 0; i < call.operand_count; i++)
+        if (starts_with(named[i].name, "out."))
+            free(tensors[i].data);
     return ran;
+}
+
+bool reference_confirms(const tensor_set *set, const char *written, qc_error *why) {
+    qc_formula *formula = must_allocate(1, sizeof *formula);
+    bool confirmed = run_and_compare(set, written, formula, why);
+    free(formula);
+    return confirmed;
 }
 
 char *confirm_formula(formula_search *s, qc_error *why) {
     char *written = write_formula(s);
-    qc_formula *formula = must_allocate(1, sizeof *formula);
-    bool confirmed = run_and_compare(s, written, formula, why);
-    free(formula);
+    bool confirmed = reference_confirms(s->set, written, why);
     if (!confirmed)
         free(written);
     return confirmed ? written : NULL;

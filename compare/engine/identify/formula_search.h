@@ -81,6 +81,11 @@ void shorten(formula_search *s);
 
 int draft_length(formula_search *s, const draft *d);
 
+/* `counts` may be NULL. */
+bool is_unused_row(const given_tensor *counts, int64_t rows, int64_t row);
+
+bool reference_confirms(const tensor_set *set, const char *written, qc_error *why);
+
 /* The text of `best`, if the reference gives every stored value with it. */
 char *confirm_formula(formula_search *s, qc_error *why);
 

@@ -114,18 +114,14 @@ static bool add_values(formula_search *s, qc_error *why) {
     return factor && (!s->as.formats[STAGE_SCALE] || make_shortlists(s, why));
 }
 
-/* An expert's rows beyond its count are not judged. */
 static bool exempt_unused_rows(formula_search *s, goal *g, qc_error *why) {
     const given_tensor *counts = find_given(s->set, "in.counts");
     if (!counts || !g->varies || (g->varies & BY_BLOCK && s->as.shape.height > 1))
         return true;
     int64_t size = goal_size(&s->pool, g);
     uint8_t *exempt = add_buffer(s, size, why);
-    int64_t expert_rows = s->as.shape.rows / (counts->tensor.rows * counts->tensor.cols);
-    for (int64_t i = 0; exempt && i < size; i++) {
-        int64_t row = goal_place(&s->pool, g, i).element / s->as.shape.cols;
-        exempt[i] = (float)(row % expert_rows) >= decode_as(counts, counts->format, row / expert_rows);
-    }
+    for (int64_t i = 0; exempt && i < size; i++)
+        exempt[i] = is_unused_row(counts, s->as.shape.rows, goal_place(&s->pool, g, i).element / s->as.shape.cols);
     g->exempt = exempt;
     return exempt != NULL;
 }

@@ -14,7 +14,7 @@ static bool generate(const test_case *c, const operands *set, qc_error *error) {
     return true;
 }
 
-static const explainer own_explainer = {guess_recipe_keys, guess_input_faults};
+static const explainer own_explainer = {guess_recipe_keys, .write_formula = write_cast_formula};
 
 const op cast_op = {
     .name = "cast",

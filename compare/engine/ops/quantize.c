@@ -46,7 +46,7 @@ static void measure_error(const test_case *c, const operands *set, qc_result *re
         measure_format_error(c, set, result);
 }
 
-static const explainer own_explainer = {guess_recipe_keys, guess_quantizer_faults, codes_suit_stored_scales};
+static const explainer own_explainer = {guess_recipe_keys, .write_formula = write_quantizer_formula};
 
 const op quantize_op = {
     .name = "quantize",
@@ -66,6 +66,6 @@ const op quantize_op = {
     .judge = judge,
     .measure_error = measure_error,
     .explainer = &own_explainer,
-    .identify = identify_recipe,
-    .prober = &rule_prober,
+    .identify = identify_quantizer,
+    .prober = &quantizer_prober,
 };

@@ -24,7 +24,7 @@ static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) 
     return infer_from_first_input(c, given, error) && infer_global(c, given, error);
 }
 
-static const explainer own_explainer = {guess_recipe_keys, guess_amax_faults};
+static const explainer own_explainer = {guess_recipe_keys, .write_formula = write_scale_formula};
 
 const op scale_op = {
     .name = "scale",

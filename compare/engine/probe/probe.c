@@ -20,7 +20,7 @@ bool parse_probe_target(const char *id, test_case *target, qc_error *error) {
     const prober *own = target->op->prober;
     if (!own || (own->takes && !own->takes(target)))
         return FAIL(error,
-                    "probe takes a cast, a recipe with E8M0 scales, or a gemm with no block scales or epilogue");
+                    "probe takes a cast, a quantizer with a recipe, or a gemm with no block scales or epilogue");
     if (case_has(target, "shape") || case_has(target, "pattern"))
         return FAIL(error, "probe chooses the shapes and the patterns itself");
     if (!case_set(target, "shape", own->shape, error))
@@ -34,7 +34,7 @@ static bool offer_from(const test_case *c, size_t depth, bool (*ask)(const test_
     if (depth == COUNT_OF(open_keys))
         return case_finish(&next, &(qc_error){0}) && ask(&next, context);
     const char *name = open_keys[depth].name;
-    bool is_open = op_has_key(c->op, name) && !case_has(c, name);
+    bool is_open = case_takes(c, name) && !case_has(c, name);
     strings values = split(is_open ? open_keys[depth].values : "default", ' ');
     bool answered = false;
     for (size_t i = 0; i < values.count && !answered; i++) {

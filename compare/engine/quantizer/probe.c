@@ -133,5 +133,21 @@ static bool has_rule(const test_case *c) {
     return c->recipe.method == QC_METHOD_RULE;
 }
 
+static bool is_probed(const test_case *c) {
+    return has_rule(c) || has_plain_formula(c);
+}
+
+/* A rule's name says more than its formula, so the rules are tried first. */
+static void probe_quantizer(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding) {
+    if (has_rule(c))
+        probe_rule(by, c, fresh_seed, finding);
+    if (!has_plain_formula(c) || (has_rule(c) && finding->verdict != WRONG))
+        return;
+    finding->verdict = PASS;
+    replace_string(&finding->reason, NULL);
+    probe_formula(by, c, fresh_seed, finding);
+}
+
+const prober quantizer_prober = {is_probed, "256x256", probe_quantizer};
 const prober cast_prober = {NULL, "256x256", probe_cast};
 const prober rule_prober = {has_rule, "256x256", probe_rule};

@@ -45,12 +45,17 @@ bool mark_undefined_codes(const test_case *c, const operands *set, const operand
 void measure_format_error(const test_case *c, const operands *set, qc_result *result);
 
 void guess_recipe_keys(const inquiry *q, guesses *list);
-void guess_input_faults(const inquiry *q, guesses *list);
-void guess_amax_faults(const inquiry *q, guesses *list);
-void guess_quantizer_faults(const inquiry *q, guesses *list);
 void guess_decoding(const inquiry *q, guesses *list);
-bool codes_suit_stored_scales(const inquiry *q);
+bool write_quantizer_formula(const test_case *c, bool second_direction, char *written);
+bool write_scale_formula(const test_case *c, bool second_direction, char *written);
+bool write_cast_formula(const test_case *c, bool second_direction, char *written);
 
-extern const prober cast_prober, rule_prober;
+bool identify_quantizer(const char *id, const tensor_list *given, qc_result *result, qc_error *error);
+
+/* Whether `probe_formula` takes the case. */
+bool has_plain_formula(const test_case *c);
+void probe_formula(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding);
+
+extern const prober cast_prober, rule_prober, quantizer_prober;
 
 #endif

@@ -9,14 +9,14 @@ typedef struct lister {
     edits found;
 } lister;
 
-static void add_edit(lister *l, edit added) {
+void add_to_edits(edits *list, edit added) {
     if (!added.to || added.to == added.from)
         return;
-    if (l->found.count == l->found.capacity) {
-        l->found.capacity = 2 * l->found.capacity + 256;
-        l->found.items = must_resize(l->found.items, l->found.capacity, sizeof added);
+    if (list->count == list->capacity) {
+        list->capacity = 2 * list->capacity + 256;
+        list->items = must_resize(list->items, list->capacity, sizeof added);
     }
-    l->found.items[l->found.count++] = added;
+    list->items[list->count++] = added;
 }
 
 static unsigned position_of(const lister *l, const term *t) {
@@ -39,11 +39,11 @@ static void apply_rules(lister *l, term *t) {
         if (!match_pattern(r->from, t, &with))
             continue;
         edit change = {t, fill_pattern(l->pool, r->to, &with), r->rule->kind, r->rule->words, with.BLANK('A')};
-        add_edit(l, change);
+        add_to_edits(&l->found, change);
         for (size_t i = 0, count = change.to ? 0 : l->book->inputs.count; i < count; i++) {
             with.BLANK('I') = l->book->inputs.items[i];
             change.to = fill_pattern(l->pool, r->to, &with);
-            add_edit(l, change);
+            add_to_edits(&l->found, change);
         }
     }
 }
@@ -65,25 +65,35 @@ static edit_kind kind_of_step(const term *t, bool dropped) {
     return dropped ? EDIT_USE : EDIT_FACTOR;
 }
 
+/* Under a power of two, a fit could not tell 8 from 6. */
+static void shift_constant(lister *l, term *t, int index) {
+    static const float factors[] = {2, 0.5F, 4, 0.25F};
+    for (size_t i = 0; i < COUNT_OF(factors) && is_number(t->arguments[index]) && kind_of_step(t, false) == EDIT_FACTOR; i++) {
+        term *constant = number_term(l->pool, t->arguments[index]->number * factors[i]);
+        add_to_edits(&l->found, (edit){t, with_argument(l->pool, t, index, constant), EDIT_FACTOR, .constant = constant});
+    }
+}
+
 static void vary_arguments(lister *l, term *t) {
     for (int i = 0; i < t->op->arity && t->varies && !t->op->own; i++) {
         term *argument = t->arguments[i];
         if (!argument->varies) {
+            shift_constant(l, t, i);
             bool negative = evaluate(l->pool, argument, (place){0}) < 0;
             term *hole =
                 negative ? call_term(l->pool, find_operation(l->pool, "neg"), &l->pool->hole) : l->pool->hole;
-            add_edit(l, (edit){t, with_argument(l->pool, t, i, hole), kind_of_step(t, false)});
+            add_to_edits(&l->found, (edit){t, with_argument(l->pool, t, i, hole), kind_of_step(t, false)});
         } else if (!is_reduction(t) && t->op->kind != QC_KIND_COMPARISON && (i > 0 || !is_call(t, "where")) &&
                    (argument->varies & BY_ELEMENT) == (t->varies & BY_ELEMENT)) {
-            add_edit(l, (edit){t, argument, kind_of_step(t, true)});
+            add_to_edits(&l->found, (edit){t, argument, kind_of_step(t, true)});
         }
     }
     if (is_call(t, "clamp") && !t->arguments[1]->varies && !t->arguments[2]->varies)
-        add_edit(l, (edit){t, build_term(l->pool, "clamp(A, -?, ?)", t->arguments[0], NULL), EDIT_LIMIT});
+        add_to_edits(&l->found, (edit){t, build_term(l->pool, "clamp(A, -?, ?)", t->arguments[0], NULL), EDIT_LIMIT});
 }
 
 static void add_conversion(lister *l, term *t, const qc_node *node, edit_kind kind) {
-    add_edit(l, (edit){t, call_term(l->pool, operation_of_node(l->pool, node), t->arguments), kind});
+    add_to_edits(&l->found, (edit){t, call_term(l->pool, operation_of_node(l->pool, node), t->arguments), kind});
 }
 
 static void vary_conversion(lister *l, term *t) {
@@ -119,7 +129,7 @@ static void move_step(lister *l, const term *step, const term_list *closed) {
     for (size_t i = 0; i < all.count; i++) {
         term *t = all.items[i];
         if (t != step->arguments[0] && position_of(l, t) & AT_SCALES)
-            add_edit(l, (edit){l->root,
+            add_to_edits(&l->found, (edit){l->root,
                                substitute(l->pool, without, t,
                                           call_term(l->pool, step->op, (term *[]){t, l->pool->hole}), closed),
                                kind});
@@ -153,8 +163,10 @@ bool suits_goal(const term_pool *pool, const goal *g, const term *root) {
                                                       : pool->input;
     bool same_extent =
         g->varies & BY_ELEMENT ? root->varies & BY_ELEMENT : (root->varies & (BY_ELEMENT | BY_BLOCK)) == g->varies;
+    if (g->any_type)
+        return (root->varies & BY_ELEMENT) == (g->varies & BY_ELEMENT);
     return same_extent &&
-           (g->any_type || same(g->format->name, "f32") || (format && same(format->name, g->format->name)));
+           (same(g->format->name, "f32") || (format && same(format->name, g->format->name)));
 }
 
 term *try_edit(term_pool *pool, const goal *g, term *root, const term_list *closed, edit *change,

@@ -19,7 +19,9 @@ typedef enum edit_kind {
     EDIT_REDUCTION, /* something else stands for the amax */
     EDIT_SUBNORMAL,
     EDIT_RAGGED,
-    EDIT_KINDS
+    EDIT_NIBBLES,
+    EDIT_TWIN_FORMAT,
+    EDIT_ACTIVATION,
 } edit_kind;
 
 /* The terms that a rule applies to. */
@@ -37,7 +39,7 @@ typedef struct edit_rule {
     const char *from, *to;
     edit_kind kind;
     unsigned at;
-    const char *words; /* for a rule that the notation cannot spell: what happens to %s, its A, and its constant %c */
+    const char *words; /* for a rule that the notation cannot spell: what happens. %s is its A, and %c or %x its constant */
 } edit_rule;
 
 typedef struct read_rule {
@@ -68,6 +70,8 @@ typedef struct edits {
     edit *items;
     size_t count, capacity;
 } edits;
+
+void add_to_edits(edits *list, edit added);
 
 /* Every edit of one term within `root`: the book's rules, another constant, another rounding, a step left out. It
  * does not enter the terms of `closed`, which may be NULL. The caller frees `items`. */

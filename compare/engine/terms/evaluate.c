@@ -95,6 +95,10 @@ static float compute(term_pool *pool, term *t, place at, int64_t index, uint32_t
         value = recall_or_reduce(pool, t, index);
     } else if (t->op->own) {
         value = t->op->own(pool, t, at);
+    } else if (t->op->node.rounding == QC_ROUND_STOCHASTIC) {
+        const qc_format *format = t->op->node.format ? t->op->node.format : pool->input;
+        value = qc_decode(format, qc_encode(format, look_up(pool, t->arguments[0], at), QC_ROUND_STOCHASTIC,
+                                            t->op->node.overflow, qc_noise(pool->seed, (uint64_t)at.element)));
     } else {
         float a = look_up(pool, t->arguments[0], at);
         float b = t->arguments[1] ? look_up(pool, t->arguments[1], at) : 0;

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <math.h>
+#include <quantcheck/traits.h>
 
 #define MOST_DIGITS 9
 
@@ -43,13 +44,17 @@ static decimal shortest_decimal(float low, float high) {
     return d;
 }
 
+static bool suits(const term_pool *pool, float limit) {
+    return !qc_encoding_traits_of(pool->element->encoding)->is_float || (bits_of(limit) & F32_FRACTION >> 4) == 0;
+}
+
 int number_length(const term_pool *pool, float number) {
     float size = fabsf(number);
     if (size == 0 || size == 1 || !isfinite(size) || size == qc_format_largest(pool->element))
         return 3;
     int length = size == FLT_MAX ? 6 : (int)max_i64(3 + 2 * shortest_decimal(size, size).count, 4);
     for (size_t i = 0; i < COUNT_OF(familiar); i++)
-        if ((bits_of(size) & F32_FRACTION) == (bits_of(familiar[i]) & F32_FRACTION))
+        if ((bits_of(size) & F32_FRACTION) == (bits_of(familiar[i]) & F32_FRACTION) && suits(pool, familiar[i]))
             length = (int)min_i64(length, size == familiar[i] ? 4 : familiar[i] == 1 ? 5 : 6);
     return length;
 }

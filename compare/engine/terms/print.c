@@ -23,6 +23,10 @@ static int index_in(const term_list *list, const term *t) {
     return index;
 }
 
+const char *name_of_term(const term_names *names, const term *t) {
+    return names->names[index_in(&names->terms, t)];
+}
+
 static int add_symbol(exporter *e, const char *name, qc_symbol_role role, int node) {
     e->formula.symbol_count -= e->formula.symbol_count == QC_FORMULA_MAX_SYMBOLS;
     qc_symbol *symbol = &e->formula.symbols[e->formula.symbol_count];
@@ -35,7 +39,7 @@ static int export_term(exporter *e, term *t, bool by_name) {
     if (list_has(&e->terms, t))
         return index_in(&e->terms, t);
     const char *name = by_name && e->names && list_has(&e->names->terms, t)
-                           ? e->names->names[index_in(&e->names->terms, t)]
+                           ? name_of_term(e->names, t)
                        : t->op && t->op->own ? t->op->name
                                              : t->name;
     qc_node node = name ? (qc_node){QC_FN_INPUT} : t->op ? t->op->node : (qc_node){.number = t->number};

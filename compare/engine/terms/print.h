@@ -12,6 +12,9 @@ typedef struct term_names {
 
 void name_term(term_names *names, term *t, const char *name);
 
+/* It must have one. */
+const char *name_of_term(const term_names *names, const term *t);
+
 /* The term itself is written out even if it has a name. An operation outside the notation stands as its name. */
 void add_term(text *to, term *t, const term_names *names);
 

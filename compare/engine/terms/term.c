@@ -1,6 +1,8 @@
 /* Making, sharing and walking terms. */
 #include "terms/term.h"
 
+#include <math.h>
+
 #define BUCKETS (1 << 17)
 #define CHUNK 1024
 #define NAME_LENGTH 3 /* of a leaf, or of a term that is used again */
@@ -103,6 +105,12 @@ void list_subterms(term *root, const term_list *closed, term_list *list) {
         list->items[list->count++] = root;
 }
 
+bool holds_term(term *whole, const term *part) {
+    term_list all = {0};
+    list_subterms(whole, NULL, &all);
+    return list_has(&all, part);
+}
+
 term *substitute(term_pool *pool, term *root, const term *from, term *to, const term_list *closed) {
     if (root == from)
         return to;
@@ -120,7 +128,7 @@ term *substitute(term_pool *pool, term *root, const term *from, term *to, const 
 
 static bool is_power_of_two(const term *t) {
     if (!t->op || starts_with(t->op->name, "pow2"))
-        return t->op || (is_number(t) && (bits_of(t->number) & F32_FRACTION) == 0);
+        return t->op || (is_number(t) && (isnan(t->number) || (bits_of(t->number) & F32_FRACTION) == 0));
     for (int i = is_call(t, "where"); i < t->op->arity; i++)
         if (!is_power_of_two(t->arguments[i]))
             return false;

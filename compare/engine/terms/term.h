@@ -69,6 +69,7 @@ int64_t first_of_block(const block_shape *shape, int64_t block);
 struct term_pool {
     block_shape shape;
     const qc_format *input, *element;
+    uint64_t seed; /* for stochastic rounding */
     /* If set, SHORTLIST elements of each block, which alone its reductions read. */
     const int64_t *shortlists;
     /* If set, how many ulps each row's row_sum lies from the true sum. */
@@ -127,6 +128,9 @@ bool list_has(const term_list *list, const term *t);
 
 /* Adds `root` and its subterms. Those in `closed`, which may be NULL, are added but not entered. */
 void list_subterms(term *root, const term_list *closed, term_list *list);
+
+/* Whether `part` is `whole` or lies within it. */
+bool holds_term(term *whole, const term *part);
 
 /* `root` with `to` wherever it has `from`, except inside the terms of `closed`, which may be NULL. */
 term *substitute(term_pool *pool, term *root, const term *from, term *to, const term_list *closed);
