@@ -1,5 +1,4 @@
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
-find_package(Threads REQUIRED)
 
 # Each ops/NAME.c defines NAME_op. These come first in every list, and any others follow.
 set(ops cast scale quantize dequantize transcode swizzle unswizzle dot gemm grouped_gemm)

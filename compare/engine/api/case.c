@@ -104,6 +104,7 @@ static qc_status change_case(qc_case *c, request_handler handle, qc_error *error
     qc_case replaced = *c;
     *c = *r.made;
     *r.made = replaced;
+    show_operands(&c->v.set, c->arrays);
     qc_case_close(r.made);
     return QC_OK;
 }

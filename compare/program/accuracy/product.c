@@ -58,7 +58,9 @@ char *accumulator_name(const accumulator *sum) {
 
 /* The scaling whose activations have this recipe's scales. QC_SCALING_NONE if there is none. */
 static qc_scaling scaling_of(const qc_recipe *tokens) {
-    for (qc_scaling scaling = QC_SCALING_TENSOR; scaling <= QC_SCALING_NVFP4; scaling++) {
+    for (qc_scaling scaling = QC_SCALING_TENSOR; qc_scaling_traits_of(scaling); scaling++) {
+        if (!qc_scaling_traits_of(scaling)->scales_a)
+            continue;
         qc_recipe wanted = qc_gemm_side_recipe(tokens, scaling, 0);
         if (tokens->direction == QC_ROWWISE && tokens->block_rows == wanted.block_rows &&
             tokens->block_cols == wanted.block_cols && qc_scale_format(tokens) == qc_scale_format(&wanted))
@@ -75,7 +77,7 @@ static qc_tensor rows_of(qc_tensor whole, int64_t first, int64_t count) {
 
 static qc_arithmetic arithmetic_for(const accumulator *sum, qc_scaling scaling) {
     qc_arithmetic order = {sizeof order, sum->model->name};
-    if (scaling <= QC_SCALING_BLOCK128)
+    if (!qc_scaling_traits_of(scaling)->is_microscaled)
         order.promote = scaling == QC_SCALING_BLOCK128 ? DEFAULT_PROMOTE : sum->promote;
     else if (!sum->model->fp4.length)
         order.scale_at = QC_SCALE_INPUTS;

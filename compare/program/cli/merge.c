@@ -1,8 +1,8 @@
 #include "cli/judging.h"
+#include "cli/reports.h"
 #include "cli/run_folder.h"
 #include "regression/known.h"
 #include "regression/plan.h"
-#include "report/report.h"
 #include "system/paths.h"
 
 /* A shard may have taken hours, so the merged run never replaces one. */

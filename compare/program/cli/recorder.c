@@ -1,8 +1,8 @@
 #include "cli/recorder.h"
 
+#include "cli/reports.h"
 #include "regression/plan.h"
 #include "report/describe.h"
-#include "report/report.h"
 #include "system/paths.h"
 
 static bool take_earlier_results(recorder *r, const results *earlier, qc_error *error) {

@@ -1,4 +1,4 @@
-#include "report/report.h"
+#include "cli/reports.h"
 
 #include "cli/options.h"
 #include "system/paths.h"

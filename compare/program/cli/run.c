@@ -16,7 +16,7 @@
 typedef struct sweep_run {
     const options *given;
     bool is_bench;
-    supervisor boss, peer;
+    supervisor workers, peer;
     double peer_seconds; /* of the current case; 0 if the peer did not pass it */
     recorder record;
     progress bar;
@@ -80,7 +80,7 @@ static void take_message(json_t *message, void *context) {
     }
     r->answered++;
     if (needs_attention(verdict_of(message)))
-        add_rerun(r->given, get_string(r->boss.hello, "backend"), message);
+        add_rerun(r->given, get_string(r->workers.hello, "backend"), message);
     if (r->peer_seconds > 0) {
         put_string(message, "peer", get_string(r->peer.hello, "backend"));
         put_number(message, "peer_seconds", r->peer_seconds);
@@ -103,17 +103,17 @@ static void run_batch(sweep_run *r, const json_t *batch) {
     r->peer_seconds = 0;
     if (r->given->peer)
         supervisor_request(&r->peer, batch, take_peer_message, r, &(qc_error){0});
-    verdict outcome = supervisor_request(&r->boss, batch, take_message, r, &reason);
+    verdict outcome = supervisor_request(&r->workers, batch, take_message, r, &reason);
     const json_t *ids = json_object_get(batch, "cases");
     while (r->answered < json_array_size(ids) && !was_interrupted()) {
         json_t *result = json_pack("{sOss}", "case", json_array_get(ids, r->answered), "backend",
-                                   get_string(r->boss.hello, "backend"));
+                                   get_string(r->workers.hello, "backend"));
         set_verdict(result, outcome == PASS ? ERROR : outcome, reason.message);
         take_message(result, r);
         json_decref(result);
     }
     if (r->held) {
-        shrink_failure(&r->boss, r->held);
+        shrink_failure(&r->workers, r->held);
         record(r, r->held);
         json_decref(r->held);
         r->held = NULL;
@@ -162,7 +162,7 @@ static bool begin_results(sweep_run *r, strings *ids, qc_error *error) {
     const options *given = r->given;
     json_t *header = results_header(given->command_line);
     put_string(header, "kind", r->is_bench ? "bench" : "run");
-    json_object_update(header, r->boss.hello);
+    json_object_update(header, r->workers.hello);
     json_object_del(header, "summary");
     stamp_effort(given, header);
     if (given->cases.input_file && !stamp_input(header, given->cases.input_file, error)) {
@@ -191,7 +191,7 @@ static int finish(sweep_run *r) {
     fputs(text_chars(&causes), stdout);
     text_free(&causes);
     qc_error error;
-    bool sound = supervisor_stop(&r->boss, &error) || !complain(&error);
+    bool sound = supervisor_stop(&r->workers, &error) || !complain(&error);
     sound &= recorder_finish(&r->record);
     return conclude(counts, sound);
 }
@@ -210,10 +210,10 @@ static bool start_peer(sweep_run *r, qc_error *error) {
 /* The default benchmark depends on the backend: its tensors are sized for a GPU, and a CPU gets smaller ones. */
 static bool choose_cases_and_start(sweep_run *r, options *given, strings *ids, qc_error *error) {
     if (!r->is_bench || given->cases.sweep_file || given->cases.lines.count > 0)
-        return choose_cases(given, ids, error) && start_backend(&r->boss, given, NULL, error);
-    if (!start_backend(&r->boss, given, NULL, error))
+        return choose_cases(given, ids, error) && start_backend(&r->workers, given, NULL, error);
+    if (!start_backend(&r->workers, given, NULL, error))
         return false;
-    if (json_is_true(json_object_get(r->boss.hello, "cpu_only")))
+    if (json_is_true(json_object_get(r->workers.hello, "cpu_only")))
         given->cases.level = "bench-cpu";
     return choose_cases(given, ids, error);
 }
@@ -231,7 +231,7 @@ static int sweep(options *given, bool is_bench) {
         status = finish(&r);
     } else {
         status = run_folder_give_up(&r.record.folder, &error);
-        supervisor_stop(&r.boss, &error);
+        supervisor_stop(&r.workers, &error);
     }
     supervisor_stop(&r.peer, &error);
     recorder_free(&r.record);

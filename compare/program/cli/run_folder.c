@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "cli/options.h"
-#include "report/report.h"
+#include "cli/reports.h"
 #include "system/output.h"
 #include "system/paths.h"
 

@@ -8,15 +8,10 @@
 #define JUNIT_NAME "junit.xml"
 #define FAILURES_NAME "failures"
 
-/* Fails if writing them would replace a file that quantcheck did not write. */
-bool may_write_reports(const results *run, const char *folder, qc_error *error);
-bool write_reports(const results *run, const char *folder, qc_error *error);
+bool write_run_page(const results *run, const char *folder, qc_error *error);
 
 /* Reports that say only why the run did not start. Those that cannot be written are left out. */
 void write_unstarted_reports(const char *folder, const char *reason);
-
-/* Removes what an earlier run left, so that it cannot pass for this one's. */
-void remove_reports(const char *folder, bool saved_failures_too);
 
 void render_junit(const results *run, text *xml);
 void render_unstarted_junit(const char *reason, text *xml);

@@ -6,5 +6,8 @@ find_package(quantcheck 0.1 REQUIRED)
 add_executable(quantize ../quantize.c)
 target_link_libraries(quantize PRIVATE quantcheck::quantcheck)
 
+add_executable(judge ../judge.c)
+target_link_libraries(judge PRIVATE quantcheck::engine)
+
 add_library(mine MODULE ../plugin.c)
 target_link_libraries(mine PRIVATE quantcheck::interface m)
