@@ -139,7 +139,8 @@ static int list(options *given) {
     if (chooses_cases(given))
         return complain(&(qc_error){"options that choose cases go with `quantcheck list cases`"});
     if (what && strpbrk(what, ":=")) {
-        replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, what));
+        if (given->cases.known.names.count)
+            replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, what));
         return show_case(given->arguments.items[0]);
     }
     if (what && strcasecmp(what, "backends") != 0)

@@ -10,6 +10,9 @@
 #define ROWS_AT_ONCE 4
 #define RUN 64
 
+/* A sum that leaves this many codes of its row wrong is no closer than any other. */
+#define MOST_COUNTED 16
+
 /* What a try costs beyond its row's elements. */
 #define OVERHEAD 512
 
@@ -32,7 +35,7 @@ int64_t fast_count_differences(const fast_search *search, int symbol, int64_t i,
         if (!expected->laid_out && memcmp(address(expected, i, first), address(observed, i, first),
                                           (size_t)qc_row_bytes(expected->format, length)) == 0)
             continue;
-        for (int64_t j = first; j < first + length; j++)
+        for (int64_t j = first; j < first + length && count < enough; j++)
             count += differ(expected, observed, i, j);
     }
     return count;
@@ -57,7 +60,7 @@ static int64_t search_row(const fast_search *search, fast_tile *tile, int64_t ro
     fast_candidates candidates = fast_candidates_around(state->range, state->own);
     float *sum = &search->sums[row];
     float best = *sum;
-    int64_t fewest = qc_row_counts(&search->observed, row) ? differences_in_row(search, row, INT64_MAX) : 0;
+    int64_t fewest = qc_row_counts(&search->observed, row) ? differences_in_row(search, row, MOST_COUNTED) : 0;
     int64_t tries = 0;
     bool has_more = true;
     tile->first_row = row;

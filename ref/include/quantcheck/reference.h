@@ -1,6 +1,7 @@
 /* The scalar reference. It has the last word on every bit.
  *
- * Each op checks its operands before it writes anything, allocates nothing, and may run on many threads at once.
+ * Each op checks its operands before it writes anything, and may run on many threads at once. Only formulas and
+ * packings allocate memory.
  * It gives the same answer whatever rounding or flush-to-zero mode the caller has set, and leaves that mode as it
  * was. `error` may be NULL. */
 #ifndef QUANTCHECK_REFERENCE_H
