@@ -26,7 +26,7 @@ ROOT = Path(__file__).resolve().parent.parent
 BLOCK = re.compile(r"^```(\w*)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 LOOKS_LIKE_COMMAND = r"(\$ |(build/bin/)?quantcheck [a-z]|scripts/)"
 NEEDS_GPU = re.compile(r"--(backend|peer) (cuda|cublaslt)\b")
-RUN_BY_CI_ITSELF = re.compile(r"(scripts/(test|lint|manual|fuzz)|\.ci/run)\b")
+RUN_BY_CI_ITSELF = re.compile(r"(scripts/(test|lint|manual|fuzz)|\.ci/run|pip install)\b")
 
 
 def shell(command: str, folder: Path) -> tuple[int, str]:
