@@ -129,6 +129,15 @@ START_TEST(each_file_gets_its_verdict) {
 }
 END_TEST
 
+START_TEST(no_default_binds_the_search_of_a_run) {
+    static const char *const runs[][2] = {{"scaling=tensor", "model=hopper,promote=0"}, {"scaling=mx", "model=hopper,scale_at=chains"}};
+    const qc_result *found = run_kernel(case_of(printed("gemm:%s,out=f32,shape=4x16x300", runs[_i][0])), (kernel){runs[_i][1]});
+    ck_assert_str_eq(found->arithmetic, "unknown");
+    ck_assert_int_eq(found->judged, QC_JUDGED_IDENTIFIED);
+    expect_text(found->identified, runs[_i][1]);
+}
+END_TEST
+
 START_TEST(run_settles_narrow_partials_only_by_the_key) {
     kernel by = {"model=hopper,split=256,partials=out"};
     expect_text(run_kernel(case_of("gemm:a=bf16,shape=4x16x2048"), by)->reason, "partials=out");
@@ -213,16 +222,26 @@ START_TEST(an_export_has_agreeing_inputs_and_zeros_fail_them_all) {
 }
 END_TEST
 
+START_TEST(a_gain_is_measured_though_the_bound_is_wide) {
+    const test_case *c = case_of("gemm:scaling=tensor,out=f32,shape=4x16x2048,pattern=positive");
+    operands set = outputs_of(c, (kernel){"model=fma", damage_named("doubled")});
+    ck_assert(vector_save("doubled.safetensors", c, &set, "a test", &(qc_error){0}));
+    expect_text(expect_exit(1, "quantcheck explain doubled.safetensors").out, "a gain of 2 throughout");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, real_kernels_are_identified_by_an_id_that_passes_exactly, captures);
     add_table_test(tests, the_search_finds_the_keys, orders);
     tcase_add_test(tests, each_alternative_gives_the_same_bytes);
     add_table_test(tests, each_file_gets_its_verdict, verdicts);
+    tcase_add_loop_test(tests, no_default_binds_the_search_of_a_run, 0, 2);
     tcase_add_test(tests, run_settles_narrow_partials_only_by_the_key);
     tcase_add_test(tests, large_outputs_do_not_excuse_the_others);
     tcase_add_test(tests, sorted_signs_do_not_make_a_real_accumulator_wrong);
     tcase_add_test(tests, blackwell_ignores_the_sign_of_an_nvfp4_scale);
     tcase_add_test(tests, identify_prints_a_case_id_or_exits_with_1);
+    tcase_add_test(tests, a_gain_is_measured_though_the_bound_is_wide);
     tcase_add_test(tests, an_export_has_agreeing_inputs_and_zeros_fail_them_all);
 }

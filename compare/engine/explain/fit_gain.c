@@ -17,6 +17,7 @@ typedef enum extent {
 /* The gains that suit every element so far. */
 typedef struct gain_range {
     double low, high;
+    double cross, squares; /* for the likeliest of them, by least squares */
     float first;
     int64_t varied; /* elements whose magnitude is not the first's */
     bool started, has_wrong;
@@ -46,7 +47,9 @@ static bool narrow_range(gain_range *range, const qc_format *format, float want,
     if (a * (1 - step) <= slack + floor)
         return want != 0 || slack > 0 || got == 0 || format->mantissa_bits == 10;
     if (!range->started)
-        *range = (gain_range){0, INFINITY, fabsf(want), 0, true, range->has_wrong};
+        *range = (gain_range){0, INFINITY, .first = fabsf(want), .started = true, .has_wrong = range->has_wrong};
+    range->cross += a * b;
+    range->squares += a * a;
     range->low = fmax(range->low, (b * (1 - step) - floor) / (a * (1 + step) + slack + floor));
     range->high = fmin(range->high, (b * (1 + step) + floor) / (a * (1 - step) - slack - floor));
     range->varied += fabsf(want) != range->first;
@@ -81,7 +84,7 @@ static bool fits_gain(const inquiry *q, size_t n, extent over, double *gain) {
             fits = ranges[p].started && ranges[p].low > 0 && ranges[p].low <= ranges[p].high &&
                    (ranges[p].low > 1 + clear || ranges[p].high < 1 - clear);
             spare += ranges[p].varied - 1;
-            *gain = (ranges[p].low + ranges[p].high) / 2;
+            *gain = fmin(fmax(ranges[p].cross / ranges[p].squares, ranges[p].low), ranges[p].high);
         }
     free(ranges);
     return fits && spare >= LEAST_GAIN_SAMPLES;

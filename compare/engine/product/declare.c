@@ -43,13 +43,13 @@ static qc_status find_contradiction(const test_case *asked, const test_case *dec
     return status;
 }
 
-key_set spell_arithmetic(const test_case *c, text *shown) {
+static key_set spell_keys(const test_case *c, key_set left_out, text *shown) {
     test_case blank = *c;
     edit_product(&blank)->arithmetic = (qc_arithmetic){0};
     key_set named = 0;
     for (key_walk w = {c->op}; next_key(&w);) {
         const key *k = w.key;
-        if (!k->is_arithmetic || (k->applies && !k->applies(c)))
+        if (!k->is_arithmetic || w.bit & left_out || (k->applies && !k->applies(c)))
             continue;
         char *value = case_value(c, k->name);
         char *nothing = case_value(&blank, k->name);
@@ -61,6 +61,19 @@ key_set spell_arithmetic(const test_case *c, text *shown) {
         free(nothing);
     }
     return named;
+}
+
+key_set spell_arithmetic(const test_case *c, text *shown) {
+    return spell_keys(c, 0, shown);
+}
+
+/* The defaults of these keys belong to a model. Without one they say nothing, and must not bind a search. */
+static key_set idle_defaults(const test_case *asked, const test_case *declared) {
+    const qc_arithmetic *before = &product_of(asked)->arithmetic;
+    const qc_arithmetic *after = &product_of(declared)->arithmetic;
+    key_set idle = (before->promote == after->promote ? find_key(asked->op, "promote").bit : 0) |
+                   (before->scale_at == after->scale_at ? find_key(asked->op, "scale_at").bit : 0);
+    return after->model ? 0 : idle & ~asked->given;
 }
 
 static bool check_declared(test_case *declared, qc_error *error) {
@@ -102,6 +115,7 @@ static qc_status ask_backend(const backend *b, const qc_call *call, test_case *c
 qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, qc_result *result,
                            qc_error *error) {
     qc_arithmetic *order = &edit_product(c)->arithmetic;
+    test_case asked = *c;
     bool built_in = b && b->built_in;
     qc_status status = QC_OK;
     if (b && b->api.declare)
@@ -113,7 +127,7 @@ qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, 
     if (status != QC_OK)
         return status;
     text shown = {0};
-    key_set named = spell_arithmetic(c, &shown);
+    key_set named = spell_keys(c, idle_defaults(&asked, c), &shown);
     replace_string(&result->arithmetic, must_copy(shown.length ? shown.chars : "unknown"));
     text_free(&shown);
     /* So that a saved vector file is judged as this run was. */
