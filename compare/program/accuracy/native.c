@@ -46,3 +46,7 @@ const char *native_gpus(const char *recipe_name) {
     schemes_free(&parsed);
     return gpus;
 }
+
+const char *native_in_words(const char *gpus) {
+    return !gpus ? "not known" : *gpus ? gpus : "none";
+}

@@ -53,7 +53,7 @@ static char *state_evidence(const summary *s, const recipe_summary *finest) {
         return format_string(
             "This rests on real activations: the outputs of %zu layer%s, with weights and activations "
             "both quantized. Each layer was measured alone, so it does not show how errors add up in "
-            "the whole model.",
+            "the whole model; `quantcheck quality` does.",
             layers, layers == 1 ? "" : "s");
     }
     text words = {0};
@@ -100,7 +100,7 @@ static void add_choice_row(const recipe_summary *r, table *t) {
         table_text(t, cells[i].chars);
         text_free(&cells[i]);
     }
-    table_text(t, !r->native_on ? "not known" : *r->native_on ? r->native_on : "none");
+    table_text(t, native_in_words(r->native_on));
 }
 
 table choices_table(const summary *s) {

@@ -61,6 +61,7 @@ const recipe_summary *best_at_width(const summary *s, int width);
 
 /* The GPUs whose tensor cores multiply a recipe's codes under its scales. "" for none, and NULL if it is not known. */
 const char *native_gpus(const char *recipe_name);
+const char *native_in_words(const char *gpus);
 
 /* What to use, and then what that advice rests on. Empty if no recipe was measured. */
 strings state_recommendation(const summary *s);

@@ -1,9 +1,11 @@
 #include "cli/judging.h"
 #include "cli/reports.h"
 #include "cli/run_folder.h"
+#include "quality/quality.h"
 #include "regression/known.h"
 #include "regression/plan.h"
 #include "system/paths.h"
+#include "system/quoting.h"
 
 /* A shard may have taken hours, so the merged run never replaces one. */
 static bool check_out(const char *out, qc_error *error) {
@@ -31,6 +33,12 @@ static int announce(const results *merged, const char *out) {
             print_result(result, get_string(result, "case"), listed++ < DETAILED_FAILURES);
     }
     text words = {0};
+    strings advice = is_quality_run(merged) ? recommend_by_quality(merged) : (strings){0};
+    for (size_t i = 0; i < advice.count; i++) {
+        text_add_printable(&words, advice.items[i]);
+        text_add(&words, "\n");
+    }
+    strings_free(&advice);
     known_describe(&(known_failures){0}, merged, &words);
     char *page = join_path(out, PAGE_NAME);
     printf("%sreport: %s\n", text_chars(&words), page);

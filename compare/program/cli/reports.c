@@ -4,12 +4,13 @@
 
 #include "accuracy/report.h"
 #include "files/vector.h"
+#include "quality/quality.h"
 #include "system/output.h"
 #include "system/paths.h"
 
-/* Every run writes the first COMMON_FILES, and an accuracy run the rest. */
-static const char *const file_names[] = {PAGE_NAME, JUNIT_NAME, ERRORS_CSV_NAME, CHECKPOINT_CSV_NAME,
-                                         MAIN_PLOT_NAME};
+/* Every run writes the first COMMON_FILES, and a run that measures accuracy or quality some of the rest. */
+static const char *const file_names[] = {PAGE_NAME,           JUNIT_NAME,     ERRORS_CSV_NAME,
+                                         CHECKPOINT_CSV_NAME, MAIN_PLOT_NAME, QUALITY_PLOT_NAME};
 #define COMMON_FILES 2
 
 static bool is_accuracy_run(const results *run) {
@@ -18,7 +19,8 @@ static bool is_accuracy_run(const results *run) {
 
 bool may_write_reports(const results *run, const char *folder, qc_error *error) {
     bool allowed = true;
-    for (size_t i = 0; allowed && i < (is_accuracy_run(run) ? COUNT_OF(file_names) : COMMON_FILES); i++) {
+    bool measures = is_accuracy_run(run) || is_quality_run(run);
+    for (size_t i = 0; allowed && i < (measures ? COUNT_OF(file_names) : COMMON_FILES); i++) {
         char *path = join_path(folder, file_names[i]);
         allowed = may_replace(path, has_our_mark, error);
         free(path);
@@ -59,5 +61,7 @@ bool write_reports(const results *run, const char *folder, qc_error *error) {
     render_junit(run, &xml);
     bool written = write_into(folder, JUNIT_NAME, &xml, error);
     text_free(&xml);
+    if (is_quality_run(run))
+        return written && write_quality_reports(run, folder, error);
     return written && (is_accuracy_run(run) ? write_accuracy_reports : write_run_page)(run, folder, error);
 }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "accuracy/error.h"
+#include "quality/quality.h"
 #include "report/describe.h"
 
 typedef struct comparison {
@@ -69,9 +70,19 @@ static void compare_kernel_errors(comparison *c, const json_t *old, const json_t
                    format_string("the kernel's own error is %g, was %g", after, before));
 }
 
+/* These figures vary a little with the machine, so only intervals that have parted are a change. */
+static void compare_divergences(comparison *c, const json_t *old, const json_t *new) {
+    bool is_worse = estimate_of(new, "kl", LOWER_BOUND) > estimate_of(old, "kl", UPPER_BOUND) ||
+                    (json_object_get(old, "kl") && !json_object_get(new, "kl"));
+    if (is_worse || estimate_of(new, "kl", UPPER_BOUND) < estimate_of(old, "kl", LOWER_BOUND))
+        add_change(c, is_worse ? LESS_ACCURATE : MORE_ACCURATE, new,
+                   format_string("KL %.3g, was %.3g", estimate_of(new, "kl", ESTIMATE), estimate_of(old, "kl", ESTIMATE)));
+}
+
 static void compare_accuracy(comparison *c, const json_t *old, const json_t *new) {
     compare_sqnr(c, new, "", old, new);
     compare_kernel_errors(c, old, new);
+    compare_divergences(c, old, new);
     if (!isnan(get_sqnr(old)) && isnan(get_sqnr(new)) && verdict_of(new) == PASS)
         add_change(c, VANISHED, new, must_copy("its error is no longer measured"));
     const char *recipe;
