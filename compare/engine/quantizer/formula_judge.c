@@ -62,9 +62,9 @@ static void report_witnesses(const qc_formula *formula, const qc_witnesses *foun
                      "the search for row sums ended without a witness or a proof that there is none; fewer rows, "
                      "shorter ones, or terms that do not cancel would settle it");
     }
-    if (note && result->notes.count == 0)
-        strings_add(&result->notes, note);
-    free(note);
+    strings_free(&result->notes); /* of an earlier run */
+    if (note)
+        strings_take(&result->notes, note);
 }
 
 /* The fast path finds the sums. The oracle then takes them as one more input, and so has the last word. */

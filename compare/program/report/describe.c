@@ -79,6 +79,7 @@ void describe_evidence(const json_t *result, const char *indent, text *to) {
     if (get_integer(result, "agreeing_inputs"))
         text_printf(to, "%sit also passed %" PRId64 " inputs on which every order agrees\n", indent,
                     get_integer(result, "agreeing_inputs"));
+    describe_list(result, "notes", indent, "", to);
     describe_list(result, "not_compared", indent, "not compared, since the file lacks it: ", to);
 }
 
