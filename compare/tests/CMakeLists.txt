@@ -8,6 +8,9 @@ target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 add_library(planted_backend MODULE faults/backend.c)
 target_link_libraries(planted_backend PRIVATE faults)
 
+add_library(datapath_backend MODULE datapath_backend.c)
+target_link_libraries(datapath_backend PRIVATE quantcheck_interface m)
+
 # Built here so that the compiler's warnings and the linter see it.
 add_library(example_backend MODULE ${PROJECT_SOURCE_DIR}/docs/examples/plugin.c)
 target_link_libraries(example_backend PRIVATE quantcheck_interface m)
@@ -18,10 +21,11 @@ target_compile_definitions(harness_test_support PUBLIC
   PROGRAM_FOLDER="$<TARGET_FILE_DIR:quantcheck_program>"
   FAULTY_BACKEND="$<TARGET_FILE:faulty_backend>"
   PLANTED_BACKEND="$<TARGET_FILE:planted_backend>"
+  DATAPATH_BACKEND="$<TARGET_FILE:datapath_backend>"
   $<$<BOOL:${QUANTCHECK_SANITIZE}>:SANITIZED>
   FIXTURES="${PROJECT_SOURCE_DIR}/fixtures"
   SCRATCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/scratch")
-add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend)
+add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend datapath_backend)
 quantcheck_tests(compare harness_test_support)
 target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
 add_library(damaged_gemms STATIC damaged_gemms.c)

@@ -11,18 +11,19 @@
 extern const fast_approximate_kernels fast_approximate_portable, fast_approximate_avx2, fast_approximate_avx512;
 extern const fast_bf16_kernels fast_bf16_portable, fast_bf16_avx2, fast_bf16_avx512;
 extern const fast_convert_kernels fast_convert_portable, fast_convert_avx2, fast_convert_avx512;
+extern const fast_datapath_kernels fast_datapath_portable, fast_datapath_avx2, fast_datapath_avx512;
 extern const fast_formula_kernels fast_formula_portable, fast_formula_avx2, fast_formula_avx512;
 extern const fast_gemm_kernels fast_gemm_portable, fast_gemm_avx2, fast_gemm_avx512;
 extern const fast_scale_kernels fast_scale_portable, fast_scale_avx2, fast_scale_avx512;
 
 static const fast_kernels kernels_by_isa[] = {
     {&fast_convert_portable, &fast_scale_portable, &fast_gemm_portable, &fast_bf16_portable,
-     &fast_approximate_portable, &fast_formula_portable},
+     &fast_approximate_portable, &fast_formula_portable, &fast_datapath_portable},
 #ifdef __x86_64__
     {&fast_convert_avx2, &fast_scale_avx2, &fast_gemm_avx2, &fast_bf16_avx2, &fast_approximate_avx2,
-     &fast_formula_avx2},
+     &fast_formula_avx2, &fast_datapath_avx2},
     {&fast_convert_avx512, &fast_scale_avx512, &fast_gemm_avx512, &fast_bf16_avx512, &fast_approximate_avx512,
-     &fast_formula_avx512},
+     &fast_formula_avx512, &fast_datapath_avx512},
 #endif
 };
 
@@ -77,7 +78,10 @@ static fast_op find_op(const qc_call *call) {
 }
 
 bool qc_fast_covers(const qc_call *call) {
-    return find_op(call) == fast_quantize_by_formula ? fast_covers_formula(call) : find_op(call) != NULL;
+    fast_op run = find_op(call);
+    if (run == fast_multiply || run == fast_multiply_groups)
+        return fast_covers_product(call);
+    return run == fast_quantize_by_formula ? fast_covers_formula(call) : run != NULL;
 }
 
 static qc_status run_unpacked(const qc_call *call, const void *isa, qc_error *error) {

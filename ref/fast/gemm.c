@@ -1,5 +1,6 @@
 /* The fast GEMM. A is packed once. A task packs a panel of B, or for SwiGLU four, and runs many rows of A past it.
  */
+#include <math.h>
 #include <omp.h>
 #include <quantcheck/sums.h>
 #include <stdlib.h>
@@ -21,7 +22,9 @@
 typedef struct plan {
     qc_problem p;
     const fast_gemm_kernels *kernels;
-    fast_chain_kernel kernel; /* NULL where only the scalar code is exact */
+    const fast_datapath_kernels *datapaths;
+    fast_chain_kernel kernel; /* where both are NULL, only the scalar code is exact */
+    fast_datapath_kernel datapath;
     bool doubles;
     const fast_convert_kernels *convert;
     fast_encoding output;
@@ -46,10 +49,44 @@ static bool is_moderate(fast_range range) {
     return range.finite && range.lowest_bit >= -MODERATE && range.highest_exponent <= MODERATE;
 }
 
+/* The bits from the least number of a format to its largest. */
+static int format_span(const qc_format *format) {
+    return ilogbf(qc_format_largest(format)) + format->bias + format->mantissa_bits;
+}
+
+/* Every partial sum is a multiple of the least product, and rounding at most doubles it. */
+static bool any_sum_fits_double(const qc_problem *p) {
+    int64_t chain = p->arithmetic.promote ? min_i64(p->arithmetic.promote, p->k) : p->k;
+    double growth = (double)chain / p->block.length * (2 + p->block.length) * power_of_two(-p->block.result_bits);
+    int count_bits = 64 - __builtin_clzll((uint64_t)chain + 1);
+    return !p->scales_factors && growth < 0.5 && format_span(p->a.format) + format_span(p->b.format) + count_bits < 53;
+}
+
+static bool has_vector_code(const qc_problem *p) {
+    const qc_datapath *path = &p->arithmetic.datapath;
+    if (p->kind == QC_MODEL_CDNA2 || p->kind == QC_MODEL_OWN)
+        return false;
+    return !qc_has_datapath(&p->arithmetic) ||
+           (p->block.group == 1 && path->join != QC_JOIN_FUSED && !path->joins_like_sums && !path->signed_zeros &&
+            path->overflow == QC_SUM_OVERFLOW_INF && (path->align != QC_CUT_EXACT || any_sum_fits_double(p)) &&
+            (!path->group_length || p->block.length / path->group_length <= MOST_FAST_GROUPS));
+}
+
+bool fast_covers_product(const qc_call *call) {
+    qc_problem p;
+    return qc_check_call(call, NULL) != QC_OK || qc_pose_problem(call, &p, NULL) != QC_OK || has_vector_code(&p);
+}
+
 static void choose_kernel(plan *with) {
     const qc_problem *p = &with->p;
     const qc_fused_block *block = &p->block;
     with->doubles = true;
+    if (!has_vector_code(p))
+        return;
+    if (p->kind == QC_MODEL_CDNA3 || qc_has_datapath(&p->arithmetic)) {
+        with->datapath = p->kind == QC_MODEL_CDNA3 ? with->datapaths->cdna3 : with->datapaths->keyed;
+        return;
+    }
     if (p->kind == QC_MODEL_FMA || p->kind == QC_MODEL_MMA_SYNC) {
         with->kernel = p->kind == QC_MODEL_FMA ? with->kernels->fma : with->kernels->mma_sync;
         return;
@@ -105,7 +142,10 @@ static void advance_chains(const plan *with, const site *at, int64_t from, int c
     for (int i = 0; i < at->rows; i++) {
         fast_factors next = i + 1 < at->rows ? fast_advance(a, with->a_stride, with->doubles) : a;
         prefetch_factors(next, count, with->doubles);
-        with->kernel(&with->p.block, a, b, count, chains[i]);
+        if (with->datapath)
+            with->datapath(&with->p, a, b, count, chains[i]);
+        else
+            with->kernel(&with->p.block, a, b, count, chains[i]);
         a = next;
     }
 }
@@ -145,7 +185,7 @@ static void sum_lanes(const plan *with, const site *at, int64_t first, int64_t c
 }
 
 static void sum_tile(const plan *with, const site *at, tile sums) {
-    if (with->kernel) {
+    if (with->kernel || with->datapath) {
         sum_lanes(with, at, 0, with->p.lanes, sums);
         return;
     }
@@ -271,14 +311,14 @@ static qc_status carry_out(plan *with, qc_error *error) {
 }
 
 qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error) {
-    plan with = {.kernels = kernels->gemm, .convert = kernels->convert};
+    plan with = {.kernels = kernels->gemm, .datapaths = kernels->datapath, .convert = kernels->convert};
     TRY(qc_pose_gemm(call, &with.p, error));
     with.rows = (qc_span){0, with.p.m};
     return carry_out(&with, error);
 }
 
 qc_status qc_fast_sums(const qc_call *call, int64_t first_row, int64_t rows, float *sums, qc_error *error) {
-    plan with = {.kernels = fast_best_kernels()->gemm};
+    plan with = {.kernels = fast_best_kernels()->gemm, .datapaths = fast_best_kernels()->datapath};
     TRY(qc_pose_gemm(call, &with.p, error));
     if (!sums || first_row < 0 || rows < 0 || first_row > with.p.m || rows > with.p.m - first_row)
         return REFUSE(error, "the rows lie outside the output, or there is no room for their sums");

@@ -92,6 +92,7 @@ typedef struct fast_kernels {
     const fast_bf16_kernels *bf16;
     const fast_approximate_kernels *approximate;
     const struct fast_formula_kernels *formula;
+    const struct fast_datapath_kernels *datapath;
 } fast_kernels;
 
 #endif

@@ -17,6 +17,9 @@ qc_status fast_approximate(const fast_kernels *kernels, const qc_call *call, qc_
 qc_status fast_multiply(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 qc_status fast_multiply_groups(const fast_kernels *kernels, const qc_call *call, qc_error *error);
 
+/* For the ops gemm and grouped-gemm: false if the scalar code takes their sums. */
+bool fast_covers_product(const qc_call *call);
+
 const fast_kernels *fast_best_kernels(void);
 
 #endif

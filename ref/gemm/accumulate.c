@@ -1,95 +1,65 @@
-/* The accumulators. A product has at most 30 bits, so it is exact in a double, and so is every sum below. */
+/* Chains of blocks, and how chains and lanes are added. */
 #include <math.h>
 
 #include "bits.h"
 #include "gemm/exact_sum.h"
 #include "gemm/problem.h"
 
-#define F32_LOWEST_EXPONENT (-126)
-
-static int f32_exponent(double value) {
-    return value == 0 ? ZERO_EXPONENT : (int)max_i64(ilogb(value), F32_LOWEST_EXPONENT);
-}
-
-static double cut_toward_zero(double value, int exponent) {
-    return (double)(int64_t)(value * power_of_two(-exponent)) * power_of_two(exponent);
-}
-
-/* One fused block of a tensor core. */
-static float fuse(const qc_fused_block *block, const qc_factor *terms, int count, float c) {
-    double plain_sum = c;
-    for (int i = 0; i < count; i++)
-        plain_sum += terms[i].value;
-    if (!isfinite(plain_sum))
-        return (float)plain_sum;
-
-    int largest = (int)max_i64(f32_exponent(c), block->lowest_exponent);
-    for (int i = 0; i < count; i++)
-        largest = (int)max_i64(largest, terms[i].exponent);
-    double sum = cut_toward_zero(c, largest - block->fraction_bits);
-    for (int i = 0; i < count; i++)
-        sum += cut_toward_zero(terms[i].value, largest - block->fraction_bits);
-
-    if (sum == 0)
-        return 0;
-    if (fabs(sum) >= 0x1p128)
-        return sum < 0 ? -INFINITY : INFINITY;
-    return (float)cut_toward_zero(sum, f32_exponent(sum) - block->result_bits);
-}
-
-static float step_tensor_core(const qc_fused_block *block, const qc_factor *products, float c) {
-    qc_factor terms[MAX_FUSED_LENGTH];
-    int count = block->length / block->group;
-    for (int t = 0; t < count; t++) {
-        terms[t] = (qc_factor){0, ZERO_EXPONENT};
-        for (int i = t * block->group; i < (t + 1) * block->group; i++)
-            terms[t] = (qc_factor){terms[t].value + products[i].value,
-                                   (int)max_i64(terms[t].exponent, products[i].exponent)};
+static float step_block(const qc_problem *p, const qc_factor *a, const qc_factor *b, float c) {
+    switch (p->kind) {
+    case QC_MODEL_MMA_SYNC:
+        return c + qc_step_as_f16(p, a, b, 0);
+    case QC_MODEL_MMA_CHAIN:
+        return qc_step_as_f16(p, a, b, c);
+    case QC_MODEL_CDNA2:
+        return qc_step_cdna2(p, a, b, c);
+    case QC_MODEL_CDNA3:
+        return qc_step_cdna3(p, a, b, c);
+    case QC_MODEL_OWN:
+        return p->arithmetic.datapath.step(a, b, p->step, c);
+    default:
+        return qc_step_fused(p, a, b, c);
     }
-    return fuse(block, terms, count, c);
 }
 
-/* Two 16-bit blocks, the first with the k whose k % 4 < 2. */
-static float step_as_f16(const qc_fused_block *block, const qc_factor *products, float sum) {
-    for (int half = 0; half < 2; half++) {
-        qc_factor terms[MMA_SYNC_STEP / 2];
-        for (int i = 0; i < MMA_SYNC_STEP / 2; i++)
-            terms[i] = products[i / 2 * 4 + 2 * half + i % 2];
-        sum = fuse(block, terms, MMA_SYNC_STEP / 2, sum);
-    }
-    return sum;
+/* Returns how many of the `room` factors are real. The rest are zeros. */
+static int load_block(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, int room,
+                      qc_factor *a, qc_factor *b) {
+    positions.end = min_i64(positions.end, positions.begin + room);
+    qc_load_factors(p, &p->a, row, lane, positions, a);
+    qc_load_factors(p, &p->b, col, lane, positions, b);
+    int count = (int)(positions.end - positions.begin);
+    for (int i = count; i < room; i++)
+        a[i] = b[i] = (qc_factor){0, ZERO_EXPONENT};
+    return count;
+}
+
+static float run_exact_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions,
+                             float c) {
+    qc_factor a[MAX_FUSED_LENGTH];
+    qc_factor b[MAX_FUSED_LENGTH];
+    qc_exact_sum sum = {{0}, 0};
+    qc_exact_add(&sum, c);
+    for (; positions.begin < positions.end; positions.begin += MAX_FUSED_LENGTH)
+        for (int i = load_block(p, row, col, lane, positions, MAX_FUSED_LENGTH, a, b) - 1; i >= 0; i--)
+            qc_exact_add(&sum, a[i].value * b[i].value);
+    return (float)qc_exact_to_odd(&sum);
 }
 
 float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c) {
+    if (p->kind == QC_MODEL_EXACT)
+        return run_exact_chain(p, row, col, lane, positions, c);
     qc_factor a[MAX_FUSED_LENGTH];
     qc_factor b[MAX_FUSED_LENGTH];
-    qc_factor products[MAX_FUSED_LENGTH] = {{0}};
-    bool is_exact = p->kind == QC_MODEL_EXACT;
-    int step = is_exact || p->kind == QC_MODEL_FMA ? MAX_FUSED_LENGTH : p->step;
-    qc_exact_sum sum = {{0}, 0};
-    qc_exact_add(&sum, c);
-    for (int64_t at = positions.begin; at < positions.end; at += step) {
-        int count = (int)min_i64(step, positions.end - at);
-        qc_load_factors(p, &p->a, row, lane, (qc_span){at, at + count}, a);
-        qc_load_factors(p, &p->b, col, lane, (qc_span){at, at + count}, b);
-        for (int i = 0; i < step; i++)
-            products[i] = i < count ? (qc_factor){a[i].value * b[i].value, a[i].exponent + b[i].exponent}
-                                    : (qc_factor){0, ZERO_EXPONENT};
-
-        if (p->kind == QC_MODEL_TENSOR_CORE)
-            c = step_tensor_core(&p->block, products, c);
-        else if (p->kind == QC_MODEL_MMA_SYNC)
-            c += step_as_f16(&p->block, products, 0);
-        else if (p->kind == QC_MODEL_MMA_CHAIN)
-            c = step_as_f16(&p->block, products, c);
-        else
-            for (int i = 0; i < count; i++)
-                if (is_exact)
-                    qc_exact_add(&sum, products[i].value);
-                else
-                    c = fmaf((float)a[i].value, (float)b[i].value, c);
+    int step = p->kind == QC_MODEL_FMA ? MAX_FUSED_LENGTH : p->step;
+    for (; positions.begin < positions.end; positions.begin += step) {
+        int count = load_block(p, row, col, lane, positions, step, a, b);
+        if (p->kind != QC_MODEL_FMA)
+            c = step_block(p, a, b, c);
+        for (int i = 0; p->kind == QC_MODEL_FMA && i < count; i++)
+            c = fmaf((float)a[i].value, (float)b[i].value, c);
     }
-    return is_exact ? qc_exact_round(&sum) : c;
+    return c;
 }
 
 static float sum_lane(const qc_problem *p, int64_t row, int64_t col, int64_t lane) {

@@ -29,9 +29,9 @@ static bool propagate_carries(const qc_exact_sum *sum, int sign, uint32_t *digit
     return carry < 0;
 }
 
-float qc_exact_round(const qc_exact_sum *sum) {
+double qc_exact_to_odd(const qc_exact_sum *sum) {
     if (sum->nonfinite != 0)
-        return (float)sum->nonfinite;
+        return sum->nonfinite;
     uint32_t digits[EXACT_SUM_LIMBS];
     int sign = propagate_carries(sum, 1, digits) ? -1 : 1;
     propagate_carries(sum, sign, digits);
@@ -39,12 +39,28 @@ float qc_exact_round(const qc_exact_sum *sum) {
     while (top > 1 && digits[top] == 0)
         top--;
 
-    /* At least 33 bits, rounded to odd, so that the conversion to float is the only real rounding. */
     uint64_t leading = (uint64_t)digits[top] << LIMB_BITS | digits[top - 1];
     int exponent = (top - 1) * LIMB_BITS + LOWEST_EXPONENT;
     for (int i = 0; i < top - 1; i++)
         leading |= digits[i] != 0;
     for (; leading >> DOUBLE_BITS; exponent++)
         leading = leading >> 1 | (leading & 1);
-    return (float)ldexp(sign * (double)leading, exponent);
+    return ldexp(sign * (double)leading, exponent);
+}
+
+double qc_sum_to_odd(const qc_factor *terms, int count) {
+    /* Most sums are exact in a double. An addition was, if each addend can be recovered from it. */
+    double plain = 0;
+    bool is_exact = true;
+    for (int i = 0; i < count; i++) {
+        double next = plain + terms[i].value;
+        is_exact &= next - plain == terms[i].value && next - terms[i].value == plain;
+        plain = next;
+    }
+    if (is_exact)
+        return plain;
+    qc_exact_sum sum = {{0}, 0};
+    for (int i = 0; i < count; i++)
+        qc_exact_add(&sum, terms[i].value);
+    return qc_exact_to_odd(&sum);
 }

@@ -2,7 +2,7 @@
 #ifndef QC_EXACT_SUM_H
 #define QC_EXACT_SUM_H
 
-#include <stdint.h>
+#include <quantcheck/call.h>
 
 #define EXACT_SUM_LIMBS 42
 
@@ -14,7 +14,10 @@ typedef struct qc_exact_sum {
 
 void qc_exact_add(qc_exact_sum *sum, double term);
 
-/* To nearest-even. An exact zero is +0. */
-float qc_exact_round(const qc_exact_sum *sum);
+/* Rounded to odd, with at least 33 bits, so that a rounding to 24 or fewer is the only real one. Zero is +0. */
+double qc_exact_to_odd(const qc_exact_sum *sum);
+
+/* The same for the values of some finite terms. */
+double qc_sum_to_odd(const qc_factor *terms, int count);
 
 #endif

@@ -11,7 +11,8 @@ static qc_factor with_exponent(float value, int lowest_exponent) {
 }
 
 qc_factor qc_plain_factor(const qc_side *side, uint32_t code) {
-    return with_exponent(qc_decode(side->format, code), side->lowest_exponent);
+    float value = qc_decode(side->format, code);
+    return with_exponent(fabsf(value) < side->least_kept ? copysignf(0, value) : value, side->lowest_exponent);
 }
 
 float qc_side_scale(const qc_side *side, int64_t row, int64_t k) {
@@ -49,7 +50,7 @@ qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor el
 
 void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int64_t lane, qc_span positions,
                      qc_factor *factors) {
-    bool is_narrow = qc_format_storage_bits(side->format) <= 8;
+    bool has_table = side->has_table && qc_format_storage_bits(side->format) <= 8;
     int64_t scale_ends = 0;
     float scale = 1;
     for (int64_t at = positions.begin, k = 0, run_ends = 0; at < positions.end; at++, k++, factors++) {
@@ -58,7 +59,7 @@ void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int6
             run_ends = round_up(at + 1, p->run);
         }
         uint32_t code = qc_load(side->data, side->format, row, k);
-        *factors = is_narrow ? side->by_code[code] : qc_plain_factor(side, code);
+        *factors = has_table ? side->by_code[code] : qc_plain_factor(side, code);
         if (side->zero_points)
             *factors = qc_shift_factor(side, *factors, qc_zero_point(side, row, k));
         if (!p->scales_factors || !side->scales)

@@ -6,6 +6,8 @@
     { length, fraction_bits, result_bits, lowest_exponent, 1 }
 #define NONE                                                                                                       \
     { 0 }
+#define UNBOUNDED (-600) /* below the exponent of any scaled product */
+#define ANY_BLOCK BLOCK(32, 25, 23, UNBOUNDED)
 
 // clang-format off
 static const qc_model models[] = {
@@ -24,6 +26,14 @@ static const qc_model models[] = {
     {"exact", QC_MODEL_EXACT, NONE, NONE, NONE, "a definition"},
     {"hopper-mma-chain", QC_MODEL_MMA_CHAIN, BLOCK(16, 25, 23, -133), BLOCK(16, 25, 23, -133), NONE,
      "a capture of a Triton kernel on Hopper"},
+    {"cdna2", QC_MODEL_CDNA2, NONE, BLOCK(16, 23, 23, -126), NONE, "a simulator, not hardware", .drops_subnormals = 1},
+    {"cdna3", QC_MODEL_CDNA3, BLOCK(16, 24, 23, UNBOUNDED), BLOCK(8, 24, 23, UNBOUNDED), NONE,
+     "a simulator, not hardware"},
+};
+
+static const qc_model templates[] = {
+    {QC_CUSTOM_MODEL, QC_MODEL_TENSOR_CORE, ANY_BLOCK, ANY_BLOCK, ANY_BLOCK, "your keys"},
+    {QC_OWN_MODEL, QC_MODEL_OWN, ANY_BLOCK, ANY_BLOCK, ANY_BLOCK, "your C function"},
 };
 // clang-format on
 
@@ -35,5 +45,8 @@ const qc_model *qc_model_find(const char *name) {
     for (size_t i = 0; name && i < COUNT_OF(models); i++)
         if (strcmp(models[i].name, name) == 0)
             return &models[i];
+    for (size_t i = 0; name && i < COUNT_OF(templates); i++)
+        if (strcmp(templates[i].name, name) == 0)
+            return &templates[i];
     return NULL;
 }

@@ -7,6 +7,7 @@
 #include "expect.h"
 
 #define MAX_FRACTION_BITS 40 /* so that a block's sum is exact in a double */
+#define TABLE_FROM 256       /* fewer elements are quicker decoded one by one */
 
 static qc_side describe_side(const qc_call *call, int index) {
     qc_recipe quantizer = qc_gemm_side_recipe(call->recipe, call->gemm->scaling, index);
@@ -56,6 +57,7 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
     bool narrow = !dequantizes && qc_format_bits(p->a.format) <= 8 && qc_format_bits(p->b.format) <= 8;
     bool fp4 = narrow && p->scales_factors && model->fp4.length && qc_format_bits(p->a.format) == 4 &&
                qc_format_bits(p->b.format) == 4;
+    p->is_narrow = narrow;
     p->kind = qc_widens_to_f16(model->kind) && !narrow ? QC_MODEL_TENSOR_CORE : model->kind;
     p->block = fp4 ? model->fp4 : narrow ? model->narrow : model->wide;
     bool customised = order->block_length || order->fraction_bits || order->result_bits;
@@ -109,12 +111,12 @@ qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
     p->out = call->out_d ? qc_format_find(call->out_d->type) : NULL;
     p->partials = order->narrow_partials && p->lanes > 1 && p->out && qc_format_bits(p->out) == 16 ? p->out : NULL;
     p->bias = call->in_bias ? qc_format_find(call->in_bias->type) : NULL;
-    if (!order->model)
-        return QC_OK;
     const qc_model *model = qc_model_find(order->model);
-    if (!model)
+    if (order->model && !model)
         return REFUSE(error, "unknown model '%s'", order->model);
-    return p->is_integer ? QC_OK : choose_block(p, model, error);
+    if (model && !p->is_integer)
+        TRY(choose_block(p, model, error));
+    return qc_take_datapath(p, error);
 }
 
 qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error *error) {
@@ -130,7 +132,10 @@ qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error 
 qc_status qc_prepare_to_compute(qc_problem *p, qc_error *error) {
     if (!p->arithmetic.model && !p->is_integer)
         return REFUSE(error, "the reference needs a model to compute with");
-    for (uint32_t code = 0; code < COUNT_OF(p->a.by_code); code++) {
+    if (p->kind == QC_MODEL_OWN && !p->arithmetic.datapath.step)
+        return REFUSE(error, "model=own needs your block step: let the plug-in declare it, or give --step LIBRARY");
+    p->a.has_table = p->b.has_table = (double)p->k * (double)max_i64(p->m, p->n) >= TABLE_FROM;
+    for (uint32_t code = 0; p->a.has_table && code < COUNT_OF(p->a.by_code); code++) {
         p->a.by_code[code] = qc_plain_factor(&p->a, code);
         p->b.by_code[code] = qc_plain_factor(&p->b, code);
     }

@@ -14,20 +14,21 @@
 /* Far enough below any real exponent that a zero never sets a block's. */
 #define ZERO_EXPONENT (-8000)
 
-/* An element as the accumulator gets it, with the exponent that the tensor core gives it. */
-typedef struct qc_factor {
-    double value;
-    int exponent;
-} qc_factor;
-
 typedef struct qc_side {
     const qc_tensor *data, *scales, *zero_points;
     const qc_format *format, *scale_format;
     qc_blocks blocks;
     int lowest_exponent;    /* of the format that the tensor core is given */
     bool unsigned_scales;   /* the tensor core does not read their sign */
-    qc_factor by_code[256]; /* decoded ahead, for formats of a byte or less */
+    float least_kept;       /* a smaller magnitude is flushed */
+    bool has_table;
+    qc_factor by_code[256]; /* decoded ahead, for many elements of a byte or less */
 } qc_side;
+
+/* The range of the type that an accumulator holds its sums in. */
+typedef struct qc_sum_format {
+    int fraction_bits, lowest_exponent, highest_exponent;
+} qc_sum_format;
 
 typedef struct qc_problem {
     const qc_call *call;
@@ -36,8 +37,10 @@ typedef struct qc_problem {
     int64_t m, n, k; /* n counts the rows of B */
     const qc_scaling_traits *scaling;
     bool is_integer; /* the sum is an int32, whatever the model */
+    bool is_narrow;  /* the tensor core is given 8 bits or fewer of each side */
     qc_model_kind kind;
     qc_fused_block block;
+    qc_sum_format sums;
     int step;            /* the elements that a chain takes at a time */
     bool scales_factors; /* block scales are applied to the inputs or the products */
     bool scales_chains;  /* or to the chains */
@@ -88,6 +91,15 @@ void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int6
 /* How many elements a lane has, and the k of each. */
 int64_t qc_lane_length(const qc_problem *p, int64_t lane);
 int64_t qc_lane_k(const qc_problem *p, int64_t lane, int64_t position);
+
+/* Checks the call's datapath against the chosen block, and applies it to the problem. */
+qc_status qc_take_datapath(qc_problem *p, qc_error *error);
+
+/* One block of each kind of model, on p->step factors of each side. */
+float qc_step_fused(const qc_problem *p, const qc_factor *a, const qc_factor *b, float c);
+float qc_step_as_f16(const qc_problem *p, const qc_factor *a, const qc_factor *b, float c);
+float qc_step_cdna2(const qc_problem *p, const qc_factor *a, const qc_factor *b, float c);
+float qc_step_cdna3(const qc_problem *p, const qc_factor *a, const qc_factor *b, float c);
 
 /* Runs the accumulator over some positions of a lane, from `c`. */
 float qc_run_chain(const qc_problem *p, int64_t row, int64_t col, int64_t lane, qc_span positions, float c);

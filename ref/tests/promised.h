@@ -52,7 +52,16 @@ static const promise promises[] = {
     AT(32, promote, int64_t), AT(40, split, int64_t), AT(48, lanes, int64_t), AT(56, reduce, qc_reduction),
     AT(60, alpha, qc_alpha_order), AT(64, addends, qc_addend_order), AT(68, fused, int32_t),
     AT(72, approximate, int32_t), AT(76, unexplained, int32_t), AT(80, chain_scale, qc_alpha_order),
-    AT(84, narrow_partials, int32_t),
+    AT(84, narrow_partials, int32_t), AT(88, datapath, qc_datapath),
+#undef STRUCT
+#define STRUCT qc_datapath
+    SIZE(24), AT(0, align, uint8_t), AT(1, sum_rounding, uint8_t), AT(2, normalized, uint8_t), AT(3, join, uint8_t),
+    AT(4, joins_like_sums, uint8_t), AT(5, c_at, uint8_t), AT(6, interleaved, uint8_t), AT(7, sum_type, uint8_t),
+    AT(8, flush_inputs, uint8_t), AT(9, flush_results, uint8_t), AT(10, signed_zeros, uint8_t),
+    AT(11, overflow, uint8_t), AT(12, group_length, int32_t), AT(16, step, qc_block_step),
+#undef STRUCT
+#define STRUCT qc_factor
+    SIZE(16), AT(0, value, double), AT(8, exponent, int),
 #undef STRUCT
 #define STRUCT qc_gemm
     SIZE(192), AT(0, size, size_t), AT(8, scaling, qc_scaling), AT(12, epilogue, qc_epilogue),
@@ -135,6 +144,7 @@ static const promise promises[] = {
 #define STRUCT qc_model
     AT(0, name, const char *), AT(8, kind, qc_model_kind), AT(12, narrow, qc_fused_block),
     AT(44, wide, qc_fused_block), AT(76, fp4, qc_fused_block), AT(112, evidence, const char *),
+    AT(120, drops_subnormals, int64_t),
 #undef STRUCT
 #define STRUCT qc_group
     SIZE(1568), AT(0, call, qc_call), AT(520, a, qc_tensor), AT(600, b, qc_tensor), AT(680, scale_a, qc_tensor),
@@ -176,7 +186,14 @@ static const promise promises[] = {
     VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
     VALUE(QC_USE_FACTOR, 16),
     VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),
-    VALUE(QC_MODEL_MMA_CHAIN, 4),
+    VALUE(QC_MODEL_MMA_CHAIN, 4), VALUE(QC_MODEL_CDNA2, 5), VALUE(QC_MODEL_CDNA3, 6), VALUE(QC_MODEL_OWN, 7),
+    VALUE(QC_CUT_TOWARD_ZERO, 0), VALUE(QC_CUT_DOWN, 1), VALUE(QC_CUT_UP, 2), VALUE(QC_CUT_NEAREST_EVEN, 3),
+    VALUE(QC_CUT_NEAREST_AWAY, 4), VALUE(QC_CUT_NEAREST_ZERO, 5), VALUE(QC_CUT_NEAREST_UP, 6), VALUE(QC_CUT_ODD, 7),
+    VALUE(QC_CUT_EXACT, 8),
+    VALUE(QC_JOIN_TREE, 0), VALUE(QC_JOIN_SERIAL, 1), VALUE(QC_JOIN_HALVES, 2), VALUE(QC_JOIN_FUSED, 3),
+    VALUE(QC_C_AMONG_TERMS, 0), VALUE(QC_C_FIRST, 1), VALUE(QC_C_LAST, 2),
+    VALUE(QC_SUM_F32, 0), VALUE(QC_SUM_F16, 1), VALUE(QC_SUM_BF16, 2),
+    VALUE(QC_SUM_OVERFLOW_INF, 0), VALUE(QC_SUM_OVERFLOW_SATURATE, 1), VALUE(QC_SUM_OVERFLOW_IEEE, 2),
     VALUE(QC_ISA_PORTABLE, 0), VALUE(QC_ISA_AVX2, 1), VALUE(QC_ISA_AVX512, 2),
     VALUE(QC_WHOLE_AXIS, 0), VALUE(QC_MAX_DIGITS, 8), VALUE(QC_DEFAULT_WARPS, 8), VALUE(QC_MAX_RANK, 8),
     VALUE(QC_TRANSCODE_BLOCK, 128), VALUE(QC_SWIGLU_BLOCK, 128),
@@ -240,6 +257,7 @@ static const struct {
     FUNCTION(float, qc_gelu, (float)), FUNCTION(float, qc_silu, (float)), FUNCTION(qc_isa, qc_best_isa, (void)),
     FUNCTION(const char *, qc_isa_name, (qc_isa)),
     FUNCTION(qc_status, qc_fast_run, (const qc_call *, qc_isa, qc_error *)),
+    FUNCTION(bool, qc_has_datapath, (const qc_arithmetic *)),
     FUNCTION(qc_status, qc_resolve_block, (const qc_call *, qc_fused_block *, qc_error *)),
     FUNCTION(bool, qc_fast_covers, (const qc_call *)),
     FUNCTION(qc_status, qc_fast_enclose, (const qc_call *, int64_t, int64_t, qc_enclosure *, qc_error *)),

@@ -20,6 +20,20 @@ static void print_choice(const key_site *site, text *to) {
     text_add(to, site->key->choices[index]);
 }
 
+static bool parse_small_choice(const key_site *site, const char *value) {
+    int32_t index;
+    if (!parse_choice(&(key_site){site->key, site->op, &index}, value))
+        return false;
+    *(uint8_t *)site->field = (uint8_t)index;
+    return true;
+}
+
+static void print_small_choice(const key_site *site, text *to) {
+    text_add(to, site->key->choices[*(const uint8_t *)site->field]);
+}
+
+const key_kind small_choice_kind = {NULL, parse_small_choice, print_small_choice};
+
 /* The field gets the table's own string, which outlives the case. */
 static bool parse_name(const key_site *site, const char *value) {
     for (size_t i = 0; *value && site->key->name_at(site->op, i); i++)

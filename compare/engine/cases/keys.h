@@ -42,6 +42,9 @@ struct key {
 extern const key_kind choice_kind, name_kind, int32_kind, count_kind, seed_kind, float_kind, block_kind, shape_kind,
     stride_kind, tensor_name_kind, variant_kind;
 
+/* A choice that is held in one byte. */
+extern const key_kind small_choice_kind;
+
 typedef struct key_table {
     const key *keys;
     size_t count;

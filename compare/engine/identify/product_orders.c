@@ -91,7 +91,8 @@ static bool is_wanted(const listing *list, const qc_arithmetic *order) {
     tried.arithmetic = order;
     qc_fused_block block;
     return qc_resolve_block(&tried, &block, NULL) == QC_OK &&
-           (!list->only_coarse || (block.length && min_i64(block.fraction_bits, block.result_bits) < F32_FRACTION_BITS));
+           (!list->only_coarse ||
+            (block.length && min_i64(block.fraction_bits, block.result_bits) < F32_FRACTION_BITS));
 }
 
 static void add_order(orders *list, const qc_arithmetic *order) {
@@ -129,7 +130,7 @@ static void add_models(listing *list, qc_arithmetic order) {
     add_scale_uses(list, order);
     for (size_t i = 0; !named.model && !sums_integers(call) && qc_model_at(i); i++) {
         order.model = qc_model_at(i)->name;
-        if (!same(order.model, LIKELIEST_MODEL))
+        if (!same(order.model, LIKELIEST_MODEL) && !qc_model_at(i)->drops_subnormals)
             add_scale_uses(list, order);
     }
 }

@@ -9,6 +9,7 @@
 #include "inputs/every.h"
 #include "inputs/extreme_codes.h"
 #include "inputs/random.h"
+#include "inputs/tails.h"
 
 static uint32_t run_seed(const canvas *on, int64_t row, int64_t col) {
     return random_at(on->seed, (uint64_t)(row * on->cols + col));
@@ -84,15 +85,20 @@ static const pattern patterns[] = {
     {"every-pair", "exhaustive: every 16-bit amax with every element", .fill_codes = every_pair_codes,
      .chunk_count = every_pair_chunks},
     {"file", "the user's own tensor"},
-    {"low-codes", "products: subnormal elements, with partners that keep the outputs in range", .needs_product = true, .paint_factors = paint_low_codes},
-    {"high-codes", "products: the largest elements, with scales that keep the outputs in range", .needs_product = true, .paint_factors = paint_high_codes},
+    {"low-codes", "products: subnormal elements, with partners that keep the outputs in range",
+     .needs_product = true, .paint_factors = paint_low_codes},
+    {"high-codes", "products: the largest elements, with scales that keep the outputs in range",
+     .needs_product = true, .paint_factors = paint_high_codes},
     {"nan-scales", "products: normal values, with a NaN scale in every fourth row", .needs_product = true},
     /* A kernel of unknown order gets these in this order. The last alone can be inconclusive. */
+    {"tails", "products: short runs that meet in one block, for `probe`", .needs_product = true,
+     .paint_factors = paint_tails, .paints_c = true},
     {"agree-signs", "GEMM, any order: every k", .agreeing = &agreeing_signs},
     {"agree-elements", "GEMM, any order: every bit of the elements", .agreeing = &agreeing_elements},
     {"agree-scales", "GEMM, any order: every bit of the scales", .agreeing = &agreeing_scales},
     {"agree-addends", "GEMM, any order: the bias and the residual", .agreeing = &agreeing_addends},
-    {"agree-width", "GEMM, any order: the accumulator's width, and the output's rounding", .agreeing = &agreeing_width},
+    {"agree-width", "GEMM, any order: the accumulator's width, and the output's rounding",
+     .agreeing = &agreeing_width},
     {"agree-partials", "GEMM, any order: the width of the sums across K", .agreeing = &agreeing_partials},
 };
 

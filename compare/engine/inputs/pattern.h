@@ -29,6 +29,7 @@ typedef struct pattern {
     bool needs_product;
     void (*paint_factors)(const qc_call *call, uint32_t seed);
     const struct agreeing_kind *agreeing;
+    bool paints_c; /* `paint_factors` also fills the c of a dot */
 } pattern;
 
 const pattern *pattern_at(size_t index);

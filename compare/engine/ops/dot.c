@@ -44,8 +44,8 @@ static const explainer own_explainer = {.guess_keys = guess_product_keys};
 const op dot_op = {
     .name = "dot",
     .summary = "runs an accumulator on row i of a and row i of b, from c[i]",
-    .keys = KEY_GROUPS({&product_keys, "a b scaling model L F P scale_at"}, {&layout_keys, .except = "direction"},
-                       {&data_keys, SHAPE_KEYS}),
+    .keys = KEY_GROUPS({&product_keys, "a b scaling model scale_at " BLOCK_KEYS},
+                       {&layout_keys, .except = "direction"}, {&data_keys, SHAPE_KEYS}),
     PRODUCT_FIELDS,
     .default_shapes = "1024x32/64",
     .finish = finish,
@@ -59,4 +59,5 @@ const op dot_op = {
     .needs_declaring = true,
     .judge = judge_dot,
     .explainer = &own_explainer,
+    .prober = &dot_prober,
 };

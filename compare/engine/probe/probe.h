@@ -2,6 +2,7 @@
 #ifndef PROBE_H
 #define PROBE_H
 
+#include "cases/vector.h"
 #include "trial/trial.h"
 
 /* What an op can find out. */
@@ -11,6 +12,10 @@ typedef struct prober {
     /* Sets `identified` to the keys that fit, and `compared` to how many fresh outputs confirmed them. If nothing
      * fits, the verdict is `wrong`. */
     void (*run)(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding);
+    /* Optional, for a prober whose inputs are fixed, so that files can carry them. The first gives each sample's
+     * case, and is false past the last. The second does the rest of `run`, on samples with their outputs. */
+    bool (*sample_at)(const test_case *c, size_t index, uint64_t fresh_seed, test_case *sample);
+    void (*analyse)(const vector *samples, size_t count, qc_result *finding);
 } prober;
 
 /* A target is a case with no shape and no pattern. */

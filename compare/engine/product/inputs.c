@@ -110,7 +110,7 @@ static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt,
         fill_scales(call->in_alpha, exact, data_seed(c, "alpha"));
     if (has_activation(c))
         shrink_scales(call->in_alpha ? call->in_alpha : call->in_scale_a, call->in_a->cols);
-    const qc_tensor *addends[] = {call->in_bias, call->in_residual, call->in_c};
+    const qc_tensor *addends[] = {call->in_bias, call->in_residual, p->paints_c ? NULL : call->in_c};
     for (size_t i = 0; i < COUNT_OF(addends); i++)
         if (addends[i]) {
             test_case source = source_case(c, addends[i],

@@ -134,10 +134,14 @@ static bool repeats_first_run(const judgement *j) {
     return repeats;
 }
 
+/* The bound that backs a sample holds for the named models alone. */
+static bool may_be_sampled(const test_case *c) {
+    return is_too_slow_for_scalar(c) && !qc_has_datapath(&product_of(c)->arithmetic);
+}
+
 bool judge_gemm(judgement *j, qc_error *error) {
     if (!is_open(j->c))
-        return j->testing_fast_path && is_too_slow_for_scalar(j->c) ? judge_sample(j, error)
-                                                                    : judge_exactly(j, error);
+        return j->testing_fast_path && may_be_sampled(j->c) ? judge_sample(j, error) : judge_exactly(j, error);
     if (repeats_first_run(j))
         return true;
     if (has_agreeing_inputs(j))

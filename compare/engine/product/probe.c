@@ -1,172 +1,204 @@
-/* An accumulator's L, F, P and promotion interval. Every candidate is tried on short sums, and those that are left
- * on long ones. One wrong output ends a candidate, so thousands take little time. */
-#include <math.h>
+/* An accumulator's keys. The inputs never depend on earlier answers, so they can also travel as files. Every
+ * candidate is tried on short sums, and those that are left on long ones. */
+#include "inputs/tails.h"
+#include "product/candidates.h"
 
-#include "product/product.h"
-
-#define SHORT_K 64
-#define LONG_K 2304
 #define LONGEST_PROMOTION 2048
-#define PROMOTION_STEP 16
-#define LEAST_BITS 6
-#define MOST_FRACTION_BITS 40
 #define MOST_CANDIDATES 400 /* more survive only where the output's type hides the accumulator */
+#define SHORT_OUTPUTS 256
 #define LONG_OUTPUTS 96
+#define MOST_SAMPLES 32
 
-typedef struct candidates {
-    qc_arithmetic *items;
-    size_t count;
-} candidates;
+static const char *const patterns[] = {"bits", "normal", "positive", "wide", "subnormal", "huge", "zeros"};
+#define USUAL_PATTERNS 4
 
-static const char *const patterns[] = {"bits", "normal", "positive", "wide"};
+typedef struct sample_row {
+    const char *shape;
+    size_t pattern_count; /* 0 for tails alone */
+    bool is_fresh;
+} sample_row;
 
-static void add_candidate(candidates *list, qc_arithmetic order) {
-    if ((list->count & (list->count - 1)) == 0)
-        list->items = must_resize(list->items, 2 * list->count + 1, sizeof *list->items);
-    list->items[list->count++] = order;
+static const sample_row gemm_samples[] = {
+    {"16x32x64", COUNT_OF(patterns)},     {"160x16x192"}, {"16x32x2304", USUAL_PATTERNS},
+    {"16x32x1184", USUAL_PATTERNS, true}, {NULL},
+};
+
+/* A unit may take only one block of 32 at a time. */
+static const sample_row dot_samples[] = {
+    {"256x32", COUNT_OF(patterns)},   {"256x64", USUAL_PATTERNS},        {"1280x32"}, {"1280x192"},
+    {"256x32", USUAL_PATTERNS, true}, {"256x288", USUAL_PATTERNS, true}, {NULL},
+};
+
+static bool sample_from(const sample_row *row, const test_case *c, size_t index, uint64_t fresh_seed,
+                        test_case *sample) {
+    for (; row->shape && index >= (row->pattern_count ? row->pattern_count : 1); row++)
+        index -= row->pattern_count ? row->pattern_count : 1;
+    qc_error unused;
+    *sample = *c;
+    sample->recipe.seed = row->is_fresh ? fresh_seed + !fresh_seed : 0;
+    case_mark(sample, "seed", row->is_fresh);
+    return row->shape && case_set(sample, "shape", row->shape, &unused) &&
+           case_set(sample, "pattern", row->pattern_count ? patterns[index] : "tails", &unused);
+}
+
+static bool gemm_sample_at(const test_case *c, size_t index, uint64_t fresh_seed, test_case *sample) {
+    return sample_from(gemm_samples, c, index, fresh_seed, sample);
+}
+
+static bool dot_sample_at(const test_case *c, size_t index, uint64_t fresh_seed, test_case *sample) {
+    return sample_from(dot_samples, c, index, fresh_seed, sample);
 }
 
 /* The named models come first, so that one of them is the answer where it fits. */
-static candidates list_blocks(void) {
-    static const int32_t lengths[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, 64};
+static candidates list_nvidia_blocks(const test_case *c) {
     candidates list = {0};
-    for (int64_t promote = 0; promote < SHORT_K; promote += PROMOTION_STEP) {
+    for (int64_t promote = 0; promote < (op_has_key(c->op, "promote") ? SHORT_K : 1); promote += PROMOTION_STEP) {
         for (size_t i = 0; qc_model_at(i); i++)
             add_candidate(&list, (qc_arithmetic){sizeof(qc_arithmetic), qc_model_at(i)->name, .promote = promote});
-        for (size_t i = 0; i < COUNT_OF(lengths); i++)
+        for (int i = 0; i < TAIL_LENGTHS; i++)
             for (int32_t f = LEAST_BITS; f <= MOST_FRACTION_BITS; f++)
                 for (int32_t p = 23; p >= LEAST_BITS; p--)
-                    add_candidate(&list, (qc_arithmetic){sizeof(qc_arithmetic), "hopper", lengths[i], f, p,
+                    add_candidate(&list, (qc_arithmetic){sizeof(qc_arithmetic), "hopper", tail_length(i), f, p,
                                                          .promote = promote});
     }
     return list;
 }
 
 /* Short sums cannot tell a long interval from none. */
-static candidates list_intervals(const candidates *blocks) {
+static candidates fit_long_sums(const candidates *blocks, samples from) {
     candidates list = {0};
     for (size_t i = 0; i < blocks->count; i++) {
         qc_arithmetic order = blocks->items[i];
         add_candidate(&list, order);
-        for (int64_t promote = SHORT_K; blocks->items[i].promote == 0 && promote <= LONGEST_PROMOTION;
-             promote += PROMOTION_STEP) {
-            order.promote = promote;
+        bool is_open = order.promote == 0 && op_has_key(from.items[0].c.op, "promote");
+        for (order.promote = SHORT_K; is_open && order.promote <= LONGEST_PROMOTION;
+             order.promote += PROMOTION_STEP)
             add_candidate(&list, order);
-        }
     }
+    eliminate(&list, from, LONG_SUMS, LONG_OUTPUTS);
+    eliminate(&list, from, TAILS, INT32_MAX);
     return list;
 }
 
-static bool fits(const qc_arithmetic *order, const trial *t, int64_t outputs) {
-    qc_call call = bind_call(&t->c, &t->want);
-    call.arithmetic = order;
-    const operand *due = find_operand(&t->want, "out.d");
-    const operand *got = find_operand(&t->got, "out.d");
-    int64_t count = element_count(due);
-    for (int64_t n = 0; n < min_i64(outputs, count); n++) {
-        int64_t i = n * (due->tensor.cols + 1) % count;
-        if (qc_multiply_part(&call, i / due->tensor.cols, i % due->tensor.cols, 1, NULL) != QC_OK)
-            return false;
-        float a = value_of(due, i);
-        float b = value_of(got, i);
-        if (a != b && !(isnan(a) && isnan(b)))
-            return false;
-    }
-    return true;
-}
-
-/* Returns how many outputs each candidate that is left has matched. */
-static int64_t eliminate(candidates *list, const tester *by, test_case c, int64_t k, int64_t outputs, uint64_t seed,
-                         qc_result *finding) {
-    c.shape.dims[2] = k;
-    int64_t matched = 0;
-    for (size_t p = 0; p < COUNT_OF(patterns) && finding->verdict == PASS; p++) {
-        trial t;
-        size_t kept = 0;
-        bool taken = take_sample(&t, by, &c, patterns[p], seed, finding);
-        for (size_t i = 0; taken && i < list->count; i++)
-            if (fits(&list->items[i], &t, outputs))
-                list->items[kept++] = list->items[i];
-        list->count = kept;
-        matched += min_i64(outputs, c.shape.dims[0] * c.shape.dims[1]);
-        end_sample(&t);
-    }
-    return matched;
-}
-
-static qc_arithmetic spelled_out(qc_arithmetic order, const test_case *c) {
-    qc_fused_block block = resolve_block(c, &order);
-    if (qc_model_find(order.model)->kind != QC_MODEL_TENSOR_CORE || order.block_length)
-        return order;
-    order.block_length = block.length;
-    order.fraction_bits = block.fraction_bits;
-    order.result_bits = block.result_bits;
-    return order;
-}
-
-static char *keys_of(qc_arithmetic order) {
-    if (!order.block_length)
-        return format_string("model=%s,promote=%" PRId64, order.model, order.promote);
-    return format_string("model=%s,L=%d,F=%d,P=%d,promote=%" PRId64, order.model, order.block_length,
-                         order.fraction_bits, order.result_bits, order.promote);
-}
-
 static void report(const candidates *left, const test_case *c, qc_result *finding) {
-    qc_arithmetic best = spelled_out(left->items[0], c);
-    finding->identified = keys_of(best);
+    const qc_arithmetic *best = &left->items[0];
+    finding->identified = keys_of(*best, c);
+    qc_fused_block block = resolve_block(c, best);
     text named = {0};
     size_t others = 0;
-    for (size_t i = 1; i < left->count; i++) {
-        const qc_arithmetic *other = &left->items[i];
-        if (!other->block_length && other->promote == best.promote)
+    for (const qc_arithmetic *other = best + 1; other < best + left->count; other++)
+        if (!other->block_length && other->promote == best->promote)
             text_printf(&named, "%s%s", named.length ? ", " : "", other->model);
         else if (other->block_length)
-            others += other->block_length != best.block_length || other->fraction_bits != best.fraction_bits ||
-                      other->result_bits != best.result_bits;
-    }
+            others += other->block_length != block.length || other->result_bits != block.result_bits ||
+                      (other->fraction_bits && other->fraction_bits != block.fraction_bits) ||
+                      memcmp(&other->datapath, &best->datapath, sizeof best->datapath) != 0;
     if (named.length)
         strings_take(&finding->notes, format_string("these inputs cannot tell it from %s", named.chars));
-    text_free(&named);
-    text_printf(&named, "%zu other choices of L, F and P fit too", others);
     if (others)
-        strings_add(&finding->notes, named.chars);
+        strings_take(&finding->notes, format_string("%zu other settings of the block fit too", others));
     text_free(&named);
 }
 
-static void probe_accumulator(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding) {
-    candidates blocks = list_blocks();
-    eliminate(&blocks, by, *c, SHORT_K, 256, 0, finding);
-    bool hidden = blocks.count > MOST_CANDIDATES;
-    blocks.count = hidden ? 0 : blocks.count;
-    candidates left = list_intervals(&blocks);
-    eliminate(&left, by, *c, LONG_K, LONG_OUTPUTS, 0, finding);
+static void confirm(const candidates *blocks, const candidates *left, samples from, qc_result *finding) {
+    const test_case *c = &from.items[0].c;
     candidates best = {0};
-    if (left.count > 0)
-        add_candidate(&best, left.items[0]);
-    int64_t confirmed = eliminate(&best, by, *c, LONG_K / 2 + 32, INT32_MAX, fresh_seed, finding);
-    if (finding->verdict == PASS && hidden) {
-        give_verdict(finding, UNSUPPORTED, "the output's type hides the accumulator; it needs out=f32");
-    } else if (finding->verdict == PASS && best.count == 0) {
+    if (left->count)
+        add_candidate(&best, left->items[0]);
+    int64_t confirmed = eliminate(&best, from, FRESH, INT32_MAX);
+    if (best.count) {
+        finding->compared = confirmed;
+        report(left, c, finding);
+    } else {
         give_verdict(finding, WRONG,
-                     blocks.count == 0 ? "no L, F and P give its short sums"
-                     : left.count == 0 ? "no promotion interval gives its long sums; it may split K"
-                                       : "the model that fitted failed on fresh inputs");
-        char *keys = blocks.count ? keys_of(spelled_out(blocks.items[0], c)) : NULL;
+                     !blocks->count ? "no keys give its short sums; model=own takes a block step in C"
+                     : !left->count ? "no promotion interval gives its long sums; it may split K"
+                                    : "the model that fitted failed on fresh inputs");
+        char *keys = blocks->count ? keys_of(blocks->items[0], c) : NULL;
         if (keys)
             strings_take(&finding->notes, format_string("sums of 64 products fit %s", keys));
         free(keys);
-    } else if (finding->verdict == PASS && left.count > 0) {
-        finding->compared = confirmed;
-        report(&left, c, finding);
     }
-    free(blocks.items);
-    free(left.items);
     free(best.items);
 }
 
-static bool is_bare_sum(const test_case *c) {
-    const qc_gemm *gemm = &product_of(c)->gemm;
-    return !qc_scaling_traits_of(gemm->scaling)->has_blocks && gemm->epilogue == QC_EPILOGUE_NONE;
+static bool have_every_use(samples from) {
+    unsigned uses = 0;
+    for (size_t i = 0; i < from.count; i++)
+        uses |= use_of(&from.items[i]);
+    unsigned needed = SHORT_PLAIN | SHORT_EDGES | TAILS | FRESH;
+    needed |= from.count && op_has_key(from.items[0].c.op, "promote") ? LONG_SUMS : 0;
+    return (uses & needed) == needed;
 }
 
-const prober accumulator_prober = {is_bare_sum, "16x32x64", probe_accumulator};
+static void analyse(const vector *items, size_t count, qc_result *finding) {
+    samples from = {items, count};
+    if (!have_every_use(from)) {
+        give_verdict(finding, UNSUPPORTED, "too few of the probe's inputs were answered");
+        return;
+    }
+    candidates blocks = list_nvidia_blocks(&items[0].c);
+    eliminate(&blocks, from, SHORT_PLAIN | SHORT_EDGES, SHORT_OUTPUTS);
+    if (blocks.count > MOST_CANDIDATES) {
+        give_verdict(finding, UNSUPPORTED, "the output's type hides the accumulator; it needs out=f32");
+        free(blocks.items);
+        return;
+    }
+    candidates left = fit_long_sums(&blocks, from);
+    candidates other = left.count ? (candidates){0} : find_datapaths(from, finding);
+    if (other.count) {
+        free(left.items);
+        left = fit_long_sums(&other, from);
+    }
+    confirm(other.count ? &other : &blocks, &left, from, finding);
+    free(blocks.items);
+    free(other.items);
+    free(left.items);
+}
+
+/* A dot runs only under some model, and the probe believes none. */
+static bool take_any_sample(trial *t, const tester *by, test_case *sample, qc_result *outcome) {
+    if (take_sample(t, by, sample, sample->pattern, sample->recipe.seed, outcome))
+        return true;
+    if (outcome->verdict != UNSUPPORTED || !sample->op->needs_declaring || case_has(sample, "model") ||
+        !case_set(sample, "model", QC_CUSTOM_MODEL, &(qc_error){0}))
+        return false;
+    end_sample(t);
+    free_result(outcome);
+    *outcome = blank_result();
+    return take_sample(t, by, sample, sample->pattern, sample->recipe.seed, outcome);
+}
+
+static void probe_accumulator(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding) {
+    trial *trials = must_allocate(MOST_SAMPLES, sizeof *trials);
+    vector *items = must_allocate(MOST_SAMPLES, sizeof *items);
+    size_t count = 0;
+    test_case sample;
+    for (size_t i = 0; finding->verdict == PASS && c->op->prober->sample_at(c, i, fresh_seed, &sample); i++) {
+        qc_result outcome = blank_result();
+        if (take_any_sample(&trials[count], by, &sample, &outcome)) {
+            items[count] = (vector){trials[count].c, trials[count].got};
+            count++;
+        } else {
+            end_sample(&trials[count]);
+            if (outcome.verdict != UNSUPPORTED || count == 0)
+                give_verdict(finding, outcome.verdict, outcome.reason);
+        }
+        free_result(&outcome);
+    }
+    if (finding->verdict == PASS)
+        analyse(items, count, finding);
+    for (size_t i = 0; i < count; i++)
+        end_sample(&trials[i]);
+    free(trials);
+    free(items);
+}
+
+static bool is_bare_sum(const test_case *c) {
+    const product *p = product_of(c);
+    return !qc_scaling_traits_of(p->gemm.scaling)->has_blocks && p->gemm.epilogue == QC_EPILOGUE_NONE &&
+           qc_encoding_traits_of(qc_format_find(p->a)->encoding)->is_float;
+}
+
+const prober accumulator_prober = {is_bare_sum, "16x32x64", probe_accumulator, gemm_sample_at, analyse};
+const prober dot_prober = {is_bare_sum, "256x32", probe_accumulator, dot_sample_at, analyse};

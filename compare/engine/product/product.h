@@ -25,6 +25,11 @@ static inline product *edit_product(test_case *c) {
 
 extern const key_table product_keys;
 
+/* Those that describe one block. */
+#define BLOCK_KEYS                                                                                                 \
+    "L F P align sum_rounding exponent G grouping join join_rounding c_at sum_type flush_inputs flush_results "    \
+    "zero_sign sum_overflow"
+
 bool has_bias(const test_case *c);
 bool has_residual(const test_case *c);
 bool has_activation(const test_case *c);
@@ -66,7 +71,8 @@ bool generate_product(const test_case *c, const operands *set, qc_error *error);
 qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, qc_result *result, qc_error *error);
 bool judge_gemm(judgement *j, qc_error *error);
 bool judge_dot(judgement *j, qc_error *error);
-follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next, qc_error *error);
+follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
+                              qc_error *error);
 
 /* Adds the keys of the arithmetic that say something to `shown`, and returns them. */
 key_set spell_arithmetic(const test_case *c, text *shown);
@@ -89,7 +95,7 @@ bool is_erf_gelu(const test_case *c, const operands *got);
 
 extern const slicer gemm_slicer, grouped_slicer;
 extern const open_bound gemm_bound;
-extern const prober accumulator_prober;
+extern const prober accumulator_prober, dot_prober;
 
 #define PRODUCT_FIELDS .first_input = "in.a", .also_infers_from = "in.b", .start = start_product
 

@@ -13,6 +13,7 @@
 static json_t *worker_settings(const options *given, const char *backend_name) {
     json_t *settings = json_object();
     put_path(settings, "backend", backend_name);
+    put_path(settings, "step", given->step);
     put_integer(settings, "device", given->device);
     put_path(settings, "input", given->cases.input_file);
     if (given->out) {

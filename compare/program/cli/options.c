@@ -42,6 +42,7 @@ static const option_row rows[] = {
     {"shard", "I/N", "run the Ith of N equal parts, counting from 1", SHARD, FIELD(cases)},
     {"backend", "NAME|PATH", "what to test; `quantcheck list backends` shows the names", STRING, FIELD(backend)},
     {"peer", "NAME|PATH", "also check and time each case on this backend", STRING, FIELD(peer)},
+    {"step", "LIBRARY", "the block step of model=own, as a C function", STRING, FIELD(step)},
     {"device", "N", "which GPU to use (default 0)", COUNT, FIELD(device)},
     {"threads", "N", "how many CPU threads to use (default: all)", COUNT, FIELD(threads)},
     {"timeout", "SECONDS", "how long one call of the backend may take (default 60)", SECONDS, FIELD(timeout)},

@@ -17,7 +17,7 @@ typedef struct options {
     strings arguments;
     selection cases;
     const char *backend, *peer, *out, *tensor;
-    const char *known_failures;
+    const char *known_failures, *step;
     strings definition_files; /* read into cases.known */
     strings recipes, originals, activations;
     const char *type, *accumulator;
@@ -41,7 +41,7 @@ typedef struct command {
 } command;
 
 #define SELECTION_OPTIONS "sweep recipes shapes filter seed "
-#define BACKEND_OPTIONS "backend device threads timeout "
+#define BACKEND_OPTIONS "backend step device threads timeout "
 #define RECORD_OPTIONS "shard resume known-failures out "
 
 extern const command run_command, bench_command, check_command, apply_command, list_command, report_command;

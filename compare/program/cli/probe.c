@@ -1,9 +1,13 @@
 /* `probe`: what a backend's arithmetic is, from its outputs alone. */
+#include <quantcheck/gemm.h>
 #include <time.h>
 
+#include "cases/op.h"
 #include "cli/judging.h"
+#include "cli/sources.h"
 #include "probe/probe.h"
 #include "report/describe.h"
+#include "system/paths.h"
 #include "system/quoting.h"
 
 static const char *const default_targets[] = {
@@ -66,7 +70,78 @@ static void print_finding(const char *target, const json_t *finding) {
     text_free(&line);
 }
 
+static bool write_sample(probing *p, const options *given, test_case *sample, qc_error *error) {
+    /* The file must name some model, and the probe reads none. */
+    if (sample->op->needs_declaring && !case_has(sample, "model"))
+        case_set(sample, "model", QC_CUSTOM_MODEL, error);
+    char *id = case_id(sample);
+    json_t *request = json_pack("{sssssisi}", "job", "export", "case", id, "hex", given->hex, "inputs_only", 1);
+    put_path(request, "out", given->out);
+    bool written = supervisor_request(&p->workers, request, take_message, p, error) == PASS &&
+                   (verdict_of(p->finding) == PASS || FAIL(error, "%s", get_string(p->finding, "reason")));
+    json_decref(request);
+    free(id);
+    return written;
+}
+
+static bool keep_first(const test_case *c, void *kept) {
+    *(test_case *)kept = *c;
+    return true;
+}
+
+static int write_questions(const options *given, const test_case *target, probing *p) {
+    test_case c;
+    if (given->arguments.count != 1 || !target->op->prober->sample_at || given->backend ||
+        !offer_settings(target, keep_first, &c))
+        return complain(&(qc_error){"--out takes one target, a gemm or a dot, and no --backend"});
+    qc_error error;
+    if (!make_folders(given->out, &error) || !start_backend(&p->workers, given, "reference", &error))
+        return complain(&error);
+    p->finding = json_object();
+    bool written = true;
+    size_t count = 0;
+    for (test_case sample; written && c.op->prober->sample_at(&c, count, (uint64_t)p->seed, &sample); count++)
+        written = write_sample(p, given, &sample, &error);
+    json_decref(p->finding);
+    supervisor_stop(&p->workers, &(qc_error){0});
+    if (!written)
+        return complain(&error);
+    printf("wrote %zu cases into %s. Add out.d to each, and give the folder to `quantcheck probe`\n", count, given->out);
+    return EXIT_PASSED;
+}
+
+static int read_answers(const options *given) {
+    if (given->backend || given->out)
+        return complain(&(qc_error){"files hold the outputs already, so they go with no --backend or --out"});
+    qc_error error;
+    json_t *sources = list_sources(given, "probe", &error);
+    if (!sources)
+        return complain(&error);
+    json_t *request = json_pack("{ssso}", "job", "probe-files", "sources", sources);
+    probing p = {.finding = json_object()};
+    bool read = start_backend(&p.workers, given, "reference", &error) &&
+                supervisor_request(&p.workers, request, take_message, &p, &error) == PASS &&
+                (!*get_string(p.finding, "bad_input") || FAIL(&error, "%s", get_string(p.finding, "bad_input")));
+    tally counts = {0};
+    if (read) {
+        print_finding(given->arguments.items[0], p.finding);
+        tally_add(&counts, p.finding);
+    }
+    supervisor_stop(&p.workers, &(qc_error){0});
+    json_decref(request);
+    json_decref(p.finding);
+    return read ? conclude(&counts, true) : complain(&error);
+}
+
+static bool names_files(const char *word) {
+    return path_exists(word) && !op_find(word, &(qc_error){0});
+}
+
 static int probe(options *given) {
+    if (given->arguments.count > 0 && names_files(given->arguments.items[0]))
+        return read_answers(given);
+    if (given->hex && !given->out)
+        return complain(&(qc_error){"--hex needs --out"});
     for (size_t i = 0, named = given->arguments.count; named == 0 && i < COUNT_OF(default_targets); i++)
         strings_add(&given->arguments, default_targets[i]);
     qc_error error;
@@ -77,6 +152,8 @@ static int probe(options *given) {
             return complain(&error);
         }
     probing p = {.seed = given->has_seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
+    if (given->out)
+        return write_questions(given, &c, &p);
     if (!start_backend(&p.workers, given, NULL, &error))
         return complain(&error);
     text line = {0};
@@ -98,14 +175,17 @@ static int probe(options *given) {
 
 const command probe_command = {
     "probe",
-    "[CASE...] [OPTIONS]",
+    "[CASE... | DIR] [OPTIONS]",
     "Measure a backend's rounding, scale rule and accumulator",
-    "seed " BACKEND_OPTIONS,
+    "seed backend device threads timeout hex out ",
     "It reads only the backend's outputs, and prints what fits them as keys that a case id accepts. Each finding\n"
     "is confirmed on fresh random inputs, whose seed is the time unless you give --seed. A target fails if no\n"
-    "known setting fits it. A CASE, with no shape, takes the place of the usual targets.\n\n"
+    "known setting fits it. A CASE, with no shape, takes the place of the usual targets.\n"
+    "For an accumulator that no plug-in can reach, --out writes the inputs as `export` does. Add the outputs, and\n"
+    "give the folder in place of a CASE.\n\n"
     "Examples:\n"
     "  quantcheck probe --backend ./mine.so\n"
-    "  quantcheck probe --backend cublaslt gemm:a=e4m3 gemm:a=e4m3,promote=0\n",
+    "  quantcheck probe --backend cublaslt gemm:a=e4m3 gemm:a=e4m3,promote=0\n"
+    "  quantcheck probe dot:a=e4m3 --hex --out questions\n",
     probe,
 };

@@ -3,6 +3,7 @@
 #include "explain/explain.h"
 #include "files/source.h"
 #include "files/vector.h"
+#include "system/block_step.h"
 #include "system/output.h"
 #include "worker/worker.h"
 
@@ -83,6 +84,7 @@ void serve_check(worker *w, const json_t *request) {
         send_bad_input(&error);
         return;
     }
+    lend_block_step(&file.c, w->step);
     qc_result result = w->under_test.built_in ? judge_by_cpu(w, &file) : compare_with_backend(w, &file);
     if (result.verdict == WRONG && result.mismatches)
         explain_outputs(&file.c, &file.set, LENIENT, &(observations){0}, false, &result);
@@ -146,6 +148,7 @@ void serve_apply(worker *w, const json_t *request) {
         send_bad_input(&error);
         return;
     }
+    lend_block_step(&file.c, w->step);
     trial t;
     bool saved = true;
     if (compute_outputs(&t, w, &file)) {

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "files/result_json.h"
+#include "system/block_step.h"
 #include "system/process.h"
 #include "worker/modules.h"
 #include "worker/timing.h"
@@ -40,8 +41,10 @@ void send_result(const worker *w, qc_result result) {
 
 bool requested_case(const worker *w, const char *id, test_case *c) {
     qc_error error;
-    if (case_from_id(id, c, &error))
+    if (case_from_id(id, c, &error)) {
+        lend_block_step(c, w->step);
         return true;
+    }
     qc_result result = blank_result();
     result.id = must_copy(id);
     accept_status(&result, QC_INVALID, &error);
@@ -75,6 +78,10 @@ static bool greet(worker *w) {
     if (status == QC_OK && *input && !tensor_file_open(input, &w->input, &error))
         status = QC_INVALID;
     free(input);
+    char *step = get_path(w->settings, "step");
+    if (status == QC_OK && !load_block_step(step, &w->step, &error))
+        status = QC_INVALID;
+    free(step);
     put_integer(hello, "status", status);
     if (status == QC_OK) {
         put_string(hello, "backend", b->api.name);
@@ -96,7 +103,7 @@ static void serve_request(worker *w, const json_t *request) {
         void (*serve)(worker *w, const json_t *request);
     } jobs[] = {{"run", serve_run},       {"bench", serve_bench}, {"exhaustive", serve_exhaustive},
                 {"check", serve_check},   {"apply", serve_apply}, {"survey", serve_survey},
-                {"export", serve_export}, {"probe", serve_probe}};
+                {"export", serve_export}, {"probe", serve_probe}, {"probe-files", serve_probe_files}};
     w->request = request;
     w->trials = (tester){.under_test = &w->under_test,
                          .least_runs = get_integer(request, "repeat"),

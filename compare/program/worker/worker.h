@@ -13,6 +13,7 @@
 
 typedef struct worker {
     backend under_test;
+    qc_block_step step;     /* NULL unless the settings name one */
     const json_t *settings; /* as the supervisor sent them */
     tensor_file input;      /* open if the settings name one */
     const json_t *request;  /* the one being served */
@@ -45,6 +46,7 @@ void serve_check(worker *w, const json_t *request);
 void serve_apply(worker *w, const json_t *request);
 void serve_export(worker *w, const json_t *request);
 void serve_probe(worker *w, const json_t *request);
+void serve_probe_files(worker *w, const json_t *request);
 void serve_survey(worker *w, const json_t *request);
 
 /* The main function of a worker process. */

@@ -10,6 +10,9 @@ typedef enum qc_model_kind {
     QC_MODEL_FMA,       /* one fp32 fma for each product */
     QC_MODEL_EXACT,     /* a chain is the true sum, rounded once to fp32 */
     QC_MODEL_MMA_CHAIN, /* as QC_MODEL_MMA_SYNC, but the sum runs through the f16 blocks */
+    QC_MODEL_CDNA2,     /* fp32 products and additions, in trees of four, with subnormals flushed */
+    QC_MODEL_CDNA3,     /* the products are summed apart from c, which joins them under a floor */
+    QC_MODEL_OWN,       /* the block is the call's datapath.step */
 } qc_model_kind;
 
 /* One fused block of a tensor core. A length of 0 means that the chip has no such block. */
@@ -28,15 +31,22 @@ typedef struct qc_model {
     qc_fused_block narrow, wide; /* for inputs of at most 8 bits, and of 16 */
     qc_fused_block fp4;          /* for block-scaled FP4. A chip that has it also scales narrow products natively */
     const char *evidence;
+    int64_t drops_subnormals; /* so it is a loss that a kernel must declare, and no explanation for a pass */
 } qc_model;
 
-/* NULL past the last model, or for an unknown name. A qc_model may grow at its end, so keep the pointer. */
+/* NULL past the last model, or for an unknown name. A qc_model may grow at its end, so keep the pointer.
+ * qc_model_find also knows the two that stand for no chip: */
+#define QC_CUSTOM_MODEL "custom" /* a start for L, F, P and the datapath, which scales products natively */
+#define QC_OWN_MODEL "own"       /* for datapath.step */
 QC_EXTERN const qc_model *qc_model_at(size_t index);
 QC_EXTERN const qc_model *qc_model_find(const char *name);
 
 /* The fused block that a call's model uses for its formats and scaling, with the call's own L, F and P. Its length
  * is 0 for a model that has no blocks, and where the call names no model. It reads no operand's data. */
 QC_EXTERN qc_status qc_resolve_block(const qc_call *call, qc_fused_block *block, qc_error *error);
+
+/* Whether any field of the datapath is set. */
+QC_EXTERN bool qc_has_datapath(const qc_arithmetic *arithmetic);
 
 /* in_a, in_b [n,k] and in_c [1,n] -> out_d [1,n]: row i times row i, starting from c[i] */
 QC_EXTERN qc_status qc_dot(const qc_call *call, qc_error *error);

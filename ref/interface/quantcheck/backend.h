@@ -77,4 +77,7 @@ typedef struct qc_backend {
 
 QC_EXTERN const qc_backend quantcheck_backend;
 
+/* What a library for `--step` exports: a qc_block_step. A plug-in may export it too, or be such a library alone. */
+QC_EXTERN float quantcheck_block_step(const qc_factor *a, const qc_factor *b, int count, float c);
+
 #endif

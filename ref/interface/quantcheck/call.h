@@ -211,6 +211,72 @@ typedef enum qc_addend_order {
     QC_ADD_EACH_ROUNDED, /* the same before the bias too */
 } qc_addend_order;
 
+/* How a value loses its low bits inside an accumulator. */
+typedef enum qc_cut {
+    QC_CUT_TOWARD_ZERO,
+    QC_CUT_DOWN, /* as a shift of two's complement does */
+    QC_CUT_UP,
+    QC_CUT_NEAREST_EVEN,
+    QC_CUT_NEAREST_AWAY,
+    QC_CUT_NEAREST_ZERO,
+    QC_CUT_NEAREST_UP, /* a half is added, and the sum is floored */
+    QC_CUT_ODD,        /* toward zero, and the last bit is set if anything was lost */
+    QC_CUT_EXACT,      /* for `align` alone: nothing is lost */
+} qc_cut;
+
+/* How the sums of a block's groups are added. */
+typedef enum qc_join {
+    QC_JOIN_TREE, /* neighbours first */
+    QC_JOIN_SERIAL,
+    QC_JOIN_HALVES, /* the second half is added to the first, until one is left */
+    QC_JOIN_FUSED,  /* they are aligned, summed and rounded as products are */
+} qc_join;
+
+/* Where the running sum enters a block. */
+typedef enum qc_c_point {
+    QC_C_AMONG_TERMS, /* of the first group */
+    QC_C_FIRST,       /* it is added to the first group's sum, or under QC_JOIN_FUSED is a term of the join */
+    QC_C_LAST,        /* it is added after the join */
+} qc_c_point;
+
+typedef enum qc_sum_type {
+    QC_SUM_F32,
+    QC_SUM_F16,
+    QC_SUM_BF16,
+} qc_sum_type;
+
+typedef enum qc_sum_overflow {
+    QC_SUM_OVERFLOW_INF,
+    QC_SUM_OVERFLOW_SATURATE,
+    QC_SUM_OVERFLOW_IEEE, /* Inf, unless the rounding is directed away from it */
+} qc_sum_overflow;
+
+/* An element as an accumulator gets it, with any block scale applied. Its value is exact, and so is a product's. */
+typedef struct qc_factor {
+    double value;
+    int exponent; /* a subnormal has that of the lowest normal number, and a zero has one far below any other */
+} qc_factor;
+
+/* One block of your own accumulator: returns c plus the `count` products a[i] * b[i]. `count` is always L, since
+ * zeros fill a short block. It must depend on its arguments alone, and is called from many threads at once. */
+typedef float (*qc_block_step)(const qc_factor *a, const qc_factor *b, int count, float c);
+
+/* How a fused block differs from NVIDIA's, which is all zeros. docs/accumulators.md defines each field. */
+typedef struct qc_datapath {
+    uint8_t align, sum_rounding; /* qc_cut */
+    uint8_t normalized;          /* a product is aligned by its own exponent, not by the sum of its factors' */
+    uint8_t join;                /* qc_join */
+    uint8_t joins_like_sums;     /* the additions of a join, and of c, round by sum_rounding and not to nearest-even */
+    uint8_t c_at;                /* qc_c_point */
+    uint8_t interleaved;         /* the products are dealt to the groups in turn */
+    uint8_t sum_type;            /* qc_sum_type */
+    uint8_t flush_inputs, flush_results;
+    uint8_t signed_zeros; /* a zero has the sign that IEEE 754 gives it, and is not always +0 */
+    uint8_t overflow;     /* qc_sum_overflow */
+    int32_t group_length; /* G: the products in one group; 0 for the whole block */
+    qc_block_step step;   /* with the model "own", in place of all the above */
+} qc_datapath;
+
 /* Every choice that decides a GEMM's bits and that is the kernel's to make. */
 typedef struct qc_arithmetic {
     size_t size;
@@ -229,7 +295,8 @@ typedef struct qc_arithmetic {
     qc_alpha_order
         chain_scale;         /* how a chain meets its two block scales; the last product is fused with the total */
     int32_t narrow_partials; /* each lane's sum is rounded to a 16-bit output's type before the lanes are added */
-    uint64_t reserved[11];
+    qc_datapath datapath;
+    uint64_t reserved[8];
 } qc_arithmetic;
 
 /* D = A * B^T. The layout of the scales is in the call's recipe. */

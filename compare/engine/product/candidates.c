@@ -1,0 +1,145 @@
+/* One wrong output ends a candidate, so a hundred thousand take little time. */
+#include "product/candidates.h"
+
+#include <math.h>
+
+#include "inputs/tails.h"
+
+unsigned use_of(const vector *sample) {
+    const test_case *c = &sample->c;
+    if (c->recipe.seed)
+        return FRESH;
+    if (same(c->pattern, "tails"))
+        return TAILS;
+    if (case_cols(c) > SHORT_K)
+        return LONG_SUMS;
+    return same(c->pattern, "normal") || same(c->pattern, "positive") ? SHORT_PLAIN : SHORT_EDGES;
+}
+
+void add_candidate(candidates *list, qc_arithmetic order) {
+    if ((list->count & (list->count - 1)) == 0)
+        list->items = must_resize(list->items, 2 * list->count + 1, sizeof *list->items);
+    list->items[list->count++] = order;
+}
+
+/* One output of a sample, as a product of one row by one row. */
+typedef struct observation {
+    const qc_call *whole;
+    qc_tensor a, b, c;
+    int64_t row, col;
+    float result;
+} observation;
+
+static qc_tensor part_of(const qc_tensor *whole, int64_t row, int64_t first_col, int64_t cols) {
+    const qc_format *format = qc_format_find(whole->type);
+    char *line = (char *)whole->data + row * whole->stride;
+    return qc_dense_tensor(format, line + first_col * qc_format_storage_bits(format) / 8, 1, cols);
+}
+
+/* Of the last `length` elements of K. */
+static observation observe(const qc_call *call, int64_t index, int64_t length) {
+    const qc_tensor *d = call->out_d;
+    const qc_format *out = qc_format_find(d->type);
+    observation seen = {call, .row = call->in_c ? index : index / d->cols, .col = index % d->cols};
+    seen.a = part_of(call->in_a, seen.row, call->in_a->cols - length, length);
+    seen.b = part_of(call->in_b, seen.col, call->in_b->cols - length, length);
+    if (call->in_c)
+        seen.c = part_of(call->in_c, 0, index, 1);
+    seen.result = qc_decode(out, qc_load(d, out, index / d->cols, index % d->cols));
+    return seen;
+}
+
+static bool predict(const qc_arithmetic *order, const observation *seen, float *result) {
+    const qc_format *out = qc_format_find(seen->whole->out_d->type);
+    uint32_t code = 0;
+    qc_tensor d = qc_dense_tensor(out, &code, 1, 1);
+    qc_tensor scales[2];
+    qc_call call = *seen->whole;
+    call.arithmetic = order;
+    call.in_a = &seen->a;
+    call.in_b = &seen->b;
+    call.in_c = call.in_c ? &seen->c : NULL;
+    call.out_d = &d;
+    for (int side = 0; side < 2; side++) {
+        const qc_tensor **own = side ? &call.in_scale_b : &call.in_scale_a;
+        if (*own && (*own)->rows > 1) {
+            scales[side] = part_of(*own, side ? seen->col : seen->row, 0, 1);
+            *own = &scales[side];
+        }
+    }
+    bool done = qc_run(&call, NULL) == QC_OK;
+    *result = qc_decode(out, qc_load(&d, out, 0, 0));
+    return done;
+}
+
+static void keep_fitting(candidates *list, const observation *seen, bool signs_of_zero) {
+    bool *fits = must_allocate(list->count + 1, sizeof *fits);
+#pragma omp parallel for if (list->count > 256)
+    for (size_t i = 0; i < list->count; i++) {
+        float due;
+        fits[i] = predict(&list->items[i], seen, &due) &&
+                  (isnan(due) ? isnan(seen->result)
+                              : due == seen->result && (!signs_of_zero || bits_of(due) == bits_of(seen->result)));
+    }
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++)
+        if (fits[i])
+            list->items[kept++] = list->items[i];
+    list->count = kept;
+    free(fits);
+}
+
+int64_t eliminate(candidates *list, samples from, unsigned uses, int64_t outputs) {
+    int64_t matched = 0;
+    for (const vector *sample = from.items; sample < from.items + from.count; sample++) {
+        qc_call call = bind_call(&sample->c, &sample->set);
+        int64_t count = use_of(sample) & uses ? call.out_d->rows * call.out_d->cols : 0;
+        /* A part of the outputs goes down the diagonals, to meet many rows of both sides. */
+        int64_t step = outputs < count && !call.in_c ? call.out_d->cols + 1 : 1;
+        for (int64_t n = 0; n < min_i64(outputs, count) && list->count; n++, matched++) {
+            observation seen = observe(&call, n * step % count, call.in_a->cols);
+            keep_fitting(list, &seen, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
+        }
+    }
+    return matched;
+}
+
+int64_t eliminate_by_tails(candidates *list, samples from, int32_t length) {
+    int64_t matched = 0;
+    for (const vector *sample = from.items; sample < from.items + from.count; sample++) {
+        qc_call call = bind_call(&sample->c, &sample->set);
+        bool serves = use_of(sample) == TAILS && call.in_a->cols % length == 0;
+        int64_t across = call.in_c ? 1 : call.out_d->cols;
+        for (int64_t col = 0; serves && col < across; col++)
+            for (int64_t row = 0; row < call.in_a->rows; row++)
+                if (tail_length(row) == length) {
+                    observation seen = observe(&call, row * across + col, length);
+                    keep_fitting(list, &seen, false);
+                    matched++;
+                }
+    }
+    return matched;
+}
+
+char *keys_of(qc_arithmetic order, const test_case *c) {
+    if (qc_model_find(order.model)->kind == QC_MODEL_TENSOR_CORE) {
+        qc_fused_block block = resolve_block(c, &order);
+        order.block_length = block.length;
+        order.fraction_bits = order.datapath.align == QC_CUT_EXACT ? 0 : block.fraction_bits;
+        order.result_bits = block.result_bits;
+    }
+    test_case found = *c;
+    test_case blank = *c;
+    edit_product(&found)->arithmetic = order;
+    edit_product(&blank)->arithmetic = (qc_arithmetic){.promote = -1};
+    text keys = {0};
+    for (key_walk w = {c->op}; next_key(&w);) {
+        char *value = case_value(&found, w.key->name);
+        char *nothing = case_value(&blank, w.key->name);
+        if (!same(value, nothing))
+            text_printf(&keys, "%s%s=%s", keys.length ? "," : "", w.key->name, value);
+        free(value);
+        free(nothing);
+    }
+    return text_release(&keys);
+}
