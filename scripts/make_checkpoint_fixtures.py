@@ -29,11 +29,12 @@ from modelopt.torch.quantization.qtensor import MXFP4QTensor, NVFP4QTensor  # no
 Quantized = tuple[dict[str, torch.Tensor], torch.Tensor]
 
 
-def with_compressed_tensors(preset: str, weight: torch.Tensor) -> Quantized:
+def with_compressed_tensors(preset: str, weight: torch.Tensor, group_size: int | None = None) -> Quantized:
     layer = torch.nn.Linear(weight.shape[1], weight.shape[0], bias=False, dtype=weight.dtype)
     layer.weight.data.copy_(weight)
     model = torch.nn.Sequential(layer)
     scheme = preset_name_to_scheme(preset, ["Linear"])
+    scheme.weights.group_size = group_size or scheme.weights.group_size
     apply_quantization_config(model, QuantizationConfig(config_groups={"all": scheme}))
     # What a min-max observer does.
     groups = weight.unflatten(1, (-1, scheme.weights.group_size or weight.shape[1]))
@@ -41,12 +42,20 @@ def with_compressed_tensors(preset: str, weight: torch.Tensor) -> Quantized:
     if hasattr(layer, "weight_global_scale"):
         global_scale = generate_gparam(weight.min(), weight.max())
         layer.weight_global_scale.data.copy_(global_scale)
-    layer.weight_scale.data = calculate_qparams(groups.amin(2), groups.amax(2), scheme.weights, global_scale)[0]
+    scales, zero_points = calculate_qparams(groups.amin(2), groups.amax(2), scheme.weights, global_scale)
+    layer.weight_scale.data = scales
+    if not scheme.weights.symmetric:
+        layer.weight_zero_point.data = zero_points
     compressor = ModelCompressor.from_pretrained_model(model)
     compressor.compress_model(model)
     tensors = {f".{name}": value.clone() for name, value in layer.state_dict().items()}
     compressor.decompress_model(model)
     return tensors, layer.weight.data
+
+
+def as_int4(preset: str, group_size: int, weight: torch.Tensor) -> Quantized:
+    """A model is loaded in bf16 before it is quantized, and that is the type which its scales get."""
+    return with_compressed_tensors(preset, weight.bfloat16(), group_size)
 
 
 def with_modelopt(weight: torch.Tensor) -> Quantized:
@@ -76,6 +85,8 @@ TOOLS: list[tuple[str, str, int, Callable[[torch.Tensor], Quantized]]] = [
     ("compressed-mxfp4", "compressed-tensors", 32, partial(with_compressed_tensors, "MXFP4A16")),
     ("compressed-mxfp8", "compressed-tensors", 32, partial(with_compressed_tensors, "MXFP8A16")),
     ("compressed-fp8", "compressed-tensors", 1, partial(with_compressed_tensors, "FP8_DYNAMIC")),
+    ("compressed-int4", "compressed-tensors", 128, partial(as_int4, "W4A16", 128)),
+    ("compressed-int4-asym", "compressed-tensors", 32, partial(as_int4, "W4A16_ASYM", 32)),
     ("modelopt-nvfp4", "nvidia-modelopt", 16, with_modelopt),
     ("gpt-oss", "nvidia-modelopt", 32, as_gpt_oss),
     ("deepseek", "transformers", 128, as_deepseek),

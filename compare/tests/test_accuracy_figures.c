@@ -69,9 +69,9 @@ END_TEST
 
 START_TEST(bits_count_ragged_blocks_and_the_global_scale) {
     schemes list = schemes_of("nvfp4;fp8-block block=128x128;int8-token");
-    ck_assert_double_eq(bits_per_element(&list.items[0].recipe, 2, 17), 4 + (4 * 8 + 32) / 34.0);
-    ck_assert_double_eq(bits_per_element(&list.items[1].recipe, 129, 128), 8 + 64 / (129 * 128.0));
-    ck_assert_double_eq(bits_per_element(&list.items[2].recipe, 5, 8), 12);
+    ck_assert_double_eq(bits_per_element(&list.items[0].recipe, "f32", 2, 17), 4 + (4 * 8 + 32) / 34.0);
+    ck_assert_double_eq(bits_per_element(&list.items[1].recipe, "f32", 129, 128), 8 + 64 / (129 * 128.0));
+    ck_assert_double_eq(bits_per_element(&list.items[2].recipe, "f32", 5, 8), 12);
     schemes_free(&list);
 }
 END_TEST

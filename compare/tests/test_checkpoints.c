@@ -1,49 +1,5 @@
 /* Quantized checkpoints: those that real tools wrote, and the same with a fault planted. */
-#include "files/tensor_file.h"
-#include "support.h"
-
-#define CHECKPOINTS FIXTURES "/checkpoints/"
-#define ACCURACY "quantcheck accuracy --out out "
-#define ORIGINAL " --original '" CHECKPOINTS "original.safetensors'"
-
-typedef struct checkpoint {
-    named_tensor tensors[4];
-    size_t count;
-    double sqnr; /* by the decoder of the tool that wrote it */
-} checkpoint;
-
-static checkpoint load(const char *name) {
-    tensor_file file;
-    qc_error error;
-    EXPECT(tensor_file_open(printed(CHECKPOINTS "%s.safetensors", name), &file, &error), "%s", error.message);
-    checkpoint loaded = {.count = file.count, .sqnr = strtod(get_string(file.metadata, "layer.weight"), NULL)};
-    for (size_t i = 0; i < file.count; i++) {
-        const stored_tensor *stored = &file.tensors[i];
-        void *data = scratch((size_t)stored->bytes);
-        EXPECT(tensor_file_read(&file, stored, data, &error), "%s", error.message);
-        loaded.tensors[i] =
-            (named_tensor){printed("%s", stored->name), stored->dtype, stored_shape(stored), data, stored->bytes};
-    }
-    tensor_file_close(&file);
-    return loaded;
-}
-
-static void save(const char *path, const checkpoint *what) {
-    qc_error error;
-    EXPECT(write_safetensors(path, NULL, what->tensors, what->count, &error), "%s", error.message);
-}
-
-static named_tensor *ending_in(checkpoint *in, const char *ending) {
-    size_t i = 0;
-    while (i < in->count && !ends_with(in->tensors[i].name, ending))
-        i++;
-    EXPECT(i < in->count, "no tensor ends in %s", ending);
-    return &in->tensors[i];
-}
-
-static void drop(checkpoint *from, named_tensor *tensor) {
-    *tensor = from->tensors[--from->count];
-}
+#include "checkpoints.h"
 
 static const struct {
     const char *file, *family, *scales, *recipe;
@@ -70,14 +26,6 @@ START_TEST(a_real_checkpoint_has_its_tools_error_and_a_recipe) {
     expect_text(read_file("out/checkpoint.csv").bytes, families[_i].family);
 }
 END_TEST
-
-static void expect_fault(const checkpoint *broken, const char *words) {
-    save("broken.safetensors", broken);
-    outcome ran = expect_exit(1, ACCURACY "broken.safetensors" ORIGINAL);
-    expect_text(ran.out, words);
-    expect_last_line(ran, "0 passed, 1 failed, 0 skipped");
-    expect_text(read_file("out/index.html").bytes, words);
-}
 
 START_TEST(nan_missing_and_misshapen_scales_fail) {
     checkpoint c = load(families[_i].file);
@@ -235,11 +183,12 @@ START_TEST(a_packed_integer_format_is_skipped) {
 END_TEST
 
 START_TEST(checkpoints_side_by_side_keep_their_own_scales) {
-    outcome ran = expect_exit(0, "quantcheck accuracy '" FIXTURES "/checkpoints' --recipe mxfp4");
-    expect_text(line_after(ran.out, "\ncompressed-fp8.safetensors:"), "FP8 with float scales");
-    expect_text(line_after(ran.out, "\ncompressed-mxfp4.safetensors:"), "compressed-tensors MXFP4");
-    expect_text(line_after(ran.out, "\ncompressed-mxfp8.safetensors:"), "compressed-tensors MXFP8");
-    expect_text(line_after(ran.out, "\ndeepseek.safetensors:"), "DeepSeek-V3 FP8");
+    expect_exit(0, ACCURACY "'" FIXTURES "/checkpoints' --recipe mxfp4");
+    const char *table = read_file("out/checkpoint.csv").bytes;
+    expect_text(line_after(table, "\ncompressed-fp8.safetensors:"), "FP8 with float scales");
+    expect_text(line_after(table, "\ncompressed-mxfp4.safetensors:"), "compressed-tensors MXFP4");
+    expect_text(line_after(table, "\ncompressed-mxfp8.safetensors:"), "compressed-tensors MXFP8");
+    expect_text(line_after(table, "\ndeepseek.safetensors:"), "DeepSeek-V3 FP8");
 }
 END_TEST
 

@@ -58,7 +58,7 @@ ALWAYS_INLINE int32_t root_argument(float x) {
 }
 
 ALWAYS_INLINE float finish_root(float x, uint32_t root, uint32_t of_zero, uint32_t of_inf) {
-    root = pick(bits_of(x) == F32_INF, of_inf, pick(is_nan(x) | ((int32_t)bits_of(x) < 0), F32_NAN, root));
+    root = pick(bits_of(x) == F32_INF, of_inf, pick(bits_of(x) > F32_INF, F32_NAN, root));
     return float_of(pick(is_tiny(x), of_zero | (bits_of(x) & F32_SIGN), root));
 }
 

@@ -9,6 +9,6 @@ int64_t block_height(const qc_recipe *recipe);
 int64_t block_width(const qc_recipe *recipe);
 
 /* With the scales counted, and without padding. */
-double bits_per_element(const qc_recipe *recipe, int64_t rows, int64_t cols);
+double bits_per_element(const qc_recipe *recipe, const char *type, int64_t rows, int64_t cols);
 
 #endif

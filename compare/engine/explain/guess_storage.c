@@ -126,6 +126,7 @@ static bool only_nans_are_wrong(const inquiry *q) {
 }
 
 void guess_storage(const inquiry *q, guesses *list) {
+    guess_packing(q, list);
     for (int side = 0; side <= READING; side++) {
         const char *sides = side ? "inputs" : "outputs";
         attach(add_guess(list, "nibble-order", "the %s have each pair's first element in the high nibble", sides),

@@ -73,6 +73,7 @@ const char *twin_format(const char *name);
 
 void guess_twin_formats(const inquiry *q, guesses *list);
 void guess_storage(const inquiry *q, guesses *list);
+void guess_packing(const inquiry *q, guesses *list);
 void guess_scale_use(const inquiry *q, guesses *list);
 
 bool inquiry_open(inquiry *q, const test_case *c, const operands *got, leniency how);

@@ -65,16 +65,32 @@ static bool vary_from(searcher *h, const char *id, size_t depth) {
     return matched;
 }
 
+static char *with_recipe(const char *id, const char *name) {
+    const char *keys = strchrnul(id, ':');
+    bool has_keys = *keys && keys[1];
+    return format_string("%.*s:recipe=%s%s%s", (int)(keys - id), id, name, has_keys ? "," : "",
+                         has_keys ? keys + 1 : "");
+}
+
+static void try_as_it_is(searcher *h, const char *id, const char *name) {
+    char *named = with_recipe(id, name);
+    try_id(h, named);
+    free(named);
+}
+
 recipe_search search_recipes(const tensor_list *given, const char *id) {
     searcher h = {given, {.nearest_mismatches = NO_REPLAY}};
-    const char *keys = strchrnul(id, ':');
     for (size_t i = 0; qc_recipe_at(i); i++) {
-        bool has_keys = *keys && keys[1];
-        char *named = format_string("%.*s:recipe=%s%s%s", (int)(keys - id), id, qc_recipe_at(i)->recipe.name,
-                                    has_keys ? "," : "", has_keys ? keys + 1 : "");
+        char *named = with_recipe(id, qc_recipe_at(i)->recipe.name);
         vary_from(&h, named, 0);
         free(named);
     }
+    if (h.found.matches.count > 0)
+        return h.found;
+    for (size_t i = 0; qc_extra_recipe_at(i); i++)
+        try_as_it_is(&h, id, qc_extra_recipe_at(i)->recipe.name);
+    for (size_t i = 0; qc_formula_at(i); i++)
+        try_as_it_is(&h, id, qc_formula_at(i)->name);
     return h.found;
 }
 

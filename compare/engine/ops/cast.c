@@ -19,7 +19,7 @@ static const explainer own_explainer = {guess_recipe_keys, .write_formula = writ
 const op cast_op = {
     .name = "cast",
     .summary = "converts each value to a narrow format, with no scale",
-    .keys = KEY_GROUPS({&recipe_keys, "element rounding overflow"}, {&data_keys, .except = "out"}),
+    .keys = KEY_GROUPS({&recipe_keys, "element rounding overflow range"}, {&data_keys, .except = "out"}),
     .first_input = "in.x",
     .element_uses = QC_USE_CAST,
     .input_uses = QC_USE_INPUT,

@@ -1,4 +1,5 @@
 #include <math.h>
+#include <quantcheck/packing.h>
 
 #include "cases/geometry.h"
 #include "quantizer/quantizer.h"
@@ -39,9 +40,13 @@ void measure_format_error(const test_case *c, const operands *set, qc_result *re
         (same(c->pattern, "normal") || same(c->pattern, "heavy")) && elements <= MOST_GENERATED_ELEMENTS;
     if (elements == 0 || !(ordinary || same(c->pattern, "file")))
         return;
-    qc_recipe recipe = c->recipe;
+    qc_recipe recipe = case_recipe(c);
     if (recipe.direction == QC_BOTH_DIRECTIONS)
         recipe.direction = QC_ROWWISE;
+    /* These decode to something other than the input as it lies. */
+    if ((recipe.hadamard && recipe.direction == QC_COLUMNWISE) ||
+        (recipe.packing && qc_packing_find(recipe.packing)->transposed_output))
+        return;
     qc_tensor restored = qc_dense_tensor(qc_format_find("f32"), allocate_data(elements * 4, &(qc_error){0}),
                                          case_rows(c), case_cols(c));
     qc_call call = {
@@ -52,11 +57,12 @@ void measure_format_error(const test_case *c, const operands *set, qc_result *re
         .in_scale = either_side(set, "in.scale", "out.scale"),
         .in_global_scale = either_side(set, "in.global_scale", "out.global_scale"),
         .in_global_divisor = either_side(set, "in.global_divisor", "in.global_divisor"),
+        .in_zero_point = either_side(set, "in.zero_point", "out.zero_point"),
         .out_x = &restored,
     };
     if (restored.data && qc_fast_run(&call, qc_best_isa(), NULL) == QC_OK) {
         result->sqnr_db = sqnr_db(main_input(c, set), restored.data);
-        result->bits_per_element = bits_per_element(&recipe, case_rows(c), case_cols(c));
+        result->bits_per_element = bits_per_element(&recipe, c->input, case_rows(c), case_cols(c));
     }
     free(restored.data);
 }

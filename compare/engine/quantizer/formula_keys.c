@@ -14,7 +14,13 @@ const char *recipe_name(const op *o, size_t index) {
         by_fields++;
     if (index < by_fields)
         return qc_recipe_at(index)->recipe.name;
-    const qc_formula_entry *entry = takes_definitions(o, "recipe") ? qc_formula_at(index - by_fields) : NULL;
+    index -= by_fields;
+    size_t extra = 0;
+    while (qc_extra_recipe_at(extra))
+        extra++;
+    if (index < extra)
+        return qc_extra_recipe_at(index)->recipe.name;
+    const qc_formula_entry *entry = takes_definitions(o, "recipe") ? qc_formula_at(index - extra) : NULL;
     return entry ? entry->name : NULL;
 }
 

@@ -52,7 +52,10 @@ void guess_decoding(const inquiry *q, guesses *list) {
         g->after = decode_by_shift;
         g->variant = variant;
     }
-    for (size_t i = 0; i < COUNT_OF(endings) && !same(q->c->out, "f32"); i++) {
+    /* Scales of the output's type would not be the same scales in a case that has f32 outputs. */
+    const operand *scales = input_with(q->got, ROLE_SCALES);
+    bool can_widen = !same(q->c->out, "f32") && !(scales && scales->format == qc_format_find(q->c->out));
+    for (size_t i = 0; i < COUNT_OF(endings) && can_widen; i++) {
         guess *g = add_guess(list, endings[i].class_name, "%s", endings[i].words);
         g->compute = round_otherwise;
         g->variant = (int)i;

@@ -24,4 +24,8 @@ void guess_recipe_keys(const inquiry *q, guesses *list) {
     if (qc_method_traits_of(c->recipe.method)->two_level)
         guess_values(c, list, "operation-order", "method", "nv-te nv-torchao nv-aiter nv-flashinfer");
     guess_values(c, list, "scale-rule", "amax", NULL);
+    guess_values(c, list, "special", "zero_amax", NULL);
+    guess_values(c, list, "overflow", "range", NULL);
+    if (case_takes(c, "global"))
+        guess_values(c, list, "fnuz", "scale_type", "e4m3 e4m3fnuz");
 }

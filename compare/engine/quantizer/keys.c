@@ -1,6 +1,7 @@
 /* The keys of a recipe. */
 #include "quantizer/formula.h"
 #include "quantizer/quantizer.h"
+#include "quantizer/weights.h"
 
 #define DETERMINISTIC "nearest-even", "nearest-away", "nearest-zero", "toward-zero", "up", "down"
 
@@ -9,7 +10,7 @@ static const char *element_name(const op *o, size_t index) {
 }
 
 static bool has_fields(const test_case *c) {
-    return !has_formula(c);
+    return !has_formula(c) && !c->recipe.packing;
 }
 
 static bool is_dynamic(const test_case *c) {
@@ -48,7 +49,26 @@ static bool is_delayed(const test_case *c) {
     return c->recipe.method == QC_METHOD_DELAYED;
 }
 
-#define BY_FIELDS .applies = has_fields, .needs = "a recipe that is not a formula"
+static bool has_signed_integers(const test_case *c) {
+    const qc_format *element = qc_format_find(c->recipe.element);
+    return has_fields(c) && element && element->encoding == QC_ENCODING_INTEGER;
+}
+
+static bool has_other_scale_type(const test_case *c) {
+    return qc_method_traits_of(c->recipe.method)->other_scale_type != NULL;
+}
+
+static const char *scale_type_name(const op *unused, size_t index) {
+    (void)unused;
+    static const char *const names[] = {"f32", "e8m0", "e4m3", "e4m3fnuz"};
+    return index < COUNT_OF(names) ? names[index] : NULL;
+}
+
+static bool has_dynamic_columns(const test_case *c) {
+    return has_fields(c) && qc_method_traits_of(c->recipe.method)->from_amax && c->recipe.direction != QC_ROWWISE;
+}
+
+#define BY_FIELDS .applies = has_fields, .needs = "a recipe that is not a formula, nor packed"
 #define DYNAMIC .applies = is_dynamic, .needs = "scales that come from the data, and no formula"
 #define RULE .applies = uses_rule, .needs = "E8M0 scales"
 #define E4M3 .applies = uses_e4m3_scales, .needs = "E4M3 scales"
@@ -95,6 +115,16 @@ static const key keys[] = {
     {"margin", &int32_kind, CASE_FIELD(recipe.margin), "binades of headroom", DELAYED},
     {"amax", &choice_kind, CASE_FIELD(recipe.most_recent), "which amax of the history is used",
      NAMES("max", "most_recent"), DELAYED},
+    {"zero_amax", &choice_kind, CASE_FIELD(recipe.hold_at_zero), "what a step whose amax is 0 does to the history",
+     NAMES("shift", "hold"), DELAYED},
+    {"range", &choice_kind, CASE_FIELD(recipe.full_range), "whether an integer may take its lowest code, as -128",
+     NAMES("symmetric", "full"), .applies = has_signed_integers, .needs = "int8 or int4 elements, and no formula"},
+    {"scale_type", &name_kind, CASE_FIELD(recipe.scale_type), "what scales are stored as, if not as the method's own",
+     .name_at = scale_type_name, .applies = has_other_scale_type, .needs = "dynamic f32 or E4M3 scales"},
+    {"hadamard", &choice_kind, CASE_FIELD(recipe.hadamard), "whether columnwise blocks hold a Hadamard transform",
+     NAMES("0", "1"), .applies = has_dynamic_columns, .needs = "dynamic scales, and direction=columnwise or both"},
+    {"packing", &packing_kind, CASE_FIELD(recipe.packing), "how 4-bit integers lie in 32-bit words",
+     .name_at = packing_name, .applies = may_be_packed, .needs = "a formula with int4 or uint4 codes"},
 };
 // clang-format on
 

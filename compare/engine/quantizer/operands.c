@@ -47,6 +47,8 @@ bool add_quantizer_operands(operands *set, const test_case *c, qc_error *error) 
     if (recipe->method == QC_METHOD_DELAYED)
         add_history(set, c);
     add_global_scale(set, c, false);
+    if (recipe->hadamard && recipe->direction == QC_BOTH_DIRECTIONS && recipe->global == QC_GLOBAL_DYNAMIC)
+        ADD_OPERAND(set, out, global_scale_columnwise, ROLE_GLOBAL_SCALE, "f32", 1, 1)->second_direction = true;
     return true;
 }
 

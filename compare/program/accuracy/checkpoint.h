@@ -11,15 +11,21 @@ typedef struct quantized_weight {
     char *scale_name, *global_name;              /* what they are called, or should be; the second may be NULL */
     const model_tensor *codes, *scales, *global; /* NULL where one is missing */
     const model_tensor *input_scale;             /* may be NULL */
-    const char *unsupported;                     /* why it cannot be decoded, or NULL */
-    bool may_be_transposed;                      /* in the original */
-    qc_recipe recipe;                            /* decodes it */
-    qc_shape shape;                              /* in elements */
+    char *zero_point_name;                       /* of a packed INT4 weight that must have them, or NULL */
+    const model_tensor *zero_points, *column_groups; /* of such a weight; either may be NULL */
+    const char *unsupported;                         /* why it cannot be decoded, or NULL */
+    bool may_be_transposed;                          /* in the original */
+    qc_recipe recipe;                                /* decodes it */
+    qc_shape shape;                                  /* in elements */
 } quantized_weight;
 
 /* False if the tensor is not the codes of a quantized weight, nor a scale whose codes are missing. */
 bool find_quantized(const model *m, const model_tensor *tensor, quantized_weight *found);
 void free_quantized(quantized_weight *weight);
+
+/* The tensor's name with another ending, which the caller frees, and the tensor of that name or NULL. */
+char *renamed(const model_tensor *tensor, const char *ending, const char *other);
+const model_tensor *sibling(const model *m, const model_tensor *tensor, const char *ending, const char *other);
 
 /* Whether the tensor is a scale that belongs to some codes, and so is no weight of its own. */
 bool is_companion(const model *m, const model_tensor *tensor);
@@ -34,6 +40,10 @@ bool has_same_places(const stored_tensor *tensor, const qc_shape *wanted);
 
 /* Sets the result's verdict. Fails only if a file cannot be read. */
 bool check_quantized(const quantized_weight *weight, json_t *result, qc_error *error);
+
+/* Adds a fault for the values that are NaN or Inf, or negative where they may not be. */
+bool scan_for_oddities(const matrix *values, const char *noun, bool may_be_negative, strings *faults,
+                       qc_error *error);
 
 /* For a weight that has passed that check. */
 matrix codes_matrix(const quantized_weight *weight);

@@ -111,8 +111,8 @@ void add_tile_errors(const tile *t, const coded_tile *coded, error_sums *to) {
     qc_format element = qc_element_format(&coded->recipe);
     uint8_t largest[2];
     for (int negative = 0; negative < 2; negative++)
-        largest[negative] = (uint8_t)qc_encode(&element, qc_format_largest(&element) * (negative ? -1.0F : 1.0F),
-                                               QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0);
+        largest[negative] = (uint8_t)qc_encode(&element, negative ? -INFINITY : INFINITY, QC_ROUND_NEAREST_EVEN,
+                                               QC_OVERFLOW_SATURATE, 0);
     bool packed = qc_format_storage_bits(&element) == 4;
     _Alignas(64) uint8_t unpacked[UNPACKED];
     for (int64_t row = 0; row < t->at.rows; row++)

@@ -1,5 +1,5 @@
 /* Telling the families of checkpoints apart, by the names and the types of their tensors. */
-#include "accuracy/checkpoint.h"
+#include "accuracy/int4.h"
 
 #define MX_BLOCK_BYTES 16
 
@@ -42,14 +42,12 @@ static const family families[] = {
 
 static const char *const input_scales[] = {"input_scale", "input_global_scale", "activation_scale"};
 
-/* The tensor's name with another ending. */
-static char *renamed(const model_tensor *tensor, const char *ending, const char *other) {
+char *renamed(const model_tensor *tensor, const char *ending, const char *other) {
     const char *name = tensor->stored->name;
     return format_string("%.*s%s", (int)(strlen(name) - strlen(ending)), name, other);
 }
 
-static const model_tensor *sibling(const model *m, const model_tensor *tensor, const char *ending,
-                                   const char *other) {
+const model_tensor *sibling(const model *m, const model_tensor *tensor, const char *ending, const char *other) {
     if (!ending || !other || !ends_with(tensor->stored->name, ending))
         return NULL;
     char *name = renamed(tensor, ending, other);
@@ -139,7 +137,7 @@ static void describe_codes(const family *kind, quantized_weight *w) {
     }
 
     if (packed && !is_deepseek_fp4 && !holds_pairs(w->codes))
-        w->unsupported = "a weight_packed that is not U8 holds an integer format, not FP4";
+        w->unsupported = "a weight_packed that is neither U8 nor I32 holds no known format";
     else if (kind == &families[COMPRESSED_MXFP4] && w->scales &&
              *last * 4 == last_axis(&w->scales->stored->shape) * w->recipe.block_cols * 6)
         w->unsupported = "it holds packed FP6, whose bit order no standard states";
@@ -151,6 +149,7 @@ static void describe_codes(const family *kind, quantized_weight *w) {
 static bool find_orphan(const model *m, const model_tensor *tensor, quantized_weight *found) {
     const char *name = tensor->stored->name;
     bool is_scale = ends_with(name, "weight_scale") || ends_with(name, "weight_scale_inv") ||
+                    ends_with(name, "qzeros") ||
                     ((ends_with(name, "_scales") || ends_with(name, ".scales")) && is_of(tensor, "U8"));
     if (!is_scale || is_companion(m, tensor) || sibling(m, tensor, "_weight_scale", ""))
         return false;
@@ -159,6 +158,8 @@ static bool find_orphan(const model *m, const model_tensor *tensor, quantized_we
 }
 
 bool find_quantized(const model *m, const model_tensor *tensor, quantized_weight *found) {
+    if (find_int4(m, tensor, found))
+        return true;
     const family *kind = family_of(m, tensor);
     if (!kind)
         return find_orphan(m, tensor, found);
@@ -184,6 +185,7 @@ void free_quantized(quantized_weight *weight) {
     free(weight->original_name);
     free(weight->scale_name);
     free(weight->global_name);
+    free(weight->zero_point_name);
 }
 
 bool is_companion(const model *m, const model_tensor *tensor) {
@@ -198,5 +200,5 @@ bool is_companion(const model *m, const model_tensor *tensor) {
             if (sibling(m, tensor, input_scales[n], kind->codes))
                 return true;
     }
-    return false;
+    return is_int4_companion(m, tensor);
 }

@@ -1,6 +1,7 @@
 #include "accuracy/layer.h"
 
 #include "accuracy/distributions.h"
+#include "accuracy/round_trip.h"
 
 #define GIVEN_TOKENS 128
 #define LARGEST_BAND (INT64_C(8) << 20)
@@ -27,7 +28,7 @@ static bool load_band(band *b, qc_error *error) {
 }
 
 static bool round_trip(band *b, const qc_recipe *recipe, qc_error *error) {
-    return quantize_tile(&b->cells, recipe, 1, &b->coded, error) && restore_tile(&b->cells, &b->coded, error);
+    return round_trip_tile(&b->cells, recipe, &b->coded, error);
 }
 
 static void put_difference(json_t *to, const double *wanted, const double *got, int64_t count) {
@@ -45,14 +46,16 @@ static bool measure_recipe(band *x, band *w, const qc_recipe *recipe, const accu
                            json_t *entry, qc_error *error) {
     /* Square blocks are for weights. Activations keep a scale for each token's block. */
     qc_recipe for_tokens = *recipe;
-    if (recipe->direction == QC_ROWWISE && recipe->block_rows > 1)
+    if (recipe->direction == QC_ROWWISE && recipe->block_rows > 1 && !recipe->formula)
         for_tokens.block_rows = 1;
     if (!round_trip(x, &for_tokens, error) || !round_trip(w, recipe, error))
         return false;
+    /* Packed weights meet activations that are not quantized. */
+    const float *tokens = recipe->packing ? x->cells.values : x->cells.restored;
     int64_t count = x->cells.at.rows * w->cells.at.rows;
     double *exact = outputs + count;
     double *accumulated = exact + count;
-    multiply_exactly(&x->cells, x->cells.restored, &w->cells, w->cells.restored, exact);
+    multiply_exactly(&x->cells, tokens, &w->cells, w->cells.restored, exact);
     if (sum->model->kind == QC_MODEL_EXACT) {
         put_difference(member_object(entry, "layer"), outputs, exact, count);
         return true;

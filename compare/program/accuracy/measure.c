@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "accuracy/coded.h"
+#include "accuracy/round_trip.h"
 
 typedef struct measuring {
     const schemes *list;
@@ -13,7 +13,7 @@ static bool measure_tile(tile *t, void *part, void *context, qc_error *error) {
     const schemes *list = ((const measuring *)context)->list;
     for (size_t i = 0; i < list->count; i++) {
         coded_tile coded;
-        if (!quantize_tile(t, &list->items[i].recipe, 1, &coded, error) || !restore_tile(t, &coded, error))
+        if (!round_trip_tile(t, &list->items[i].recipe, &coded, error))
             return FAIL_WITHIN(error, "%s", list->items[i].name);
         add_tile_errors(t, &coded, (error_sums *)part + i);
     }
@@ -38,7 +38,7 @@ bool measure_errors(const tiling *grid, const schemes *list, json_t *result, qc_
         walk_tiles(grid, &(tile_job){measure_tile, fold_tile, list->count * sizeof(error_sums), &m}, error);
     for (size_t i = 0; measured && i < list->count; i++) {
         json_t *entry = member_object(member_object(result, "errors"), list->items[i].name);
-        put_number(entry, "bits", bits_per_element(&list->items[i].recipe, of->rows, of->cols));
+        put_number(entry, "bits", stored_bits(&list->items[i].recipe, of));
         put_errors(entry, &m.totals[i], grid->energy, elements);
         if (!is_variant(list, i))
             put_histogram(entry, &m.totals[i]);

@@ -58,6 +58,8 @@ char *accumulator_name(const accumulator *sum) {
 
 /* The scaling whose activations have this recipe's scales. QC_SCALING_NONE if there is none. */
 static qc_scaling scaling_of(const qc_recipe *tokens) {
+    if (tokens->formula)
+        return QC_SCALING_NONE;
     for (qc_scaling scaling = QC_SCALING_TENSOR; qc_scaling_traits_of(scaling); scaling++) {
         if (!qc_scaling_traits_of(scaling)->scales_a)
             continue;

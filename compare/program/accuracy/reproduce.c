@@ -2,21 +2,15 @@
  */
 #include <quantcheck/fast.h>
 
-#include "accuracy/candidates.h"
-#include "accuracy/checkpoint.h"
-
-typedef struct findings {
-    error_sums errors;
-    differences of[MOST_CANDIDATES];
-    differences not_nearest; /* from the original rounded under the stored scales */
-} findings;
+#include "accuracy/int4.h"
+#include "accuracy/reproduce.h"
 
 typedef struct search {
     const quantized_weight *weight;
     matrix codes, scales;
     float global;
     schemes candidates;
-    findings found;
+    comparison found;
     double signal;
 } search;
 
@@ -72,7 +66,7 @@ static bool round_under_stored_scales(const search *s, tile *t, const coded_tile
 
 static bool search_tile(tile *t, void *part, void *context, qc_error *error) {
     const search *s = context;
-    findings *found = part;
+    comparison *found = part;
     coded_tile stored;
     bool searched = read_stored(s, t, &stored, error) && restore_tile(t, &stored, error) &&
                     round_under_stored_scales(s, t, &stored, &found->not_nearest, error);
@@ -89,9 +83,7 @@ static bool search_tile(tile *t, void *part, void *context, qc_error *error) {
     return searched;
 }
 
-static void fold_findings(const void *part, void *context) {
-    const findings *more = part;
-    findings *all = &((search *)context)->found;
+void fold_comparison(comparison *all, const comparison *more) {
     fold_errors(&all->errors, &more->errors);
     all->not_nearest.codes += more->not_nearest.codes;
     for (size_t i = 0; i < MOST_CANDIDATES; i++) {
@@ -101,35 +93,40 @@ static void fold_findings(const void *part, void *context) {
     }
 }
 
+static void fold_tile(const void *part, void *context) {
+    fold_comparison(&((search *)context)->found, part);
+}
+
 static bool run_search(search *s, const model_tensor *original, bool transposed, qc_error *error) {
     matrix values = stored_matrix(original, original->stored->format, transposed);
     tiling grid;
-    s->found = (findings){0};
+    s->found = (comparison){0};
     bool searched = plan_tiles(&values, &s->candidates, &grid, error) && survey_matrix(&grid, error) &&
-                    walk_tiles(&grid, &(tile_job){search_tile, fold_findings, sizeof(findings), s}, error);
+                    walk_tiles(&grid, &(tile_job){search_tile, fold_tile, sizeof(comparison), s}, error);
     s->signal = grid.energy;
     free_tiling(&grid);
     return searched;
 }
 
-static void record(const search *s, json_t *result) {
+void record_comparison(const comparison *found, const schemes *candidates, double signal, int64_t scale_count,
+                       json_t *result) {
     int64_t elements = get_integer(result, "elements");
-    put_errors(result, &s->found.errors, s->signal, elements);
-    const differences *of = s->found.of;
+    put_errors(result, &found->errors, signal, elements);
+    const differences *of = found->of;
     size_t best = 0;
-    for (size_t i = 1; i < s->candidates.count; i++) {
+    for (size_t i = 1; i < candidates->count; i++) {
         int64_t gain = of[best].codes + of[best].scales - of[i].codes - of[i].scales;
         best = gain > 0 || (gain == 0 && of[i].zero_signs < of[best].zero_signs) ? i : best;
     }
     bool reproduced = of[best].codes + of[best].scales == 0;
-    for (size_t i = 0; reproduced && i < s->candidates.count; i++)
+    for (size_t i = 0; reproduced && i < candidates->count; i++)
         if (memcmp(&of[i], &of[best], sizeof *of) == 0)
-            json_array_append_new(member_array(result, "reproduced_by"), json_string(s->candidates.items[i].name));
-    put_string(result, "closest", s->candidates.items[best].name);
-    put_integer(result, "scales", s->scales.rows * s->scales.cols);
+            json_array_append_new(member_array(result, "reproduced_by"), json_string(candidates->items[i].name));
+    put_string(result, "closest", candidates->items[best].name);
+    put_integer(result, "scales", scale_count);
     put_integer(result, "differing_scales", of[best].scales);
     put_integer(result, "differing_codes", of[best].codes);
-    put_integer(result, "codes_not_nearest", s->found.not_nearest.codes);
+    put_integer(result, "codes_not_nearest", found->not_nearest.codes);
     put_integer(result, "differing_zero_signs", of[best].zero_signs);
 }
 
@@ -166,7 +163,7 @@ static bool search_either_way(search *s, const model_tensor *original, qc_error 
         return false;
     if (!straight || !w->may_be_transposed || !has_shape(original->stored, w->shape, true))
         return true;
-    findings first = s->found;
+    comparison first = s->found;
     bool searched = run_search(s, original, true, error);
     if (first.errors.noise <= s->found.errors.noise)
         s->found = first;
@@ -185,11 +182,13 @@ bool compare_with_original(const quantized_weight *w, const model *originals, js
         put_string(result, "no_original", obstacle);
         return true;
     }
+    if (w->recipe.packing)
+        return compare_int4(w, original, result, error);
     search s = {w, codes_matrix(w), scales_matrix(w)};
     bool compared = read_global(w, &s.global, error) && list_candidates(&w->recipe, &s.candidates, error) &&
                     search_either_way(&s, original, error);
     if (compared)
-        record(&s, result);
+        record_comparison(&s.found, &s.candidates, s.signal, s.scales.rows * s.scales.cols, result);
     schemes_free(&s.candidates);
     return compared;
 }

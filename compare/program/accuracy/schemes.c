@@ -1,5 +1,6 @@
 #include "accuracy/schemes.h"
 
+#include "accuracy/needs.h"
 #include "cases/expand.h"
 
 #define MOST_SCHEMES 256
@@ -63,7 +64,10 @@ static char *translate(const char *words, int from) {
 
 static bool accept_scheme(const test_case *c, void *context, qc_error *error) {
     schemes *list = context;
-    if (c->recipe.layout || c->recipe.direction == QC_BOTH_DIRECTIONS)
+    /* The transform is what such a recipe is for, and its other direction is another recipe's. */
+    qc_recipe recipe = case_recipe(c);
+    recipe.direction = needs_of(&recipe).transform ? QC_COLUMNWISE : recipe.direction;
+    if (recipe.layout || recipe.direction == QC_BOTH_DIRECTIONS)
         return FAIL(error, "a layout or a second direction changes no error; leave it out");
     char *keys = recipe_words(case_full_id(c));
     for (size_t i = 0; i < list->count; i++)
@@ -71,9 +75,14 @@ static bool accept_scheme(const test_case *c, void *context, qc_error *error) {
             free(keys);
             return true;
         }
-    char *words = recipe_words(case_id(c));
+    test_case named = *c;
+    case_mark(&named, "formula", false); /* its text is among the keys */
+    char *words = recipe_words(case_id(&named));
     list->items = must_resize(list->items, list->count + 1, sizeof *list->items);
-    list->items[list->count++] = (scheme){translate(words, 1), keys, c->recipe};
+    char *formula = recipe.formula ? must_copy(recipe.formula) : NULL;
+    recipe.formula = formula;
+    recipe.name = c->recipe.name;
+    list->items[list->count++] = (scheme){translate(words, 1), keys, recipe, formula};
     free(words);
     return list->count <= MOST_SCHEMES || FAIL(error, "that makes more than %d recipes", MOST_SCHEMES);
 }
@@ -88,7 +97,7 @@ bool schemes_add(schemes *list, const char *words, qc_error *error) {
             text_add_bytes(&line, c, 1);
         else if (!strchr(" ,", c[1]))
             text_add(&line, ",");
-    expansion how = {.shapes = "256x256", .accept = accept_scheme, .context = list};
+    expansion how = {.shapes = "256x256", .accept = accept_scheme, .context = list, .known = list->known};
     bool added = expand_line(line.chars, &how, error);
     text_free(&line);
     free(spelled);
@@ -106,6 +115,7 @@ void schemes_free(schemes *list) {
     for (size_t i = 0; i < list->count; i++) {
         free(list->items[i].name);
         free(list->items[i].keys);
+        free(list->items[i].formula);
     }
     free(list->items);
     *list = (schemes){0};
@@ -116,6 +126,8 @@ bool check_self_contained(const scheme *s, qc_error *error) {
     if (recipe->method == QC_METHOD_GIVEN || recipe->method == QC_METHOD_DELAYED ||
         recipe->global == QC_GLOBAL_GIVEN || recipe->global == QC_GLOBAL_DIVISOR)
         return FAIL(error, "the recipe '%s' needs scales that a tensor alone does not give", s->name);
+    if (needs_of(recipe).obstacle)
+        return FAIL(error, "the recipe '%s' cannot be measured: %s", s->name, needs_of(recipe).obstacle);
     bool spans_one_axis = (recipe->block_rows == QC_WHOLE_AXIS) != (recipe->block_cols == QC_WHOLE_AXIS);
     return !spans_one_axis || recipe->global == QC_GLOBAL_NONE ||
            FAIL(error, "the recipe '%s' cannot be streamed: a block of whole rows needs global=none", s->name);

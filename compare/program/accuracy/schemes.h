@@ -3,18 +3,21 @@
 #define SCHEMES_H
 
 #include "cases/case.h"
+#include "cases/definitions.h"
 #include "cases/geometry.h"
 
 typedef struct scheme {
     char *name; /* such as "mxfp4 rule=rceil", which --recipe takes back */
     char *keys; /* every key that has an effect, as in a case id */
     qc_recipe recipe;
+    char *formula; /* the text that the recipe points to, or NULL */
 } scheme;
 
 /* Starts as {0}. */
 typedef struct schemes {
     scheme *items;
     size_t count;
+    const definitions *known; /* the user's own recipes, or NULL */
 } schemes;
 
 /* `words` is a recipe or a short name, then keys as in a sweep: "mxfp4,rule=*". What is there already is left out.

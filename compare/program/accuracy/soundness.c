@@ -1,7 +1,7 @@
 /* The faults that a quantized weight can show without its original. */
 #include <math.h>
 
-#include "accuracy/checkpoint.h"
+#include "accuracy/int4.h"
 #include "accuracy/tiles.h"
 #include "files/results.h"
 
@@ -13,7 +13,7 @@ enum {
 };
 
 typedef struct oddities {
-    bool are_scales; /* which may not be negative */
+    bool may_be_negative;
     int64_t count[ODDITIES];
     int64_t first[ODDITIES]; /* as a row-major index */
 } oddities;
@@ -25,11 +25,11 @@ static void note(oddities *found, int kind, int64_t count, int64_t index) {
 
 static bool scan_tile(tile *t, void *part, void *context, qc_error *error) {
     (void)error;
-    bool are_scales = ((const oddities *)context)->are_scales;
+    bool may_be_negative = ((const oddities *)context)->may_be_negative;
     for (int64_t row = 0; row < t->at.rows; row++)
         for (int64_t col = 0; col < t->at.cols; col++) {
             float value = t->values[row * t->stride + col];
-            if (!isfinite(value) || (are_scales && value < 0))
+            if (!isfinite(value) || (!may_be_negative && value < 0))
                 note(part,
                      isnan(value)   ? IS_NAN
                      : isinf(value) ? IS_INF
@@ -46,10 +46,10 @@ static void fold_oddities(const void *part, void *context) {
             note(context, kind, more->count[kind], more->first[kind]);
 }
 
-static bool scan(const matrix *values, bool are_scales, strings *faults, qc_error *error) {
+bool scan_for_oddities(const matrix *values, const char *noun, bool may_be_negative, strings *faults,
+                       qc_error *error) {
     static const char *const words[ODDITIES] = {"NaN", "Inf", "negative"};
-    const char *noun = are_scales ? "scale" : "element";
-    oddities found = {are_scales};
+    oddities found = {may_be_negative};
     tiling grid;
     if (!plan_tiles(values, NULL, &grid, error) ||
         !walk_tiles(&grid, &(tile_job){scan_tile, fold_oddities, sizeof found, &found}, error))
@@ -138,20 +138,22 @@ static bool find_faults(const quantized_weight *w, strings *faults, qc_error *er
         strings_add(faults, "missing weight: this scale has no codes");
         return true;
     }
+    if (w->recipe.packing)
+        return find_int4_faults(w, faults, error);
     qc_shape shape = scale_shape(w);
     if (check_shape(w->scales, w->scale_name, &shape, qc_scale_format(&w->recipe), faults)) {
         matrix scales = scales_matrix(w);
-        if (!scan(&scales, true, faults, error))
+        if (!scan_for_oddities(&scales, "scale", false, faults, error))
             return false;
     }
     if (w->input_scale && holds_floats(w->input_scale->stored) && w->input_scale->stored->elements > 0) {
         matrix scales = stored_matrix(w->input_scale, w->input_scale->stored->format, false);
-        if (!scan(&scales, true, faults, error))
+        if (!scan_for_oddities(&scales, "scale", false, faults, error))
             return false;
     }
     matrix codes = codes_matrix(w);
     return check_global(w, faults, error) &&
-           (!qc_format_has_nan(codes.format) || scan(&codes, false, faults, error));
+           (!qc_format_has_nan(codes.format) || scan_for_oddities(&codes, "element", true, faults, error));
 }
 
 bool check_quantized(const quantized_weight *w, json_t *result, qc_error *error) {

@@ -125,7 +125,7 @@ static bool run_quantized(const study *s, const quantized_weight *w, json_t *res
     if (w->codes) {
         put_shape(result, &w->shape);
         int64_t bytes = 0;
-        const model_tensor *parts[] = {w->codes, w->scales, w->global};
+        const model_tensor *parts[] = {w->codes, w->scales, w->global, w->zero_points};
         for (size_t i = 0; i < COUNT_OF(parts); i++)
             bytes += parts[i] ? parts[i]->stored->bytes : 0;
         put_number(result, "bits", 8 * (double)bytes / get_number(result, "elements"));

@@ -1,11 +1,10 @@
 /* The first pass over a matrix: the amaxes and the energy that a tile alone cannot know. */
 #include <math.h>
 
-#include "accuracy/error.h"
-#include "accuracy/tiles.h"
+#include "accuracy/round_trip.h"
 
 typedef struct findings {
-    float amax;
+    float amax, transformed_amax;
     double energy;
     int64_t nonfinite;
 } findings;
@@ -24,7 +23,7 @@ static void raise_amaxes(float *amaxes, const float *values, int64_t count) {
 }
 
 static bool survey_tile(tile *t, void *part, void *context, qc_error *error) {
-    (void)context, (void)error;
+    (void)context;
     findings *found = part;
     const float *zeros = memset(t->restored, 0, (size_t)t->at.cols * sizeof(float));
     float *row_amax = (float *)t->scales;
@@ -43,13 +42,14 @@ static bool survey_tile(tile *t, void *part, void *context, qc_error *error) {
     }
     if (t->grid->row_amax)
         raise_amaxes(t->grid->row_amax + t->at.row, row_amax, t->at.rows);
-    return true;
+    return !t->grid->wants_transformed_amax || find_transformed_amax(t, &found->transformed_amax, error);
 }
 
 static void fold_findings(const void *part, void *context) {
     const findings *more = part;
     findings *all = context;
     all->amax = fmaxf(all->amax, more->amax);
+    all->transformed_amax = fmaxf(all->transformed_amax, more->transformed_amax);
     all->energy += more->energy;
     all->nonfinite += more->nonfinite;
 }
@@ -67,6 +67,7 @@ bool survey_matrix(tiling *grid, qc_error *error) {
     findings found = {0};
     bool surveyed = walk_tiles(grid, &(tile_job){survey_tile, fold_findings, sizeof found, &found}, error);
     grid->amax = found.amax;
+    grid->transformed_amax = found.transformed_amax;
     grid->energy = found.energy;
     grid->nonfinite = found.nonfinite;
     return surveyed;

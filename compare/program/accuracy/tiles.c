@@ -23,9 +23,14 @@ static int64_t common_multiple(int64_t unit, int64_t extent) {
 bool plan_tiles(const matrix *of, const schemes *list, tiling *grid, qc_error *error) {
     /* An even width keeps 4-bit codes on their bytes. */
     *grid = (tiling){of, 1, 2};
+    bool whole_rows = false;
     for (size_t i = 0; list && i < list->count; i++) {
         int64_t height = block_height(&list->items[i].recipe);
         int64_t width = block_width(&list->items[i].recipe);
+        recipe_needs beyond = needs_of(&list->items[i].recipe);
+        whole_rows |= beyond.whole_rows;
+        grid->wants_transformed_amax |= beyond.transform;
+        grid->unit_rows = common_multiple(grid->unit_rows, beyond.transform ? QC_HADAMARD_LENGTH : 1);
         grid->unit_rows = common_multiple(grid->unit_rows, height);
         grid->unit_cols = common_multiple(grid->unit_cols, width);
         grid->wants_row_amax |= width == QC_WHOLE_AXIS && height != QC_WHOLE_AXIS;
@@ -35,7 +40,8 @@ bool plan_tiles(const matrix *of, const schemes *list, tiling *grid, qc_error *e
                         "the recipes' blocks only line up on more than %d elements; choose fewer, or smaller",
                         LARGEST_UNIT);
     }
-    int64_t widest = min_i64(WIDEST_TILE, 2 * TILE_ELEMENTS / min_i64(grid->unit_rows, of->rows));
+    int64_t widest =
+        whole_rows ? of->cols : min_i64(WIDEST_TILE, 2 * TILE_ELEMENTS / min_i64(grid->unit_rows, of->rows));
     grid->width = round_up(ceil_div(of->cols, ceil_div(of->cols, max_i64(widest, 1))), grid->unit_cols);
     grid->height = min_i64(max_i64(TILE_ELEMENTS / grid->width / grid->unit_rows, 1) * grid->unit_rows, of->rows);
     return true;
@@ -63,6 +69,21 @@ bool tile_open(tile *t, const tiling *grid, qc_error *error) {
 
 void tile_close(tile *t) {
     free(t->memory);
+}
+
+void narrow_values(const float *values, int64_t count, const qc_format *type, void *to) {
+    if (qc_format_bits(type) == 32) {
+        memcpy(to, values, (size_t)count * sizeof *values);
+        return;
+    }
+    bool is_bf16 = type->exponent_bits == 8;
+    for (int64_t i = 0; i < count; i++) {
+        uint32_t bits = bits_of(values[i]);
+        bool is_exact = is_bf16 && (bits & 0xFFFF) == 0;
+        ((uint16_t *)to)[i] =
+            (uint16_t)(is_exact ? bits >> 16
+                                : qc_encode(type, values[i], QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0));
+    }
 }
 
 int64_t drop_nonfinite(float *values, int64_t count) {

@@ -2,6 +2,7 @@
 #ifndef TILES_H
 #define TILES_H
 
+#include "accuracy/needs.h"
 #include "accuracy/schemes.h"
 #include "files/matrix.h"
 
@@ -9,10 +10,10 @@ typedef struct tiling {
     const matrix *of;
     int64_t unit_rows, unit_cols; /* multiples of every block's size */
     int64_t height, width;
-    bool wants_row_amax, wants_col_amax;
+    bool wants_row_amax, wants_col_amax, wants_transformed_amax;
 
     /* What survey_matrix finds. After it, tiles hold zeros in place of NaN and Inf. */
-    float amax;
+    float amax, transformed_amax;
     double energy;
     int64_t nonfinite;
     float *row_amax, *col_amax; /* only where a block spans an axis that tiles cut */
@@ -49,6 +50,9 @@ typedef struct tile_job {
 
 /* Stops, and fails, at Ctrl-C. */
 bool walk_tiles(const tiling *grid, const tile_job *job, qc_error *error);
+
+/* Rounds values to f32, bf16 or f16, and stores them densely. */
+void narrow_values(const float *values, int64_t count, const qc_format *type, void *to);
 
 /* Makes each NaN and Inf zero, and counts them. */
 int64_t drop_nonfinite(float *values, int64_t count);

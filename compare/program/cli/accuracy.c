@@ -23,6 +23,7 @@ static bool open_model(model *m, const strings *paths, const char *type, qc_erro
 }
 
 static bool open_study(const options *given, study *s, qc_error *error) {
+    s->recipes.known = &given->cases.known;
     for (size_t i = 0; i < given->recipes.count; i++)
         if (!schemes_add(&s->recipes, given->recipes.items[i], error))
             return false;
@@ -173,7 +174,7 @@ const command accuracy_command = {
     "accuracy",
     "[FILE|DIR...] [OPTIONS]",
     "Measure what each recipe loses on your tensors, or check a quantized checkpoint",
-    "recipe filter original type activations accumulator threads " RECORD_OPTIONS "verbose ",
+    "recipe recipes filter original type activations accumulator threads " RECORD_OPTIONS "verbose ",
     "It reads safetensors, sharded models and .npy. With no file it uses built-in distributions. It writes\n"
     "index.html, " ERRORS_CSV_NAME ", " MAIN_PLOT_NAME " and results.jsonl into --out (default " DEFAULT_OUT ").\n"
     "A quantized weight with a NaN, Inf, missing or misshapen scale fails.\n"

@@ -44,14 +44,18 @@ static void list_rules(void) {
     }
 }
 
+static void print_recipe(const qc_recipe_entry *entry) {
+    printf("  %-17s %s, %-4s scales  %s", entry->recipe.name, entry->recipe.element,
+           entry->recipe.packing ? "float" : qc_scale_format(&entry->recipe)->name, entry->summary);
+    printf("%s%s%s\n", entry->evidence ? " (checked against " : "", entry->evidence ? entry->evidence : "",
+           entry->evidence ? ")" : "");
+}
+
 static void list_recipes(void) {
-    for (size_t i = 0; qc_recipe_at(i); i++) {
-        const qc_recipe_entry *entry = qc_recipe_at(i);
-        printf("  %-17s %s, %-4s scales  %s", entry->recipe.name, entry->recipe.element,
-               qc_scale_format(&entry->recipe)->name, entry->summary);
-        printf("%s%s%s\n", entry->evidence ? " (checked against " : "", entry->evidence ? entry->evidence : "",
-               entry->evidence ? ")" : "");
-    }
+    for (size_t i = 0; qc_recipe_at(i); i++)
+        print_recipe(qc_recipe_at(i));
+    for (size_t i = 0; qc_extra_recipe_at(i); i++)
+        print_recipe(qc_extra_recipe_at(i));
     for (size_t i = 0; qc_formula_at(i); i++)
         printf("  %-27s a formula, from %s\n", qc_formula_at(i)->name, qc_formula_at(i)->source);
 }

@@ -15,7 +15,8 @@ static const fault *chosen(void) {
 static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
     (void)state;
     snprintf(reason->message, sizeof reason->message, "this kernel has another op, or another accumulator");
-    if (call->gemm && call->arithmetic->model && !is(call->arithmetic->model, "hopper"))
+    if (call->gemm && call->arithmetic->model && !is(call->arithmetic->model, "hopper") &&
+        !is(call->in_a->type, "int8"))
         return QC_UNSUPPORTED;
     /* The faulty kernels read a recipe by its fields. */
     return !chosen() || (is(call->op, chosen()->op) && !call->recipe->formula) ? QC_OK : QC_UNSUPPORTED;
@@ -24,7 +25,7 @@ static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
 static qc_status declare(void *state, const qc_call *call, qc_declaration *declaration, qc_error *reason) {
     (void)state, (void)reason;
     declaration->arithmetic->model = "hopper";
-    if (call->gemm->scaling > QC_SCALING_BLOCK128)
+    if (qc_scaling_traits_of(call->gemm->scaling)->is_microscaled)
         declaration->arithmetic->scale_at = QC_SCALE_INPUTS;
     return QC_OK;
 }

@@ -9,7 +9,7 @@ enum {
 
 static void accumulate(const qc_call *call, int variant) {
     qc_arithmetic order = *call->arithmetic;
-    if (call->gemm->scaling < QC_SCALING_BLOCK128 && order.promote && variant != TWO_BITS_FEWER)
+    if (!qc_scaling_traits_of(call->gemm->scaling)->has_blocks && order.promote && variant != TWO_BITS_FEWER)
         order.promote *= variant == LATE_PROMOTION ? 2 : 0;
     if (variant == TWO_BITS_FEWER && order.promote)
         order.fraction_bits = order.result_bits = 11;
@@ -44,7 +44,7 @@ static void skip_partial_step(const qc_call *call, int unused) {
     (void)unused;
     qc_tensor a = *call->in_a;
     qc_tensor b = *call->in_b;
-    if (call->gemm->scaling < QC_SCALING_BLOCK128)
+    if (!qc_scaling_traits_of(call->gemm->scaling)->has_blocks)
         a.cols = b.cols = a.cols / 128 * 128;
     qc_call changed = *call;
     changed.in_a = &a;
