@@ -141,6 +141,7 @@ int serve(void) {
     if (greet(&w)) {
         for (json_t *request; (request = receive(from)); json_decref(request))
             serve_request(&w, request);
+        w.under_test.watch = NULL; /* the supervisor has hung up */
         backend_close(&w.under_test);
     }
     tensor_file_close(&w.input);
