@@ -67,7 +67,7 @@ static void estimate_cell(table *t, const json_t *result, const char *figure, do
     if (isnan(estimate_of(result, figure, ESTIMATE)))
         table_text(t, "NaN or Inf");
     else
-        table_printf(t, "%.*f (%.*f to %.*f)", decimals, gain * estimate_of(result, figure, ESTIMATE) + offset, decimals,
+        table_printf(t, "%.*f (%.*f\u00A0to\u00A0%.*f)", decimals, gain * estimate_of(result, figure, ESTIMATE) + offset, decimals,
                      gain * estimate_of(result, figure, LOWER_BOUND) + offset, decimals,
                      gain * estimate_of(result, figure, UPPER_BOUND) + offset);
 }
