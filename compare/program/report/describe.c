@@ -70,9 +70,21 @@ static void describe_list(const json_t *result, const char *key, const char *ind
     }
 }
 
+/* The results file and `identify` list them all. */
+static void describe_alternatives(const json_t *list, const char *indent, text *to) {
+    const char *first = json_string_value(json_array_get(list, 0));
+    if (!first)
+        return;
+    text_printf(to, "%sthe same bytes come from ", indent);
+    text_add_printable(to, first);
+    if (json_array_size(list) > 1)
+        text_printf(to, ", and from %zu more", json_array_size(list) - 1);
+    text_add(to, "\n");
+}
+
 void describe_evidence(const json_t *result, const char *indent, text *to) {
     describe_field(result, "identified", indent, "identified as ", to);
-    describe_list(result, "alternatives", indent, "the same bytes come from ", to);
+    describe_alternatives(json_object_get(result, "alternatives"), indent, to);
     if (json_object_get(result, "bound_share"))
         text_printf(to, "%sthe bound is %.3g%% of the outputs' RMS\n", indent,
                     100 * get_number(result, "bound_share"));
