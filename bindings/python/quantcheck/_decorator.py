@@ -62,7 +62,6 @@ def sweep(
         ]
 
         def test(*instance: Any, **fixtures: Any) -> None:
-            __tracebackhide__ = True
             fixtures.pop(FIXTURE)(instance, fixtures)
 
         functools.update_wrapper(test, kernel)

@@ -126,7 +126,6 @@ def quantcheck_case(request: pytest.FixtureRequest, quantcheck_session: _Session
     """Runs one case of `quantcheck.sweep`."""
 
     def check(instance: tuple[Any, ...], fixtures: dict[str, Any]) -> None:
-        __tracebackhide__ = True
         kernel = DecoratedKernel(request.function.quantcheck_sweep.kernel, *instance, **fixtures)
         result = quantcheck_session.try_case(request.node, kernel, request.param)
         if result.known and result.verdict not in ("pass", "unsupported"):
