@@ -1,6 +1,7 @@
 // The `cublaslt` backend. Groups run as one call each, dealt over several streams that join the caller's.
 #include <cstring>
 #include <new>
+#include <utility>
 
 #include "common/ceiling.h"
 #include "common/device.h"
@@ -113,15 +114,19 @@ qc_status declare(void *opaque, const qc_call *call, qc_declaration *declaration
     return QC_OK;
 }
 
+int64_t b_scale_rows(const qc_call *call) {
+    return call->gemm->scaling == QC_SCALING_BLOCK128 ? divide_up(call->in_b->rows, 128)
+                                                      : pad_to(call->in_b->rows, 4);
+}
+
 size_t scale_copy_bytes(const qc_call *call) {
     if (call->gemm->scaling == QC_SCALING_NONE)
         return 0;
     if (is_grouped(call))
         return 32 * call->in_groups->rows;
     int64_t k_blocks = pad_to(divide_up(call->in_a->cols, 128), 4);
-    return call->gemm->scaling == QC_SCALING_BLOCK128
-               ? 4 * k_blocks * (pad_to(call->in_a->rows, 4) + divide_up(call->in_b->rows, 128))
-               : 0;
+    return has_chain_scales(call->gemm->scaling) ? 4 * k_blocks * (pad_to(call->in_a->rows, 4) + b_scale_rows(call))
+                                                 : 0;
 }
 
 size_t workspace_bytes(const qc_call *call) {
@@ -130,17 +135,24 @@ size_t workspace_bytes(const qc_call *call) {
     return scale_copy_bytes(call) + (is_swiglu(call) ? sizeof(float) * call->in_a->rows * call->in_b->rows : 0);
 }
 
-// cuBLASLt wants A's block scales with M fastest, and B's rows in multiples of four.
+// cuBLASLt wants the scales of 1x128 blocks with their rows fastest.
+qc_status arrange_row_blocks(State *state, const qc_recipe *recipe, int64_t rows, int64_t k_blocks, float *copy,
+                             const void **scales, qc_error *error) {
+    if (recipe->layout && strcmp(recipe->layout, "deepgemm-mn") == 0 && recipe->pad_rows <= 4)
+        return QC_OK;
+    const void *given = std::exchange(*scales, copy);
+    return copy_scales(recipe, given, rows, k_blocks, copy, 1, pad_to(rows, 4), state->device.stream, error);
+}
+
+// And those of square blocks with K fastest, in multiples of four.
 qc_status arrange_block_scales(State *state, const qc_call *call, Operands *product, qc_error *error) {
     auto *copies = static_cast<float *>(state->device.workspace);
-    const qc_recipe *recipe = call->recipe;
     int64_t k_blocks = divide_up(product->k, 128);
-    if (!recipe->layout || strcmp(recipe->layout, "deepgemm-mn") != 0 || recipe->pad_rows > 4) {
-        RETURN_UNLESS_OK(copy_scales(recipe, product->scale_a, product->m, k_blocks, copies, 1,
-                                     pad_to(product->m, 4), state->device.stream, error));
-        product->scale_a = copies;
-    }
+    RETURN_UNLESS_OK(
+        arrange_row_blocks(state, call->recipe, product->m, k_blocks, copies, &product->scale_a, error));
     copies += pad_to(product->m, 4) * k_blocks;
+    if (call->gemm->scaling == QC_SCALING_BLOCK1X128)
+        return arrange_row_blocks(state, call->recipe, product->n, k_blocks, copies, &product->scale_b, error);
     if (k_blocks % 4 != 0) {
         RETURN_UNLESS_OK(copy_scales(nullptr, product->scale_b, divide_up(product->n, 128), k_blocks, copies,
                                      pad_to(k_blocks, 4), 1, state->device.stream, error));
@@ -207,7 +219,7 @@ qc_status enqueue(void *opaque, const qc_call *call, qc_error *error) {
             RETURN_UNLESS_OK(spread_group_scales(state, call, &products, error));
         return enqueue_groups(state, call, products, error);
     }
-    if (call->gemm->scaling == QC_SCALING_BLOCK128 && products[0].k > 0)
+    if (has_chain_scales(call->gemm->scaling) && products[0].k > 0)
         RETURN_UNLESS_OK(arrange_block_scales(state, call, &products[0], error));
     if (is_swiglu(call))
         products[0].d = static_cast<uint8_t *>(state->device.workspace) + scale_copy_bytes(call);

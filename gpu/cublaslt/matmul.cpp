@@ -9,7 +9,8 @@ static qc_status data_type(const qc_tensor *tensor, cudaDataType *type, qc_error
         Type ours;
         cudaDataType theirs;
     } types[] = {{Type::F32, CUDA_R_32F},      {Type::BF16, CUDA_R_16BF},    {Type::F16, CUDA_R_16F},
-                 {Type::E4M3, CUDA_R_8F_E4M3}, {Type::E5M2, CUDA_R_8F_E5M2}, {Type::E2M1, CUDA_R_4F_E2M1}};
+                 {Type::E4M3, CUDA_R_8F_E4M3}, {Type::E5M2, CUDA_R_8F_E5M2}, {Type::E2M1, CUDA_R_4F_E2M1},
+                 {Type::INT8, CUDA_R_8I},      {Type::I32, CUDA_R_32I}};
     for (const auto &entry : types)
         if (entry.ours == type_named(tensor->type)) {
             *type = entry.theirs;
@@ -32,6 +33,33 @@ static qc_status prefer(cublasLtMatmulPreference_t preference, cublasLtMatmulPre
                          "setting a preference", error);
 }
 
+static bool is_fp8(const qc_tensor *tensor) {
+    return tensor && (type_named(tensor->type) == Type::E4M3 || type_named(tensor->type) == Type::E5M2);
+}
+
+bool is_plain_fp8(const qc_call *call) {
+    return is_fp8(call->in_a) && !has_chain_scales(call->gemm->scaling) && !is_microscaled(call->gemm->scaling);
+}
+
+static cublasLtMatmulMatrixScale_t scale_mode(qc_scaling scaling, bool of_b) {
+    switch (scaling) {
+    case QC_SCALING_TENSOR:
+        return CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F;
+    case QC_SCALING_BLOCK128:
+        return of_b ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F : CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+    case QC_SCALING_BLOCK1X128:
+        return CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F;
+    case QC_SCALING_MX:
+        return CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0;
+    case QC_SCALING_NVFP4:
+        return CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3;
+    default:
+        return scaling == (of_b ? QC_SCALING_ROW_TENSOR : QC_SCALING_TENSOR_ROW)
+                   ? CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F
+                   : CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F;
+    }
+}
+
 // Destroying these only frees host memory.
 Matmul::~Matmul() {
     for (cublasLtMatrixLayout_t layout : {a_layout, b_layout, c_layout, d_layout})
@@ -45,17 +73,12 @@ Matmul::~Matmul() {
 
 qc_status Matmul::set_scales(const qc_call *call, const Operands &operands, qc_error *error) {
     qc_scaling scaling = call->gemm->scaling;
+    if (operands.scale_d)
+        RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_D_SCALE_POINTER, operands.scale_d, error));
     if (scaling == QC_SCALING_NONE)
         return QC_OK;
-    cublasLtMatmulMatrixScale_t mode = scaling == QC_SCALING_TENSOR     ? CUBLASLT_MATMUL_MATRIX_SCALE_SCALAR_32F
-                                       : scaling == QC_SCALING_ROW      ? CUBLASLT_MATMUL_MATRIX_SCALE_OUTER_VEC_32F
-                                       : scaling == QC_SCALING_BLOCK128 ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC128_32F
-                                       : scaling == QC_SCALING_MX       ? CUBLASLT_MATMUL_MATRIX_SCALE_VEC32_UE8M0
-                                                                        : CUBLASLT_MATMUL_MATRIX_SCALE_VEC16_UE4M3;
-    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, mode, error));
-    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_A_SCALE_MODE,
-                         scaling == QC_SCALING_BLOCK128 ? CUBLASLT_MATMUL_MATRIX_SCALE_BLK128x128_32F : mode,
-                         error));
+    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_B_SCALE_MODE, scale_mode(scaling, false), error));
+    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_A_SCALE_MODE, scale_mode(scaling, true), error));
     RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_B_SCALE_POINTER, operands.scale_a, error));
     RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_A_SCALE_POINTER, operands.scale_b, error));
     return operands.alpha ? set(operation, CUBLASLT_MATMUL_DESC_POINTER_MODE, CUBLASLT_POINTER_MODE_DEVICE, error)
@@ -93,6 +116,19 @@ qc_status Matmul::ask_heuristic(const Library &library, bool is_group, qc_error 
     return found ? QC_OK : report(QC_UNSUPPORTED, error, "cuBLASLt's heuristic finds no algorithm");
 }
 
+qc_status Matmul::create_operation(const Library &library, const qc_call *call, qc_error *error) {
+    RETURN_UNLESS_CUBLAS(cublasLtMatmulDescCreate(&operation,
+                                                  sums_integers ? CUBLAS_COMPUTE_32I : CUBLAS_COMPUTE_32F,
+                                                  sums_integers ? CUDA_R_32I : CUDA_R_32F));
+    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T, error));
+    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_FAST_ACCUM,
+                         static_cast<int8_t>(is_plain_fp8(call) && call->arithmetic->promote == 0), error));
+    if (call->gemm->sm_margin <= 0)
+        return QC_OK;
+    auto target = static_cast<int32_t>(std::max<int64_t>(library.multiprocessors - call->gemm->sm_margin, 1));
+    return set(operation, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, target, error);
+}
+
 qc_status Matmul::prepare(const Library &library, const qc_call *call, const Operands &o, bool is_group,
                           qc_error *error) {
     cudaDataType a_type{}, b_type{}, d_type = CUDA_R_32F;
@@ -100,20 +136,17 @@ qc_status Matmul::prepare(const Library &library, const qc_call *call, const Ope
     RETURN_UNLESS_OK(data_type(call->in_b, &b_type, error));
     if (call->out_d)
         RETURN_UNLESS_OK(data_type(call->out_d, &d_type, error));
-    RETURN_UNLESS_CUBLAS(cublasLtMatmulDescCreate(&operation, CUBLAS_COMPUTE_32F, CUDA_R_32F));
-    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_TRANSA, CUBLAS_OP_T, error));
-    bool plain_fp8 = storage_bits(type_named(call->in_a->type)) == 8 && call->gemm->scaling < QC_SCALING_BLOCK128;
-    RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_FAST_ACCUM,
-                         static_cast<int8_t>(plain_fp8 && call->arithmetic->promote == 0), error));
-    if (call->gemm->sm_margin > 0) {
-        auto target = static_cast<int32_t>(std::max<int64_t>(library.multiprocessors - call->gemm->sm_margin, 1));
-        RETURN_UNLESS_OK(set(operation, CUBLASLT_MATMUL_DESC_SM_COUNT_TARGET, target, error));
-    }
+    sums_integers = a_type == CUDA_R_8I;
+    writes_fp8 = is_fp8(call->out_d);
+    cudaDataType c_type = d_type;
+    if (writes_fp8)
+        c_type = call->in_bias && type_named(call->in_bias->type) == Type::F16 ? CUDA_R_16F : CUDA_R_16BF;
+    RETURN_UNLESS_OK(create_operation(library, call, error));
     RETURN_UNLESS_OK(set_scales(call, o, error));
     RETURN_UNLESS_OK(set_epilogue(call, o, error));
     RETURN_UNLESS_CUBLAS(cublasLtMatrixLayoutCreate(&a_layout, a_type, o.k, o.m, o.a_stride));
     RETURN_UNLESS_CUBLAS(cublasLtMatrixLayoutCreate(&b_layout, b_type, o.k, o.n, o.b_stride));
-    RETURN_UNLESS_CUBLAS(cublasLtMatrixLayoutCreate(&c_layout, d_type, o.n, o.m, o.residual_stride));
+    RETURN_UNLESS_CUBLAS(cublasLtMatrixLayoutCreate(&c_layout, c_type, o.n, o.m, o.residual_stride));
     RETURN_UNLESS_CUBLAS(cublasLtMatrixLayoutCreate(&d_layout, d_type, o.n, o.m, o.d_stride));
     return ask_heuristic(library, is_group, error);
 }
@@ -138,10 +171,12 @@ qc_status Matmul::enqueue(const Library &library, const Operands &o, void *works
                           qc_error *error) const {
     static const float zero_and_one[] = {0, 1};
     const float *constants = o.alpha ? library.zero_and_one : zero_and_one;
-    cublasStatus_t status =
-        cublasLtMatmul(library.handle, operation, o.alpha ? o.alpha : &constants[1], o.b, b_layout, o.a, a_layout,
-                       &constants[o.residual != nullptr], o.residual ? o.residual : o.d, c_layout, o.d, d_layout,
-                       &choice.algo, workspace, MATMUL_WORKSPACE_BYTES, stream);
+    static const int32_t integer_one = 1; // and the float 0 has the bits of the integer
+    const void *alpha = sums_integers ? static_cast<const void *>(&integer_one) : o.alpha ? o.alpha : &constants[1];
+    const void *c = o.residual || writes_fp8 ? o.residual : o.d;
+    cublasStatus_t status = cublasLtMatmul(library.handle, operation, alpha, o.b, b_layout, o.a, a_layout,
+                                           &constants[o.residual != nullptr], c, c_layout, o.d, d_layout,
+                                           &choice.algo, workspace, MATMUL_WORKSPACE_BYTES, stream);
     if (status == CUBLAS_STATUS_NOT_SUPPORTED)
         return report(QC_UNSUPPORTED, error, "cuBLASLt refuses the algorithm that its heuristic picked");
     return cublas_status(status, "cublasLtMatmul", error);

@@ -15,6 +15,7 @@ struct Operands {
     const void *a, *b, *scale_a, *scale_b, *bias, *residual;
     void *d;
     const float *alpha; // on the device; null for 1
+    const void *scale_d;
 };
 
 struct Library {
@@ -42,6 +43,7 @@ class Matmul {
                       qc_error *error) const;
 
   private:
+    qc_status create_operation(const Library &library, const qc_call *call, qc_error *error);
     qc_status set_scales(const qc_call *call, const Operands &operands, qc_error *error);
     qc_status set_epilogue(const qc_call *call, const Operands &operands, qc_error *error);
     qc_status ask_heuristic(const Library &library, bool is_group, qc_error *error);
@@ -50,7 +52,20 @@ class Matmul {
     cublasLtMatrixLayout_t a_layout = nullptr, b_layout = nullptr, c_layout = nullptr, d_layout = nullptr;
     cublasLtMatmulPreference_t preference = nullptr;
     cublasLtMatmulHeuristicResult_t choice = {};
+    bool sums_integers = false;
+    bool writes_fp8 = false; // C then has another type than D
 };
+
+inline bool has_chain_scales(qc_scaling scaling) {
+    return scaling == QC_SCALING_BLOCK128 || scaling == QC_SCALING_BLOCK1X128;
+}
+
+inline bool is_microscaled(qc_scaling scaling) {
+    return scaling == QC_SCALING_MX || scaling == QC_SCALING_NVFP4;
+}
+
+// FP8 with no block scales, which may ask for fast accumulation.
+bool is_plain_fp8(const qc_call *call);
 
 inline qc_status cublas_status(cublasStatus_t status, const char *what, qc_error *error) {
     return status == CUBLAS_STATUS_SUCCESS

@@ -7,9 +7,7 @@ constexpr int WGMMA_ALGORITHM = 66;
 
 // Each part of a split K is a whole number of the kernel's stages. With block scales it is four stages.
 static int64_t split_length(const Algorithm &algorithm, const qc_call *call, int64_t k) {
-    int64_t stage = call->gemm->scaling == QC_SCALING_BLOCK128 ? 512
-                    : is_wide(type_named(call->in_a->type))    ? 64
-                                                               : 128;
+    int64_t stage = has_chain_scales(call->gemm->scaling) ? 512 : is_wide(type_named(call->in_a->type)) ? 64 : 128;
     return algorithm.splits > 1 ? pad_to(divide_up(k, algorithm.splits), stage) : 0;
 }
 
@@ -31,10 +29,13 @@ static void describe_epilogue(const Algorithm &algorithm, const qc_call *call, q
 
 qc_arithmetic arithmetic_of(const Algorithm &algorithm, const qc_call *call, int64_t k, int compute_capability) {
     qc_scaling scaling = call->gemm->scaling;
-    bool plain_fp8 = !is_wide(type_named(call->in_a->type)) && scaling < QC_SCALING_BLOCK128;
     qc_arithmetic order = {sizeof order};
+    if (type_named(call->in_a->type) == Type::INT8) {
+        order.model = call->arithmetic->model ? call->arithmetic->model : "exact"; // every model has the same sum
+        return order;
+    }
     order.model = "hopper";
-    order.promote = scaling == QC_SCALING_BLOCK128 || (plain_fp8 && call->arithmetic->promote != 0) ? 128 : 0;
+    order.promote = has_chain_scales(scaling) || (is_plain_fp8(call) && call->arithmetic->promote != 0) ? 128 : 0;
     order.split = split_length(algorithm, call, k);
     describe_epilogue(algorithm, call, &order);
     bool sums_in_f32 = algorithm.splits <= 1 || algorithm.reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;

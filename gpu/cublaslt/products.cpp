@@ -32,15 +32,18 @@ static qc_status check_modes(const qc_call *call, qc_error *error) {
     if (strcmp(call->op, "gemm") != 0 && !is_grouped(call))
         return report(QC_UNSUPPORTED, error, "cuBLASLt only multiplies matrices");
     const qc_gemm *gemm = call->gemm;
-    if (gemm->scaling == QC_SCALING_MX_WEIGHTS || *gemm->variant)
+    if (call->in_counts || call->in_row_groups || call->in_zero_point_a || call->in_zero_point_b)
+        return report(QC_UNSUPPORTED, error, "cuBLASLt has no masked or contiguous groups, and no zero points");
+    if ((gemm->scaling && !call->in_scale_a) || gemm->scaling == QC_SCALING_MX_WEIGHTS || *gemm->variant)
         return report(QC_UNSUPPORTED, error, "cuBLASLt has no scales on one side alone, and no variants");
+    if (type_named(call->in_a->type) == Type::INT8 && (!call->out_d || type_named(call->out_d->type) != Type::I32))
+        return report(QC_UNSUPPORTED, error, "cuBLASLt is asked for sums of int8 as i32 alone");
     if (is_swiglu(call) && gemm->scaling != QC_SCALING_BLOCK128)
         return report(QC_UNSUPPORTED, error, "SwiGLU follows cuBLASLt only under block128");
     if (gemm->scaling != QC_SCALING_NONE && is_wide(type_named(call->in_a->type)))
         return report(QC_UNSUPPORTED, error, "cuBLASLt scales only inputs of 8 bits or fewer");
     const char *layout = call->recipe->layout;
-    if (gemm->scaling > QC_SCALING_BLOCK128 &&
-        (!layout || strcmp(layout, "128x4") != 0 || call->recipe->pad_rows > 128))
+    if (is_microscaled(gemm->scaling) && (!layout || strcmp(layout, "128x4") != 0 || call->recipe->pad_rows > 128))
         return report(QC_UNSUPPORTED, error, "cuBLASLt reads MX and NVFP4 scales in the layout 128x4");
     return QC_OK;
 }
@@ -83,7 +86,7 @@ qc_status list_products(const qc_call *call, std::vector<Operands> *products, qc
                              stride_of(call->in_residual ? call->in_residual : d), stride_of(d), address(a),
                              address(call->in_b), address(call->in_scale_a), address(call->in_scale_b),
                              address(call->in_bias), address(call->in_residual), address(d),
-                             static_cast<const float *>(address(call->in_alpha))});
+                             static_cast<const float *>(address(call->in_alpha)), address(call->in_scale_d)});
     for (const Operands &product : *products) {
         if (product.k == 0 && (call->in_bias || call->in_residual))
             return report(QC_UNSUPPORTED, error, "cuBLASLt takes no K of 0, so it adds no bias or residual there");

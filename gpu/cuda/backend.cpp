@@ -47,9 +47,12 @@ static qc_status enqueue(void *state, const qc_call *call, qc_error *error) {
     return qc_cuda_launch(call, device->workspace, device->workspace_bytes, device->stream, error);
 }
 
-static qc_status check_group_status(Device *device, qc_error *error) {
+static qc_status check_group_status(Device *device, const qc_call *call, qc_error *error) {
     int32_t status = 0;
     RETURN_UNLESS_OK(device_download(device, &status, device->workspace, sizeof status, error));
+    if (status && !call->in_groups)
+        return report(QC_INVALID, error, "entry %d of %s is out of range", status - 1,
+                      call->in_counts ? "in.counts" : "in.row_groups");
     return status ? report(QC_INVALID, error, "group %d has a size out of range, or overruns a buffer", status - 1)
                   : QC_OK;
 }
@@ -63,7 +66,7 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
         RETURN_UNLESS_CUDA(cudaMemsetAsync(device->workspace, 0x7B, bytes, device->stream));
     RETURN_UNLESS_OK(enqueue(state, call, error));
     RETURN_UNLESS_OK(cuda_status(cudaStreamSynchronize(device->stream), "running the kernel", error));
-    return strcmp(call->op, "grouped-gemm") == 0 ? check_group_status(device, error) : QC_OK;
+    return strcmp(call->op, "grouped-gemm") == 0 ? check_group_status(device, call, error) : QC_OK;
 }
 
 static qc_status time_calls(void *state, const qc_call *const *calls, size_t count, double *seconds, size_t samples,

@@ -12,8 +12,30 @@ enum class Promotion {
 };
 
 __host__ __device__ inline Promotion promotion_of(const Job &job) {
-    return job.scaling == QC_SCALING_BLOCK128 ? Promotion::SCALE : job.promote ? Promotion::ADD : Promotion::NONE;
+    return job.scales_chains ? Promotion::SCALE : job.promote ? Promotion::ADD : Promotion::NONE;
 }
+
+// A chain's scales where every row of both operands has its own. A thread's sums lie in two rows and COLS columns.
+template <int COLS>
+struct RowScales {
+    float by_row[2], by_column[COLS];
+
+    RowScales() = default;
+
+    __device__ __forceinline__ RowScales(const float *own_row, const float *columns)
+        : by_row{own_row[0], own_row[8]} {
+#pragma unroll
+        for (int i = 0; i < COLS / 2; i++) {
+            float2 pair = reinterpret_cast<const float2 *>(columns)[4 * i + threadIdx.x % 4];
+            by_column[2 * i] = pair.x;
+            by_column[2 * i + 1] = pair.y;
+        }
+    }
+
+    __device__ __forceinline__ float of(int sum) const {
+        return __fmul_rn(by_row[sum / 2 % 2], by_column[sum / 4 * 2 + sum % 2]);
+    }
+};
 
 template <Promotion PROMOTION, class Tile>
 __device__ __forceinline__ typename Tile::Scales read_scales(const Tile &tile, int slot, int part) {
@@ -31,9 +53,8 @@ __device__ __forceinline__ void promote(const float (&chain)[COUNT], const Scale
                                                  : __fadd_rn(total[i], chain[i]);
 }
 
-template <Kind KIND, class Tile>
-__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages,
-                                              float (&total)[Tile::SUMS]) {
+template <Kind KIND, class Tile, class Sum>
+__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages, Sum (&total)[Tile::SUMS]) {
     int previous = -1;
     pin(total);
 #pragma unroll 1
@@ -49,6 +70,16 @@ __device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int 
     pin(total);
     if (previous >= 0)
         ring.release(previous);
+}
+
+// Each total gets the bits of an int32, which wraps.
+template <class Tile>
+__device__ __forceinline__ void sum_integers(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+    int sums[Tile::SUMS] = {};
+    sum_one_chain<Kind::INT8>(tile, ring, stages, sums);
+#pragma unroll
+    for (int i = 0; i < Tile::SUMS; i++)
+        total[i] = __int_as_float(sums[i]);
 }
 
 // Two warpgroups start their chains in turn, so that one promotes while the tensor cores work for the other.

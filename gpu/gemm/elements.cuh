@@ -12,6 +12,11 @@ __device__ __forceinline__ uint32_t pack_bf16(float low, float high) {
     return pair;
 }
 
+__device__ __forceinline__ uint32_t pack_f16(float low, float high) {
+    __half2 halves = __floats2half2_rn(low, high);
+    return *reinterpret_cast<uint32_t *>(&halves);
+}
+
 __device__ __forceinline__ float round_to_bf16(float value) {
     return __uint_as_float(pack_bf16(0, value));
 }
@@ -49,7 +54,7 @@ __device__ __forceinline__ void load_values(const Factor &factor, const Encoding
     int live = k - at;
     uint32_t words[4] = {};
     uint32_t scale = 0;
-    if (encoding.has_inner_scales() && live > 0)
+    if (encoding.has_inner_scales && live > 0)
         scale = factor.scales[encoding.map(factor.rows, k).offset(row, at >> encoding.block_shift)];
     if (storage_bits(encoding.type) == 16) {
         load_bytes<4>(from + 2 * at, 2 * live, words);
@@ -67,7 +72,7 @@ __device__ __forceinline__ void load_values(const Factor &factor, const Encoding
     else
         load_bytes<2>(from + at, live, words);
     decode_codes<8>(words, encoding.type, values);
-    float gain = encoding.has_inner_scales() ? decode_scale(scale, encoding.scale_type) : 1;
+    float gain = encoding.has_inner_scales ? decode_scale(scale, encoding.scale_type) : 1;
 #pragma unroll
     for (int i = 0; i < 8; i++)
         values[i] = i < live ? __fmul_rn(values[i], gain) : 0;
@@ -76,7 +81,7 @@ __device__ __forceinline__ void load_values(const Factor &factor, const Encoding
 // The `chunk`th 16 bytes of a row, as a tensor core takes them.
 __device__ __forceinline__ uint4 load_chunk(const Factor &factor, const Encoding &encoding, int k, int row,
                                             int chunk) {
-    if (encoding.has_inner_scales()) {
+    if (encoding.has_inner_scales) {
         float v[8];
         load_values(factor, encoding, k, row, 8 * chunk, v);
         return {pack_bf16(v[0], v[1]), pack_bf16(v[2], v[3]), pack_bf16(v[4], v[5]), pack_bf16(v[6], v[7])};

@@ -29,7 +29,7 @@ struct Boxes {
 qc_status make_boxes(const Factor &factor, int row_bytes, int box_rows, Boxes *boxes, qc_error *error);
 
 __host__ __device__ inline int row_bytes(const Job &job, const Product &p) {
-    return p.k * element_bytes(multiplied_type(job.a));
+    return p.k * element_bytes(job.a.multiplied);
 }
 
 __host__ __device__ inline int stage_count(const Job &job, const Product &p) {
@@ -89,40 +89,50 @@ __device__ __forceinline__ int swizzled(int row, int chunk) {
     return row * STAGE_K_BYTES + 16 * (chunk ^ row % 8);
 }
 
-// One warp copies a stage's block128 scales: those of ROWS rows of A, and then those of up to two blocks of B.
-template <int ROWS>
+// One warp copies a stage's f32 block scales: those of ROWS rows of A, and then those of B_ROWS rows of B, or if
+// that is 0, of up to two square blocks.
+template <int ROWS, int B_ROWS>
 struct ScaleFeed {
-    static constexpr int FLOATS = ROWS + 2;
+    static constexpr int B_FLOATS = B_ROWS ? B_ROWS : 2;
+    static constexpr int FLOATS = ROWS + B_FLOATS;
     static constexpr int EACH = (ROWS + 31) / 32;
+    static constexpr int B_EACH = (B_FLOATS + 31) / 32;
 
     const float *a[EACH];
-    const float *b;
+    const float *b[B_EACH];
 
-    __device__ __forceinline__ ScaleFeed(const Job &job, int row, int b_row, int second_b_row) {
-        const Product &p = job.whole;
+    __device__ __forceinline__ ScaleFeed(const Job &job, const Product &p, int row, int b_row, int second_b_row) {
         int lane = threadIdx.x % 32;
         ScaleMap map = job.a.map(p.a.rows, p.k);
 #pragma unroll
         for (int i = 0; i < EACH; i++)
             a[i] = reinterpret_cast<const float *>(p.a.scales) +
                    map.row_offset(min(row + 32 * i + lane, p.a.rows - 1));
-        b = reinterpret_cast<const float *>(p.b.scales) +
-            min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols;
+#pragma unroll
+        for (int i = 0; i < B_EACH; i++)
+            b[i] = reinterpret_cast<const float *>(p.b.scales) +
+                   (B_ROWS ? job.b.map(p.b.rows, p.k)
+                                 .row_offset(min(b_row + 32 * i + lane, p.b.rows - 1) >> job.b.height_shift)
+                           : min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols);
     }
 
+    // A group's scales have no layout, so the whole call's maps serve for a column's offset.
     __device__ __forceinline__ void fill(const Job &job, Ring &ring, int first, int stages, float *slots) const {
         int lane = threadIdx.x % 32;
 #pragma unroll 1
         for (int stage = first; stage < first + stages; stage++, ring.advance()) {
             int64_t offset = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
+            int64_t b_offset = B_ROWS ? job.b.map(job.whole.b.rows, job.whole.k).col_offset(stage) : stage;
             float *to = slots + ring.slot * FLOATS + lane;
             ring.await_empty();
 #pragma unroll
             for (int i = 0; i < EACH; i++)
                 if (32 * i + lane < ROWS)
                     copy(to + 32 * i, a[i] + offset);
-            if (lane < 2)
-                copy(to + ROWS, b + stage);
+#pragma unroll
+            for (int i = 0; i < B_EACH; i++)
+                if (32 * i + lane < B_FLOATS)
+                    copy(to + ROWS + 32 * i, b[i] + b_offset);
             ring.arrive_after_copies();
         }
         asm volatile("cp.async.wait_all;" ::: "memory");

@@ -2,6 +2,8 @@
 // A thread finishes a patch of several rows at once, so that it takes each branch once and its loads overlap.
 #pragma once
 
+#include <cuda_fp8.h>
+
 #include "gemm/activation.cuh"
 
 // Rows first, first + step and so on, below `end`.
@@ -41,38 +43,41 @@ __device__ __forceinline__ void load_patch(float (&to)[ROWS][COLS], Type type, i
     });
 }
 
-__device__ __forceinline__ uint32_t pack_f16(float low, float high) {
-    __half2 halves = __floats2half2_rn(low, high);
-    return *reinterpret_cast<uint32_t *>(&halves);
-}
-
 // The scales of a factor's rows `first`, `first + step` and so on. `alpha` stands in for them where there is one.
 template <int COUNT>
-__device__ __forceinline__ void load_outer_scales(const Job &job, const Factor &factor, const float *alpha,
-                                                  int first, int step, float (&to)[COUNT]) {
+__device__ __forceinline__ void load_outer_scales(const Encoding &encoding, const Factor &factor,
+                                                  const float *alpha, int first, int step, float (&to)[COUNT]) {
     auto scales = reinterpret_cast<const float *>(factor.scales);
-    if (job.scaling == QC_SCALING_ROW) {
+    if (encoding.outer == Outer::ROW) {
 #pragma unroll
         for (int i = 0; i < COUNT; i++)
             to[i] = scales[min(first + i * step, factor.rows - 1)];
         return;
     }
-    float shared = job.scaling == QC_SCALING_TENSOR ? *scales : alpha ? *alpha : 1;
+    float shared = encoding.outer == Outer::TENSOR ? *scales : alpha ? *alpha : 1;
 #pragma unroll
     for (float &scale : to)
         scale = shared;
 }
 
+// Four FP8 codes, saturated.
+__device__ __forceinline__ uint32_t pack_fp8(Type type, float first, float second, float third, float fourth) {
+    __nv_fp8_interpretation_t kind = type == Type::E4M3 ? __NV_E4M3 : __NV_E5M2;
+    return __nv_cvt_float2_to_fp8x2({first, second}, __NV_SATFINITE, kind) |
+           uint32_t{__nv_cvt_float2_to_fp8x2({third, fourth}, __NV_SATFINITE, kind)} << 16;
+}
+
 // Any epilogue but SwiGLU. Making it loads all that it needs, which a kernel may do before it has the sums.
-template <int ROWS, int COLS>
+// If EXTENDED, the output may be FP8, and each sum may be the bits of an int32.
+template <int ROWS, int COLS, bool EXTENDED = false>
 struct Patch {
     Rows rows;
     int col;
     float scale_a[ROWS], scale_b[COLS], bias[1][COLS], residual[ROWS][COLS];
 
     __device__ __forceinline__ Patch(const Job &job, const Product &p, Rows rows, int col) : rows(rows), col(col) {
-        load_outer_scales(job, p.a, job.alpha, rows.first, rows.step, scale_a);
-        load_outer_scales(job, p.b, nullptr, col, 1, scale_b);
+        load_outer_scales(job.a, p.a, job.alpha, rows.first, rows.step, scale_a);
+        load_outer_scales(job.b, p.b, nullptr, col, 1, scale_b);
         if (adds_bias(job.epilogue))
             load_patch(bias, job.bias_type, col, p.n, [&](int) { return p.bias; });
         // The residual may be the output, so a thread reads nothing that another writes.
@@ -84,6 +89,12 @@ struct Patch {
     __device__ __forceinline__ void finish(const Job &job, const Product &p, float (&v)[ROWS][COLS]) const {
         if (!rows.has(0) || col >= p.n)
             return;
+        if (EXTENDED && job.is_integer) {
+            remove_zero_points(job, p, v);
+            if (job.out == Type::I32)
+                return store<uint32_t>(p, [&](int r, int c) { return __float_as_uint(v[r][c]); });
+            for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = __int2float_rn(__float_as_int(v[r][c])); });
+        }
         for_patch<ROWS, COLS>(
             [&](int r, int c) { v[r][c] = __fmul_rn(v[r][c], __fmul_rn(scale_a[r], scale_b[c])); });
         if (adds_bias(job.epilogue))
@@ -92,7 +103,13 @@ struct Patch {
             for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = __fadd_rn(v[r][c], residual[r][c]); });
         if (job.epilogue == QC_EPILOGUE_BIAS_GELU)
             for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = gelu(v[r][c]); });
-        if (job.out == Type::BF16)
+        if (EXTENDED && job.scale_d)
+            for_patch<ROWS, COLS>([&](int r, int c) { v[r][c] = __fmul_rn(v[r][c], *job.scale_d); });
+        if (EXTENDED && is_fp8(job.out))
+            store<uint8_t>(p, [&](int r, int c) {
+                return pack_fp8(job.out, v[r][c], v[r][(c + 1) % COLS], v[r][(c + 2) % COLS], v[r][(c + 3) % COLS]);
+            });
+        else if (job.out == Type::BF16)
             store<uint16_t>(p, [&](int r, int c) { return pack_bf16(v[r][c], v[r][(c + 1) % COLS]); });
         else if (job.out == Type::F16)
             store<uint16_t>(p, [&](int r, int c) { return pack_f16(v[r][c], v[r][(c + 1) % COLS]); });
@@ -101,6 +118,30 @@ struct Patch {
     }
 
   private:
+    // Modulo 2^32, the sum of (a - y)(b - z) is that of ab, less y times the sum of b - z, less z times that of a.
+    __device__ __forceinline__ void remove_zero_points(const Job &job, const Product &p,
+                                                       float (&v)[ROWS][COLS]) const {
+        if (!job.a.zero_points && !job.b.zero_points)
+            return;
+        auto entry = [](const int32_t *list, int index) { return list ? static_cast<uint32_t>(list[index]) : 0; };
+        uint32_t y[ROWS], a_sum[ROWS], z[COLS], b_sum[COLS];
+#pragma unroll
+        for (int r = 0; r < ROWS; r++) {
+            int row = min(rows[r], p.a.rows - 1);
+            y[r] = entry(job.a.zero_points, row * job.a.zero_point_step);
+            a_sum[r] = entry(job.a.row_sums, row);
+        }
+#pragma unroll
+        for (int c = 0; c < COLS; c++) {
+            int row = min(col + c, p.n - 1);
+            z[c] = entry(job.b.zero_points, row * job.b.zero_point_step);
+            b_sum[c] = entry(job.b.row_sums, row) - p.k * z[c];
+        }
+        for_patch<ROWS, COLS>([&](int r, int c) {
+            v[r][c] = __uint_as_float(__float_as_uint(v[r][c]) - y[r] * b_sum[c] - z[c] * a_sum[r]);
+        });
+    }
+
     // word_at(r, c) has the 32 bits that start with that element.
     template <class Element, class WordAt>
     __device__ __forceinline__ void store(const Product &p, WordAt word_at) const {
@@ -110,7 +151,9 @@ struct Patch {
             if (col + 4 <= p.n && rows_align(to, step, 4 * sizeof(Element))) {
 #pragma unroll
                 for (int r = 0; r < ROWS; r++, to += step) {
-                    if (rows.has(r) && sizeof(Element) == 2)
+                    if (rows.has(r) && sizeof(Element) == 1)
+                        *reinterpret_cast<uint32_t *>(to) = word_at(r, 0);
+                    else if (rows.has(r) && sizeof(Element) == 2)
                         *reinterpret_cast<uint2 *>(to) = {word_at(r, 0), word_at(r, 2)};
                     else if (rows.has(r))
                         *reinterpret_cast<uint4 *>(to) = {word_at(r, 0), word_at(r, 1), word_at(r, 2),
@@ -136,9 +179,9 @@ __device__ __forceinline__ void finish_swiglu(const Job &job, Rows rows, int col
                                               const float (&ups)[ROWS][4]) {
     const Product &p = job.whole;
     float scale_a[ROWS], gate_scale[4], up_scale[4];
-    load_outer_scales(job, p.a, job.alpha, rows.first, rows.step, scale_a);
-    load_outer_scales(job, p.b, nullptr, col, 1, gate_scale);
-    load_outer_scales(job, p.b, nullptr, p.n + col, 1, up_scale);
+    load_outer_scales(job.a, p.a, job.alpha, rows.first, rows.step, scale_a);
+    load_outer_scales(job.b, p.b, nullptr, col, 1, gate_scale);
+    load_outer_scales(job.b, p.b, nullptr, p.n + col, 1, up_scale);
     float v[ROWS][4];
     for_patch<ROWS, 4>([&](int r, int c) {
         v[r][c] = swiglu(__fmul_rn(gates[r][c], __fmul_rn(scale_a[r], gate_scale[c])),

@@ -19,9 +19,16 @@ qc_status launch_plain(const Job &job, const Plan &plan, const Target &target, q
 
 size_t grouped_workspace_bytes(); // with the status word first
 
-// Copies a factor into aligned rows, as bf16 if it has MX or NVFP4 scales.
-qc_status launch_repack(const Factor &from, const Encoding &encoding, int k, uint8_t *to, int64_t to_stride,
-                        const Target &target, qc_error *error);
+// Copies a factor into aligned rows of the type that is multiplied. `widens` is the job's widens_b, for B.
+qc_status launch_repack(const Factor &from, const Encoding &encoding, int k, bool widens, uint8_t *to,
+                        int64_t to_stride, const Target &target, qc_error *error);
+
+// Of int8, modulo 2^32.
+qc_status launch_row_sums(const Factor &factor, int k, int32_t *sums, const Target &target, qc_error *error);
+
+// Fills the job's list of runs from its counts or its rows' experts. If one of those is out of range, there are
+// none.
+qc_status launch_list_runs(const Job &job, const Target &target, qc_error *error);
 
 struct Grid {
     dim3 blocks;

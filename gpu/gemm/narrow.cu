@@ -1,6 +1,7 @@
 // Few rows of A. B is wgmma's 64-row operand, so no work goes into padding M. The blocks of a cluster hold the runs
 // of a split K, and under SwiGLU the gates and the ups. Each finishes some rows, and the others send it their sums.
 #include <algorithm>
+#include <type_traits>
 
 #include "gemm/consume.cuh"
 #include "gemm/feed.cuh"
@@ -24,13 +25,14 @@ struct Schedule {
     int inbox_at;
 };
 
-// M rows of A and N of B.
-template <int M, int N>
+// M rows of A and N of B. If EXTENDED, each row of B has block scales.
+template <int M, int N, bool EXTENDED>
 struct NarrowTile {
+    using Feed = ScaleFeed<M, EXTENDED ? N : 0>;
     static constexpr bool TAKES_TURNS = false;
     static constexpr int SUMS = M / 2;
     static constexpr int STAGE_BYTES = (N + M) * STAGE_K_BYTES;
-    static constexpr int SCALE_FLOATS = ScaleFeed<M>::FLOATS;
+    static constexpr int SCALE_FLOATS = Feed::FLOATS;
     static constexpr int SLOT_BYTES = STAGE_BYTES + Ring::BARRIER_BYTES + 4 * SCALE_FLOATS;
     static constexpr int CONSUMER_WARPS = N / 16;
     static constexpr int THREADS = 4 * N; // 16 rows of the output at a time, four columns each
@@ -40,13 +42,15 @@ struct NarrowTile {
     int warp;
     float *block_scales;
 
-    struct Scales {
+    struct SquareScales {
         float by_column[M / 4];
 
         __device__ __forceinline__ float of(int sum) const {
             return by_column[sum / 4 * 2 + sum % 2];
         }
     };
+
+    using Scales = std::conditional_t<EXTENDED, RowScales<M / 4>, SquareScales>;
 
     __device__ __forceinline__ uint32_t left(int slot) const {
         return base + slot * STAGE_BYTES + warp / 4 * 64 * STAGE_K_BYTES;
@@ -58,25 +62,31 @@ struct NarrowTile {
 
     __device__ __forceinline__ Scales scales(int slot, int) const {
         const float *from = block_scales + slot * SCALE_FLOATS;
-        Scales made;
+        if constexpr (EXTENDED) {
+            return Scales(from + M + 16 * warp + threadIdx.x % 32 / 4, from);
+        } else {
+            Scales made;
 #pragma unroll
-        for (int i = 0; i < M / 8; i++) {
-            float2 pair = reinterpret_cast<const float2 *>(from)[4 * i + threadIdx.x % 4];
-            made.by_column[2 * i] = __fmul_rn(pair.x, from[M]);
-            made.by_column[2 * i + 1] = __fmul_rn(pair.y, from[M]);
+            for (int i = 0; i < M / 8; i++) {
+                float2 pair = reinterpret_cast<const float2 *>(from)[4 * i + threadIdx.x % 4];
+                made.by_column[2 * i] = __fmul_rn(pair.x, from[M]);
+                made.by_column[2 * i + 1] = __fmul_rn(pair.y, from[M]);
+            }
+            return made;
         }
-        return made;
     }
 };
 
 // By the whole block. Leaves its sums in shared memory, a row for each row of A.
-template <class Tile>
+template <bool EXTENDED, class Tile>
 __device__ __forceinline__ void sum_run(const Job &job, const Tile &tile, Ring &ring, int stages,
                                         typename Tile::Row *sums) {
     float total[Tile::SUMS] = {};
     Kind kind = kind_of(job.b, job.a);
     bool multiplies = tile.warp < Tile::CONSUMER_WARPS;
-    if (multiplies && promotion_of(job) == Promotion::SCALE)
+    if (EXTENDED && multiplies && job.is_integer)
+        sum_integers(tile, ring, stages, total);
+    else if (multiplies && promotion_of(job) == Promotion::SCALE)
         consume<Promotion::SCALE>(tile, ring, stages, kind, total);
     else if (multiplies && promotion_of(job) == Promotion::ADD)
         consume<Promotion::ADD>(tile, ring, stages, kind, total);
@@ -95,7 +105,7 @@ __device__ __forceinline__ void sum_run(const Job &job, const Tile &tile, Ring &
 // Adds four neighbouring sums of each of `rows` over the runs, in order.
 template <class RowsFrom, int ROWS>
 __device__ __forceinline__ void add_runs(RowsFrom rows_from, int first_rank, int runs, Rows rows, int col,
-                                         float (&sums)[ROWS][4]) {
+                                         float (&sums)[ROWS][4], bool integers = false) {
     auto load = [&](int run, float(&to)[ROWS][4]) {
 #pragma unroll
         for (int r = 0; r < ROWS; r++)
@@ -107,7 +117,10 @@ __device__ __forceinline__ void add_runs(RowsFrom rows_from, int first_rank, int
     for (int run = 1; run < runs; run++) {
         float part[ROWS][4] = {};
         load(run, part);
-        for_patch<ROWS, 4>([&](int r, int c) { sums[r][c] = __fadd_rn(sums[r][c], part[r][c]); });
+        for_patch<ROWS, 4>([&](int r, int c) {
+            sums[r][c] = integers ? __uint_as_float(__float_as_uint(sums[r][c]) + __float_as_uint(part[r][c]))
+                                  : __fadd_rn(sums[r][c], part[r][c]);
+        });
     }
 }
 
@@ -149,10 +162,10 @@ __device__ __forceinline__ void feed_tiles(const Boxes &a, const Boxes &b, const
     }
 }
 
-template <int M, int N>
+template <int M, int N, bool EXTENDED>
 __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, const Boxes &b,
                                                 const Schedule &schedule) {
-    using Tile = NarrowTile<M, N>;
+    using Tile = NarrowTile<M, N, EXTENDED>;
     using Row = typename Tile::Row;
     extern __shared__ __align__(1024) uint8_t shared[];
     const Product &p = job.whole;
@@ -186,7 +199,7 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
     if (warp == Tile::CONSUMER_WARPS && elect_one())
         feed_tiles(a, b, place, tile, ring);
     else if (warp == Tile::CONSUMER_WARPS + 1 && scaled)
-        ScaleFeed<M>(job, place.row, place.b_row, place.b_row)
+        typename Tile::Feed(job, p, place.row, place.b_row, place.b_row)
             .fill(job, ring, place.first_stage, place.stages, tile.block_scales);
     __syncwarp();
 
@@ -194,9 +207,9 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
     int own_col = threadIdx.x % (N / 4) * 4;
     Rows own = {static_cast<int>(threadIdx.x) / (N / 4), 16, place.own_rows};
     Rows outputs = {place.row + place.own_top + own.first, 16, place.row + place.own_top + own.end};
-    Patch<M / 16, 4> patch(job, p, outputs, place.col + own_col);
+    Patch<M / 16, 4, EXTENDED> patch(job, p, outputs, place.col + own_col);
 
-    sum_run(job, tile, ring, place.stages, sums);
+    sum_run<EXTENDED>(job, tile, ring, place.stages, sums);
     if (schedule.cluster > 1) {
         int shift = 31 - __clz(schedule.inbox_rows);
 #pragma unroll
@@ -212,7 +225,7 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
     auto rows_from = [&](int rank) {
         return rank == place.rank ? sums + place.own_top : received + rank * schedule.inbox_rows;
     };
-    if (N == SCALE_BLOCK && job.epilogue == QC_EPILOGUE_SWIGLU) {
+    if (!EXTENDED && N == SCALE_BLOCK && job.epilogue == QC_EPILOGUE_SWIGLU) {
         float gates[(M + 31) / 32][4] = {};
         float ups[(M + 31) / 32][4] = {};
         add_runs(rows_from, 0, schedule.runs, own, own_col, gates);
@@ -221,26 +234,26 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
             finish_swiglu(job, outputs, place.col + own_col, gates, ups);
     } else {
         float total[M / 16][4] = {};
-        add_runs(rows_from, 0, schedule.runs, own, own_col, total);
+        add_runs(rows_from, 0, schedule.runs, own, own_col, total, EXTENDED && job.is_integer);
         patch.finish(job, p, total);
     }
 }
 
-template <int M, int N>
+template <int M, int N, bool EXTENDED>
 __global__ void __launch_bounds__(4 * N, 1)
     narrow_kernel(const __grid_constant__ Job job, const __grid_constant__ Boxes a, const __grid_constant__ Boxes b,
                   const Schedule schedule) {
     if (HAS_WGMMA)
-        multiply_narrow<M, N>(job, a, b, schedule);
+        multiply_narrow<M, N, EXTENDED>(job, a, b, schedule);
 }
 
-template <int M, int N>
+template <int M, int N, bool EXTENDED>
 qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
-    using Tile = NarrowTile<M, N>;
+    using Tile = NarrowTile<M, N, EXTENDED>;
     const Product &p = job.whole;
     Schedule schedule = {};
     int stages = stage_count(job, p);
-    int64_t run_bytes = plan.order.split * element_bytes(multiplied_type(job.a));
+    int64_t run_bytes = plan.split * element_bytes(job.a.multiplied);
     schedule.stages_in_run = run_bytes ? static_cast<int>(run_bytes / STAGE_K_BYTES) : stages;
     schedule.runs = static_cast<int>(divide_up(stages, schedule.stages_in_run));
     schedule.cluster = schedule.runs * (job.epilogue == QC_EPILOGUE_SWIGLU ? 2 : 1);
@@ -261,12 +274,15 @@ qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, q
     RETURN_UNLESS_OK(make_boxes(p.a, row_bytes(job, p), M, &a, error));
     RETURN_UNLESS_OK(make_boxes(p.b, row_bytes(job, p), N, &b, error));
     Grid grid = {blocks, Tile::THREADS, SHARED_BYTES, static_cast<unsigned>(schedule.cluster)};
-    return start(narrow_kernel<M, N>, grid, target, error, job, a, b, schedule);
+    return start(narrow_kernel<M, N, EXTENDED>, grid, target, error, job, a, b, schedule);
 }
 
 template <int M>
 qc_status launch_rows(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
-    return (plan.b_rows == 64 ? launch_tiles<M, 64> : launch_tiles<M, 128>)(job, plan, target, error);
+    if (is_extended(job))
+        return (plan.b_rows == 64 ? launch_tiles<M, 64, true> : launch_tiles<M, 128, true>)(job, plan, target,
+                                                                                            error);
+    return (plan.b_rows == 64 ? launch_tiles<M, 64, false> : launch_tiles<M, 128, false>)(job, plan, target, error);
 }
 } // namespace
 

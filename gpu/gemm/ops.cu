@@ -30,23 +30,58 @@ int capability_for_queries() {
     return HOPPER;
 }
 
+// Null in a dry run.
+template <class T>
+T *take_workspace(Launch *launch, int64_t bytes) {
+    size_t offset = pad_to(launch->needed_bytes, WORKSPACE_ALIGNMENT);
+    launch->needed_bytes = offset + pad_to(bytes, WORKSPACE_ALIGNMENT);
+    return launch->dry ? nullptr : reinterpret_cast<T *>(static_cast<uint8_t *>(launch->workspace) + offset);
+}
+
 // The fast kernels read aligned rows of a type that the hardware multiplies. Any other factor gets such a copy.
-qc_status prepare_factor(Factor *factor, const Encoding *encoding, int k, Launch *launch, const Target &target,
-                         qc_error *error) {
-    if (!encoding->has_inner_scales() && rows_align(factor->data, factor->stride, 16) &&
-        factor->stride < MOST_MAP_STRIDE)
+qc_status prepare_factor(const Job &job, Factor *factor, const Encoding &encoding, Launch *launch,
+                         const Target &target, qc_error *error) {
+    int k = job.whole.k;
+    if (factor->rows == 0 || k == 0 ||
+        (!encoding.has_inner_scales && rows_align(factor->data, factor->stride, 16) &&
+         factor->stride < MOST_MAP_STRIDE))
         return QC_OK;
-    Type type = multiplied_type(*encoding);
-    int64_t stride = pad_to(int64_t{k} * element_bytes(type), STAGE_K_BYTES);
-    size_t offset = launch->needed_bytes;
-    launch->needed_bytes += pad_to(stride * factor->rows, WORKSPACE_ALIGNMENT);
+    int64_t stride = pad_to(int64_t{k} * element_bytes(encoding.multiplied), STAGE_K_BYTES);
+    auto *copy = take_workspace<uint8_t>(launch, stride * factor->rows);
     if (launch->dry)
         return QC_OK;
-    uint8_t *copy = static_cast<uint8_t *>(launch->workspace) + offset;
-    RETURN_UNLESS_OK(launch_repack(*factor, *encoding, k, copy, stride, target, error));
+    RETURN_UNLESS_OK(launch_repack(*factor, encoding, k, job.widens_b && encoding.has_inner_scales, copy, stride,
+                                   target, error));
     factor->data = copy;
     factor->stride = stride;
     return QC_OK;
+}
+
+qc_status prepare_row_sums(const Factor &factor, Encoding *encoding, int k, Launch *launch, const Target &target,
+                           qc_error *error) {
+    auto *sums = take_workspace<int32_t>(launch, sizeof(int32_t) * factor.rows);
+    encoding->row_sums = sums;
+    return launch->dry ? QC_OK : launch_row_sums(factor, k, sums, target, error);
+}
+
+// The passes that come before the kernel, each into its part of the workspace.
+qc_status prepare(const qc_call *call, Family family, Job *job, Launch *launch, const Target &target,
+                  qc_error *error) {
+    Product &p = job->whole;
+    if (job->experts.count) {
+        int64_t most_runs = call->in_counts ? job->experts.count : p.a.rows;
+        job->experts.list = take_workspace<RunList>(launch, sizeof(RunList) + most_runs * sizeof(ExpertRun));
+        if (!launch->dry)
+            RETURN_UNLESS_OK(launch_list_runs(*job, target, error));
+    }
+    if (job->is_integer && call->in_zero_point_b)
+        RETURN_UNLESS_OK(prepare_row_sums(p.a, &job->a, p.k, launch, target, error));
+    if (job->is_integer && call->in_zero_point_a)
+        RETURN_UNLESS_OK(prepare_row_sums(p.b, &job->b, p.k, launch, target, error));
+    if (family == Family::PLAIN || family == Family::DOT || (job->grouped && !job->experts.count))
+        return QC_OK;
+    RETURN_UNLESS_OK(prepare_factor(*job, &p.a, job->a, launch, target, error));
+    return prepare_factor(*job, &p.b, job->b, launch, target, error);
 }
 } // namespace
 
@@ -58,7 +93,7 @@ qc_status describe_gemm(const qc_call *call, int capability, qc_declaration *dec
     if (declaration->arithmetic)
         *declaration->arithmetic = plan.order;
     snprintf(declaration->kernel, sizeof declaration->kernel, "%s", plan.variant->name);
-    declaration->emulated = job.b.has_inner_scales();
+    declaration->emulated = job.b.has_inner_scales;
     return QC_OK;
 }
 
@@ -77,17 +112,15 @@ qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error) {
     job.round_inputs = plan.order.scale_at == QC_SCALE_INPUTS;
 
     Family family = plan.variant->family;
-    Product &p = job.whole;
+    const Product &p = job.whole;
     launch->needed_bytes = 0;
     if (job.grouped) {
         launch->needed_bytes = family == Family::GROUPED ? grouped_workspace_bytes() : sizeof *job.status;
         job.status = static_cast<int32_t *>(launch->workspace);
     } else if (p.a.rows == 0 || p.n == 0) {
         return QC_OK;
-    } else if (family != Family::PLAIN && family != Family::DOT) {
-        RETURN_UNLESS_OK(prepare_factor(&p.a, &job.a, p.k, launch, target, error));
-        RETURN_UNLESS_OK(prepare_factor(&p.b, &job.b, p.k, launch, target, error));
     }
+    RETURN_UNLESS_OK(prepare(call, family, &job, launch, target, error));
     if (launch->dry)
         return QC_OK;
     switch (family) {

@@ -27,13 +27,13 @@ const Variant *variant_named(const char *name) {
 }
 
 const char *why_no_wgmma(const Job &job, int64_t promote, int capability) {
-    Type a = multiplied_type(job.a);
-    Type b = multiplied_type(job.b);
+    Type a = job.a.multiplied;
+    Type b = job.b.multiplied;
     bool fp8 = is_fp8(a) && is_fp8(b);
     if (capability != HOPPER)
         return "needs Hopper's wgmma";
-    if (!fp8 && !(a == b && is_wide(a)))
-        return "multiplies e4m3 and e5m2, bf16, f16, or MX and NVFP4 elements as bf16";
+    if (!fp8 && !job.is_integer && !(a == b && is_wide(a)))
+        return "multiplies e4m3 and e5m2, int8, bf16, f16, or MX and NVFP4 elements as bf16";
     if (promote != 0 && !(fp8 && promote == STAGE_K_BYTES))
         return "takes promote=0, or 128 for FP8";
     return !job.grouped && job.whole.k == 0 ? "needs K above 0" : nullptr;
@@ -47,13 +47,18 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
         return nullptr;
     if (job.grouped != (variant.family == Family::GROUPED))
         return job.grouped ? "takes no groups" : "takes only groups";
+    if (job.grouped && !job.experts.count && job.is_integer)
+        return "takes no list of sizes with int8";
+    if (variant.family == Family::WIDE && variant.size > 128 && job.scales_chains && is_extended(job))
+        return "takes no block1x128, and no block128 with an FP8 output";
     if (call->gemm->sm_margin && (variant.family == Family::GEMV || variant.family == Family::NARROW))
         return "cannot leave multiprocessors free";
     if (variant.family == Family::GEMV) {
         if (job.whole.a.rows != 1 || job.whole.k % 16 || job.whole.k == 0)
             return "needs M = 1, and K a positive multiple of 16";
-        if (job.a.type != Type::E4M3 || job.b.type != Type::E4M3 || job.scaling > QC_SCALING_ROW || swiglu)
-            return "takes e4m3, with no block scales and no SwiGLU";
+        if (job.a.type != Type::E4M3 || job.b.type != Type::E4M3 || job.b.scale_type != Type::UNKNOWN || swiglu ||
+            is_extended(job))
+            return "takes e4m3, with no block scales, no SwiGLU and no FP8 output";
         return promote == 0 || promote == 128 ? nullptr : "takes promote=0 or 128";
     }
     if (variant.family == Family::NARROW && divide_up(job.whole.a.rows, variant.size) > UINT16_MAX)
@@ -62,7 +67,7 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
 }
 
 int stage_elements(const Job &job) {
-    return STAGE_K_BYTES / element_bytes(multiplied_type(job.a));
+    return STAGE_K_BYTES / element_bytes(job.a.multiplied);
 }
 
 int64_t narrow_tiles(const Variant &variant, const Job &job, int b_rows) {
@@ -78,7 +83,7 @@ int narrow_b_rows(const Variant &variant, const Job &job) {
 int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic &asked) {
     int most = job.epilogue == QC_EPILOGUE_SWIGLU ? MOST_CLUSTER / 2 : MOST_CLUSTER;
     int step = stage_elements(job);
-    if (asked.model || asked.split)
+    if (!job.is_integer && (asked.model || asked.split))
         return asked.split > 0 && asked.split % step == 0 && asked.split <= INT32_MAX &&
                        divide_up(job.whole.k, asked.split) <= most
                    ? asked.split
@@ -96,8 +101,10 @@ int64_t choose_split(const Variant &variant, const Job &job, const qc_arithmetic
 qc_arithmetic order_of(const Variant &variant, const Job &job, const qc_arithmetic &asked) {
     qc_arithmetic order = {sizeof order, "hopper"};
     order.promote = asked.promote;
-    order.scale_at = job.b.has_inner_scales() ? QC_SCALE_INPUTS : asked.scale_at;
-    if (variant.family == Family::NARROW) {
+    order.scale_at = job.b.has_inner_scales ? QC_SCALE_INPUTS : asked.scale_at;
+    if (job.is_integer) {
+        order.model = asked.model ? asked.model : "exact"; // every model has the same sum
+    } else if (variant.family == Family::NARROW) {
         order.split = choose_split(variant, job, asked);
     } else if (variant.family == Family::GEMV) {
         order.model = "fma";
@@ -115,7 +122,7 @@ qc_arithmetic order_of(const Variant &variant, const Job &job, const qc_arithmet
 // A call that names a model fixes the whole order. Without one, only the fields that are not zero bind.
 bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job &job) {
     auto agree = [&](int64_t ours, int64_t theirs) { return ours == theirs || (!asked.model && theirs == 0); };
-    bool fp8 = is_fp8(multiplied_type(job.a));
+    bool fp8 = is_fp8(job.a.multiplied);
     auto is_own = [&](int given, int for_fp8, int for_wide) {
         return given == 0 || (strcmp(order.model, "hopper") == 0 && given == (fp8 ? for_fp8 : for_wide));
     };
@@ -123,7 +130,7 @@ bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job
            is_own(asked.fraction_bits, 13, 25) && is_own(asked.result_bits, 13, 23) &&
            agree(order.scale_at, asked.scale_at) && agree(order.split, asked.split) &&
            agree(order.lanes, asked.lanes) && agree(order.reduce, asked.reduce) && !asked.alpha && !asked.addends &&
-           !asked.fused && !asked.chain_scale;
+           !asked.fused && !asked.chain_scale && !asked.narrow_partials;
 }
 
 const char *fastest_tile(const Job &job) {
@@ -142,8 +149,11 @@ qc_status try_variant(const Variant &variant, const qc_call *call, const Job &jo
     if (const char *reason = why_not(variant, job, call, capability))
         return report(QC_UNSUPPORTED, error, "the variant %s %s", variant.name, reason);
     *plan = {&variant, order_of(variant, job, *call->arithmetic),
-             static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX)),
-             variant.family == Family::NARROW ? narrow_b_rows(variant, job) : 0};
+             static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX))};
+    if (variant.family == Family::NARROW) {
+        plan->b_rows = narrow_b_rows(variant, job);
+        plan->split = choose_split(variant, job, *call->arithmetic);
+    }
     if (!satisfies(plan->order, *call->arithmetic, job))
         return report(QC_UNSUPPORTED, error, "the variant %s does not have the arithmetic that the call names",
                       variant.name);
@@ -160,8 +170,10 @@ qc_status refuse_name(const char *name, qc_error *error) {
 
 qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *plan, qc_error *error) {
     int64_t promote = call->arithmetic->promote;
-    if (promote < 0 || (job.scaling == QC_SCALING_BLOCK128 && (promote == 0 || SCALE_BLOCK % promote)))
+    if (promote < 0 || (job.scales_chains && (promote == 0 || SCALE_BLOCK % promote)))
         return report(QC_INVALID, error, "promote cannot be negative, and under block128 it must divide 128");
+    if (job.is_integer && (promote || call->arithmetic->split))
+        return report(QC_INVALID, error, "a sum of integers is exact in any order, so it has no promote or split");
     if (promote % 16 || promote > INT32_MAX)
         return report(QC_UNSUPPORTED, error, "the kernels promote at multiples of 16, below 2^31");
     if (job.is_dot)
@@ -174,7 +186,7 @@ qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *p
     // The largest blocks that fill the GPU in one wave. With more waves, the smallest leave the shortest tail.
     int n = job.whole.n;
     const char *gemv = n < 2048 || n > 8192 ? "gemv4" : n < 4096 ? "gemv8" : "gemv16";
-    for (const char *name : {gemv, fastest_tile(job), "wide256", "tile64", "grouped", "plain"})
+    for (const char *name : {gemv, fastest_tile(job), "wide256", "wide128", "tile64", "grouped", "plain"})
         if (try_variant(*variant_named(name), call, job, capability, plan, nullptr) == QC_OK)
             return QC_OK;
     return report(QC_UNSUPPORTED, error, "no kernel has the model and the order that the call names");

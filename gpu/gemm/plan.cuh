@@ -26,13 +26,9 @@ struct Plan {
     const Variant *variant;
     qc_arithmetic order;
     int sm_margin;
-    int b_rows; // NARROW: in one thread block
+    int b_rows;    // NARROW: in one thread block
+    int64_t split; // NARROW: as in the order, which leaves it out for integers
 };
 
 // Needs no GPU, and looks at no pointer. Planning a call with the order that it got gives the same plan.
 qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *plan, qc_error *error);
-
-// The type in which a tensor core gets this side.
-__host__ __device__ inline Type multiplied_type(const Encoding &encoding) {
-    return encoding.has_inner_scales() ? Type::BF16 : encoding.type;
-}

@@ -3,8 +3,9 @@
 
 #include "gemm/job.cuh"
 
-// Lives in shared memory, and one thread moves it. Tiles are asked for in rising order.
-template <int TILE_M, int TILE_N>
+// Lives in shared memory, and one thread moves it. Tiles are asked for in rising order. With EXPERTS, the list may
+// also be one of runs.
+template <int TILE_M, int TILE_N, bool EXPERTS>
 struct Walk {
     Product product;
     Extents used;
@@ -23,7 +24,7 @@ struct Walk {
     __device__ __forceinline__ void seek(const Job &job, int64_t tile) {
         found = true;
         while (found && tile >= end_tile)
-            found = enter_next_group(job);
+            found = EXPERTS && job.experts.count ? enter_next_run(job) : enter_next_group(job);
         if (!found)
             return;
         int64_t within = tile - (end_tile - tiles());
@@ -34,12 +35,33 @@ struct Walk {
 
     // Once a seek has failed: 0, or 1 + the index of the group that does not fit.
     __device__ __forceinline__ int32_t status(const Job &job) const {
+        if (EXPERTS && job.experts.count)
+            return job.experts.list->status;
         return next_group < job.group_count ? next_group + 1 : 0;
     }
 
   private:
     __device__ __forceinline__ int64_t tiles() const {
         return divide_up(product.a.rows, TILE_M) * divide_up(product.n, TILE_N);
+    }
+
+    __device__ __forceinline__ bool enter_next_run(const Job &job) {
+        const Experts &experts = job.experts;
+        if (next_group >= experts.list->count)
+            return false;
+        ExpertRun run = experts.list->runs()[next_group++];
+        if (run.expert < 0)
+            return true;
+        const Product &whole = job.whole;
+        int64_t first_of_b = int64_t{run.expert} * whole.n;
+        product.a = {whole.a.data + run.first * whole.a.stride, whole.a.scales + run.first * experts.a_scale_bytes,
+                     whole.a.stride, run.end - run.first};
+        product.b = {whole.b.data + first_of_b * whole.b.stride,
+                     whole.b.scales + run.expert * experts.b_scale_bytes, whole.b.stride, whole.n};
+        product.bias = whole.bias + (job.epilogue ? first_of_b * element_bytes(job.bias_type) : 0);
+        product.d = whole.d + run.first * whole.d_stride;
+        end_tile += tiles();
+        return true;
     }
 
     __device__ __forceinline__ bool enter_next_group(const Job &job) {

@@ -10,11 +10,13 @@ enum class Kind {
     E5M2_E4M3,
     E5M2_E5M2,
     BF16,
-    F16
+    F16,
+    INT8
 };
 
+// For floats.
 __host__ __device__ inline Kind kind_of(const Encoding &left, const Encoding &right) {
-    Type type = multiplied_type(left);
+    Type type = left.multiplied;
     if (!is_fp8(type))
         return type == Type::BF16 ? Kind::BF16 : Kind::F16;
     return static_cast<Kind>(2 * (type == Type::E5M2) + (right.type == Type::E5M2));
@@ -36,17 +38,18 @@ __device__ __forceinline__ uint64_t tile_descriptor(uint32_t address) {
     ", %80, %81, %82, %83, %84, %85, %86, %87, %88, %89, %90, %91, %92, %93, %94, %95" \
     ", %96, %97, %98, %99, %100, %101, %102, %103, %104, %105, %106, %107, %108, %109, %110, %111" \
     ", %112, %113, %114, %115, %116, %117, %118, %119, %120, %121, %122, %123, %124, %125, %126, %127"
-#define SUMS_4(i) "+f"(d[i]), "+f"(d[i + 1]), "+f"(d[i + 2]), "+f"(d[i + 3])
-#define SUMS_8(i) SUMS_4(i), SUMS_4(i + 4)
-#define SUMS_16(i) SUMS_8(i), SUMS_8(i + 8)
-#define SUMS_32(i) SUMS_16(i), SUMS_16(i + 16)
-#define SUMS_64(i) SUMS_32(i), SUMS_32(i + 32)
-#define SUMS_128(i) SUMS_64(i), SUMS_64(i + 64)
+#define SUMS_4(AS, i) AS(d[i]), AS(d[i + 1]), AS(d[i + 2]), AS(d[i + 3])
+#define SUMS_8(AS, i) SUMS_4(AS, i), SUMS_4(AS, i + 4)
+#define SUMS_16(AS, i) SUMS_8(AS, i), SUMS_8(AS, i + 8)
+#define SUMS_32(AS, i) SUMS_16(AS, i), SUMS_16(AS, i + 16)
+#define SUMS_64(AS, i) SUMS_32(AS, i), SUMS_32(AS, i + 32)
+#define SUMS_128(AS, i) SUMS_64(AS, i), SUMS_64(AS, i + 64)
 
-#define WGMMA(N, COUNT, INPUTS, FLAG, TYPES, TAIL) \
+#define ANY_WGMMA(AS, N, COUNT, INPUTS, FLAG, TYPES, TAIL) \
     asm volatile("{ .reg .pred p; setp.ne.b32 p, " FLAG ", 0; wgmma.mma_async.sync.aligned.m64n" #N TYPES \
-                 " {" NAMES_##COUNT "}, " INPUTS ", p, 1, 1" TAIL "; }" \
-                 : SUMS_##COUNT(0) : "l"(left), "l"(right), "r"(accumulate))
+                 " {" NAMES_##COUNT "}, " INPUTS ", p" TAIL "; }" \
+                 : SUMS_##COUNT(AS, 0) : "l"(left), "l"(right), "r"(accumulate))
+#define WGMMA(N, COUNT, INPUTS, FLAG, TYPES, TAIL) ANY_WGMMA("+f", N, COUNT, INPUTS, FLAG, TYPES, ", 1, 1" TAIL)
 
 #define DEFINE_WGMMA(N, COUNT, INPUTS, FLAG) \
     template <Kind KIND> \
@@ -57,6 +60,10 @@ __device__ __forceinline__ uint64_t tile_descriptor(uint32_t address) {
         if constexpr (KIND == Kind::E5M2_E5M2) WGMMA(N, COUNT, INPUTS, FLAG, "k32.f32.e5m2.e5m2", ""); \
         if constexpr (KIND == Kind::BF16) WGMMA(N, COUNT, INPUTS, FLAG, "k16.f32.bf16.bf16", ", 0, 0"); \
         if constexpr (KIND == Kind::F16) WGMMA(N, COUNT, INPUTS, FLAG, "k16.f32.f16.f16", ", 0, 0"); \
+    } \
+    template <Kind KIND> \
+    __device__ __forceinline__ void wgmma(int (&d)[COUNT], uint64_t left, uint64_t right, int accumulate) { \
+        ANY_WGMMA("+r", N, COUNT, INPUTS, FLAG, "k32.s32.s8.s8", ""); \
     }
 
 DEFINE_WGMMA(16, 8, "%8, %9", "%10")
@@ -74,11 +81,17 @@ __device__ __forceinline__ void pin(float (&sums)[COUNT]) {
         asm volatile("" : "+f"(sum)::"memory");
 }
 
+template <int COUNT>
+__device__ __forceinline__ void pin(int (&sums)[COUNT]) {
+#pragma unroll
+    for (int &sum : sums)
+        asm volatile("" : "+r"(sum)::"memory");
+}
+
 // Starts the four steps of one stage. Sum i lies in row lane/4 + 8*(i/2%2) of the warp's 16, and in column
 // 8*(i/4) + 2*(lane%4) + i%2.
-template <Kind KIND, int COUNT>
-__device__ __forceinline__ void multiply_stage(float (&sums)[COUNT], uint32_t left, uint32_t right,
-                                               bool from_zero) {
+template <Kind KIND, class Sum, int COUNT>
+__device__ __forceinline__ void multiply_stage(Sum (&sums)[COUNT], uint32_t left, uint32_t right, bool from_zero) {
     asm volatile("wgmma.fence.sync.aligned;" ::: "memory");
 #pragma unroll
     for (int step = 0; step < 4; step++)

@@ -74,10 +74,10 @@ __device__ __forceinline__ void feed_tile(const Maps &maps, const Raster &raster
     }
 }
 
-template <int N, Promotion PROMOTION>
+template <int N, Promotion PROMOTION, bool EXTENDED>
 __device__ __forceinline__ void multiply_wide(const Job &job, const Maps &maps, const Raster &raster) {
-    using Tile = WideTile<N, true>;
     constexpr bool SCALED = PROMOTION == Promotion::SCALE;
+    using Tile = WideTile<N, true, SCALED && EXTENDED>;
     extern __shared__ __align__(1024) uint8_t shared[];
     auto *block_scales = reinterpret_cast<float *>(shared + Tile::EXTRAS_AT);
     int warp = warp_index();
@@ -101,31 +101,34 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const Maps &maps, 
     int row;
     int col;
     if (warp >= WIDE_CONSUMER_WARPS) {
-        asm volatile("setmaxnreg.dec.sync.aligned.u32 40;");
+        asm volatile("setmaxnreg.dec.sync.aligned.u32 %0;" ::"n"(SCALED && EXTENDED ? 56 : 40));
         if (warp == WIDE_CONSUMER_WARPS && elect_one()) {
             for (int turn = 0; raster.locate(turn, &row, &col); turn++)
                 feed_tile(maps, raster, tile, ring, stages, row, col);
         } else if (warp == WIDE_CONSUMER_WARPS + 1 && SCALED) {
             for (int turn = 0; raster.locate(turn, &row, &col); turn++)
-                ScaleFeed<WIDE_ROWS>(job, row, col, col + raster.second_half)
+                typename Tile::Feed(job, job.whole, row, col, col + raster.second_half)
                     .fill(job, ring, 0, stages, block_scales);
         }
         __syncwarp();
         if (raster.cluster > 1)
             meet_cluster();
     } else {
-        asm volatile("setmaxnreg.inc.sync.aligned.u32 232;");
+        asm volatile("setmaxnreg.inc.sync.aligned.u32 %0;" ::"n"(SCALED && EXTENDED ? 224 : 232));
         float scale = SCALED ? 1 : first_scale(job, job.whole);
         for (int turn = 0; raster.locate(turn, &row, &col); turn++) {
             float total[Tile::SUMS] = {};
-            consume<PROMOTION>(tile, ring, stages, kind_of(job.a, job.b), total);
+            if (EXTENDED && PROMOTION == Promotion::NONE && job.is_integer)
+                sum_integers(tile, ring, stages, total);
+            else
+                consume<PROMOTION>(tile, ring, stages, kind_of(job.a, job.b), total);
             row += 16 * warp;
             if (maps.has_d)
                 send_scaled_bf16(maps.d, row, col, scale, total, scratch);
-            else if (job.epilogue == QC_EPILOGUE_SWIGLU)
+            else if (!EXTENDED && job.epilogue == QC_EPILOGUE_SWIGLU)
                 store_swiglu(job, row, col, turn, total, *reinterpret_cast<SwigluScratch *>(scratch));
             else
-                store_any(job, job.whole, row, col, total, scratch);
+                store_any<EXTENDED>(job, job.whole, row, col, total, scratch);
         }
         await_stores_read<0>();
         __syncwarp();
@@ -134,11 +137,11 @@ __device__ __forceinline__ void multiply_wide(const Job &job, const Maps &maps, 
     }
 }
 
-template <int N, Promotion PROMOTION>
+template <int N, Promotion PROMOTION, bool EXTENDED>
 __global__ void __launch_bounds__(WIDE_THREADS, 1)
     wide_kernel(const __grid_constant__ Job job, const __grid_constant__ Maps maps, const Raster raster) {
     if (HAS_WGMMA)
-        multiply_wide<N, PROMOTION>(job, maps, raster);
+        multiply_wide<N, PROMOTION, EXTENDED>(job, maps, raster);
 }
 
 Raster make_raster(const Job &job, int n, int sms) {
@@ -160,9 +163,9 @@ Raster make_raster(const Job &job, int n, int sms) {
     return raster;
 }
 
-template <int N>
+template <int N, bool EXTENDED>
 qc_status launch_tiles(const Job &job, const Target &target, qc_error *error) {
-    using Tile = WideTile<N, true>;
+    constexpr bool BY_ROW = EXTENDED && N == 128; // the plan gives the wider tile no such call with block scales
     const Product &p = job.whole;
     Maps maps = {};
     RETURN_UNLESS_OK(make_boxes(p.a, row_bytes(job, p), WIDE_ROWS / 2, &maps.a, error));
@@ -177,16 +180,17 @@ qc_status launch_tiles(const Job &job, const Target &target, qc_error *error) {
         return report(QC_UNSUPPORTED, error, "the output has more than 2^31 tiles");
     int clusters = std::max(target.sms / raster.cluster, 1);
     Grid grid = {dim3(std::min<int64_t>(tiles, clusters) * raster.cluster), WIDE_THREADS,
-                 Tile::EXTRAS_AT + Tile::SLOTS * ScaleFeed<WIDE_ROWS>::FLOATS * sizeof(float),
-                 static_cast<unsigned>(raster.cluster)};
+                 WideTile<N, true, BY_ROW>::BYTES_WITH_SCALES, static_cast<unsigned>(raster.cluster)};
     Promotion promotion = promotion_of(job);
-    auto kernel = promotion == Promotion::NONE  ? wide_kernel<N, Promotion::NONE>
-                  : promotion == Promotion::ADD ? wide_kernel<N, Promotion::ADD>
-                                                : wide_kernel<N, Promotion::SCALE>;
+    auto kernel = promotion == Promotion::NONE  ? wide_kernel<N, Promotion::NONE, EXTENDED>
+                  : promotion == Promotion::ADD ? wide_kernel<N, Promotion::ADD, EXTENDED>
+                                                : wide_kernel<N, Promotion::SCALE, BY_ROW>;
     return start(kernel, grid, target, error, job, maps, raster);
 }
 } // namespace
 
 qc_status launch_wide(const Job &job, const Plan &plan, const Target &target, qc_error *error) {
-    return (plan.variant->size == 128 ? launch_tiles<128> : launch_tiles<256>)(job, target, error);
+    if (is_extended(job))
+        return (plan.variant->size == 128 ? launch_tiles<128, true> : launch_tiles<256, true>)(job, target, error);
+    return (plan.variant->size == 128 ? launch_tiles<128, false> : launch_tiles<256, false>)(job, target, error);
 }

@@ -9,15 +9,15 @@ constexpr int PIECE_BYTES = 16 * PIECE_COLS * 2;
 
 // One scale, no addend, and aligned rows of bf16.
 __host__ __device__ inline bool is_scaled_bf16(const Job &job, const Product &p) {
-    return job.epilogue == QC_EPILOGUE_NONE && job.out == Type::BF16 && job.scaling != QC_SCALING_ROW &&
-           p.n % 8 == 0 && rows_align(p.d, p.d_stride, 16);
+    return job.epilogue == QC_EPILOGUE_NONE && job.out == Type::BF16 && job.has_one_factor && p.n % 8 == 0 &&
+           rows_align(p.d, p.d_stride, 16);
 }
 
 // The scale of the first output. Loaded before the loop over K, it costs no wait after it.
 __device__ __forceinline__ float first_scale(const Job &job, const Product &p) {
     float a[1], b[1];
-    load_outer_scales(job, p.a, job.alpha, 0, 0, a);
-    load_outer_scales(job, p.b, nullptr, 0, 0, b);
+    load_outer_scales(job.a, p.a, job.alpha, 0, 0, a);
+    load_outer_scales(job.b, p.b, nullptr, 0, 0, b);
     return __fmul_rn(a[0], b[0]);
 }
 
@@ -77,7 +77,7 @@ __device__ __forceinline__ void send_scaled_bf16(const CUtensorMap &d, int row, 
 }
 
 // Any other epilogue: 64 columns at a time, through one copy of the code.
-template <int SUMS>
+template <bool EXTENDED, int SUMS>
 __device__ __forceinline__ void store_any(const Job &job, const Product &p, int row, int col,
                                           const float (&total)[SUMS], uint8_t *scratch) {
     int lane = threadIdx.x % 32;
@@ -93,7 +93,8 @@ __device__ __forceinline__ void store_any(const Job &job, const Product &p, int 
         __syncwarp();
 #pragma unroll 1
         for (int first = lane / 16; first < 16; first += 8) {
-            Patch<4, 4> patch(job, p, {row + first, 2, p.a.rows}, col + PIECE_COLS * piece + lane % 16 * 4);
+            Patch<4, 4, EXTENDED> patch(job, p, {row + first, 2, p.a.rows},
+                                        col + PIECE_COLS * piece + lane % 16 * 4);
             float sums[4][4];
 #pragma unroll
             for (int r = 0; r < 4; r++)

@@ -37,16 +37,16 @@ static_assert(sizeof(SwigluScratch) <= SCRATCH_BYTES);
 template <int SUMS>
 __device__ __forceinline__ void apply_outer_scales(const Job &job, int row, int col, float (&total)[SUMS]) {
     const Product &p = job.whole;
-    if (job.scaling == QC_SCALING_BLOCK128)
+    if (job.scales_chains)
         return;
     float a[2];
-    load_outer_scales(job, p.a, job.alpha, row, 8, a);
+    load_outer_scales(job.a, p.a, job.alpha, row, 8, a);
     float b[2];
-    load_outer_scales(job, p.b, nullptr, 0, 0, b);
+    load_outer_scales(job.b, p.b, nullptr, 0, 0, b);
     auto by_column = reinterpret_cast<const float *>(p.b.scales) + col;
 #pragma unroll
     for (int i = 0; i < SUMS; i++) {
-        if (i % 4 < 2 && job.scaling == QC_SCALING_ROW)
+        if (i % 4 < 2 && job.b.outer == Outer::ROW)
             b[i % 2] = by_column[i / (SUMS / 2) * p.n + i % (SUMS / 2) / 4 * 8 + i % 2];
         total[i] = __fmul_rn(total[i], __fmul_rn(a[i / 2 % 2], b[i % 2]));
     }

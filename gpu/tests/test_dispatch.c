@@ -9,6 +9,7 @@ typedef struct request {
     int64_t m, n, k;
     const char *variant, *model;
     int capability;
+    const char *factors, *out; /* e4m3 and bf16 unless named */
 } request;
 
 static qc_arithmetic order;
@@ -16,9 +17,9 @@ static qc_declaration chosen;
 static qc_error error;
 
 static qc_status describe(request r, const qc_arithmetic *asked) {
-    qc_tensor a = {sizeof a, "e4m3", NULL, r.m, r.k, r.k};
-    qc_tensor b = {sizeof b, "e4m3", NULL, r.n, r.k, r.k};
-    qc_tensor d = {sizeof d, "bf16", NULL, r.m, r.n, 2 * r.n};
+    qc_tensor a = {sizeof a, r.factors ? r.factors : "e4m3", NULL, r.m, r.k, r.k};
+    qc_tensor b = {sizeof b, a.type, NULL, r.n, r.k, r.k};
+    qc_tensor d = {sizeof d, r.out ? r.out : "bf16", NULL, r.m, r.n, 4 * r.n};
     qc_recipe recipe = {sizeof recipe};
     qc_gemm gemm = {sizeof gemm};
     qc_arithmetic arithmetic = asked ? *asked : (qc_arithmetic){sizeof arithmetic, r.model, .promote = 128};
@@ -49,6 +50,7 @@ static const struct {
     {{128, 16896, 256}, "wide128"},
     {{128, 16912, 256}, "wide256"},
     {{4, 16, 0}, "plain"},
+    {{1, 256, 256, .out = "e4m3"}, "tile16"},
     {{1, 256, 256, .model = "hopper"}, "tile16"},
     {{64, 256, 256, .model = "fma"}, "plain"},
     {{1, 256, 256, .variant = "wide256"}, "wide256"},
@@ -65,6 +67,16 @@ START_TEST(names_the_kernel_and_keeps_to_its_order) {
     ck_assert_str_eq(order.model, declared.model);
     ck_assert_int_eq(order.split, declared.split);
     ck_assert_int_eq(order.promote, 128);
+}
+END_TEST
+
+START_TEST(int8_takes_the_tensor_cores_and_has_no_order) {
+    request wanted = {16, 128, 8192, .factors = "int8", .out = "i32"};
+    ck_assert_int_eq(describe(wanted, &(qc_arithmetic){sizeof(qc_arithmetic)}), QC_OK);
+    ck_assert_str_eq(chosen.kernel, "tile16");
+    ck_assert_str_eq(order.model, "exact");
+    ck_assert_int_eq(order.split, 0);
+    ck_assert_int_eq(describe(wanted, &(qc_arithmetic){sizeof(qc_arithmetic), .promote = 128}), QC_INVALID);
 }
 END_TEST
 
@@ -129,6 +141,7 @@ int main(void) {
     Suite *suite = suite_create("dispatch");
     TCase *tests = tcase_create("query");
     tcase_add_loop_test(tests, names_the_kernel_and_keeps_to_its_order, 0, sizeof choices / sizeof *choices);
+    tcase_add_test(tests, int8_takes_the_tensor_cores_and_has_no_order);
     tcase_add_test(tests, a_named_model_fixes_the_split);
     tcase_add_loop_test(tests, refuses_with_a_reason, 0, sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, a_field_from_a_later_header_is_unsupported);

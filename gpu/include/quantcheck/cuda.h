@@ -16,7 +16,9 @@ QC_EXTERN qc_status qc_cuda_workspace_bytes(const qc_call *call, size_t *bytes, 
 /* Enqueues `call->op` on the current device. The workspace is aligned to 256 bytes and may hold anything.
  *
  * grouped-gemm leaves a status word, an int32_t, at the start of the workspace: 0, or 1 + the index of the first
- * group that overruns a buffer or has a size outside 0..2^29. That group and the later ones are not touched. */
+ * group that overruns a buffer or has a size outside 0..2^29. That group and the later ones are not touched. With
+ * in_counts or in_row_groups it is 1 + the index of the first entry that is out of range, and nothing is computed.
+ */
 QC_EXTERN qc_status qc_cuda_launch(const qc_call *call, void *workspace, size_t workspace_bytes,
                                    struct CUstream_st *stream, qc_error *error);
 
