@@ -24,6 +24,12 @@ static test_case *case_number(int index) {
     return case_of(printed("%s,model=hopper,shape=12x32x256", forms[index].id));
 }
 
+static bool copy_out(const tensor_list *list, const stored_tensor *tensor, void *to, qc_error *error) {
+    (void)list, (void)error;
+    memcpy(to, tensor->data, (size_t)tensor->bytes);
+    return true;
+}
+
 static bool bind_as(const char *id, const operands *set, vector *bound, qc_error *error) {
     stored_tensor *items = scratch(set->count * sizeof *items);
     for (size_t i = 0; i < set->count; i++) {
@@ -33,7 +39,7 @@ static bool bind_as(const char *id, const operands *set, vector *bound, qc_error
         for (int d = 0; d < named.shape.rank; d++)
             ck_assert(add_dimension(&items[i], named.shape.dims[d], error));
     }
-    return bind_tensors(id, &(tensor_list){items, set->count}, OUTPUTS_NEEDED, bound, error);
+    return bind_tensors(id, &(tensor_list){items, set->count, copy_out}, OUTPUTS_NEEDED, bound, error);
 }
 
 /* Under the short id, with or without the arithmetic. */

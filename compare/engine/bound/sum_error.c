@@ -8,8 +8,8 @@
 #define F32_UNIT 0x1p-24
 #define SCALE_STEPS 4 /* the fp32 products that apply scales, to the inputs or to the sum */
 
-/* By Hoeffding's inequality, n independent errors, each in a range of one unit, exceed 4 sqrt(n) units with a chance
- * below 3e-14. */
+/* By Hoeffding's inequality, n independent errors, each in a range of one unit, exceed 4 sqrt(n) units with a
+ * chance below 3e-14. */
 #define DEVIATIONS 4
 
 /* Before a verdict of wrong, the errors may all conspire, as far as this share of the peak. */
@@ -42,7 +42,7 @@ static void admit_model(accumulator_limits *limits, const qc_call *call, const q
 
 static int narrow_output_bits(const qc_call *call) {
     const qc_format *out = call->out_d ? qc_format_find(call->out_d->type) : NULL;
-    return out && qc_format_bits(out) == 16 ? out->mantissa_bits + 1 : 0;
+    return out && !sums_integers(call) && qc_format_bits(out) == 16 ? out->mantissa_bits + 1 : 0;
 }
 
 accumulator_limits passing_limits(const qc_call *call, named_keys named) {
@@ -53,7 +53,8 @@ accumulator_limits passing_limits(const qc_call *call, named_keys named) {
         admit_model(&limits, call, order);
     limits.chain = named.promote && order->promote ? (double)order->promote : INFINITY;
     if (scaling->has_blocks && !scaling->is_microscaled)
-        limits.chain = fmin(limits.chain, (double)qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 1).block_cols);
+        limits.chain =
+            fmin(limits.chain, (double)qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 1).block_cols);
     limits.partial_bits = order->narrow_partials ? narrow_output_bits(call) : 0;
     limits.k = (double)call->in_a->cols;
     limits.assumes_luck = true;
@@ -66,6 +67,8 @@ accumulator_limits legitimate_limits(const qc_call *call, named_keys named) {
     limits.partial_bits = named.partials ? limits.partial_bits : narrow_output_bits(call);
     /* Every model takes block scales on its chains, and has its narrowest block there. */
     const qc_scaling_traits *scaling = qc_scaling_traits_of(call->gemm->scaling);
+    if (scaling->integer_weights && !named.scale_at)
+        limits.weight_bits = qc_format_find(call->in_a->type)->mantissa_bits + 1;
     qc_arithmetic order = {sizeof order};
     order.scale_at = named.scale_at ? call->arithmetic->scale_at : QC_SCALE_CHAINS;
     order.promote = scaling->has_blocks ? qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 1).block_cols : 0;
@@ -107,7 +110,8 @@ static interval accumulator_error(const accumulator_limits *limits, const qc_sum
 
     double worst = (chain + blocks) * term_unit + leak + of->terms * F32_UNIT;
     double least = limits->assumes_luck ? 0 : fmin(worst, MOST_CONSPIRACY) * peak;
-    return (interval){fmin(fmax(below, least), worst * of->magnitude), fmin(fmax(above, least), worst * of->magnitude)};
+    return (interval){fmin(fmax(below, least), worst * of->magnitude),
+                      fmin(fmax(above, least), worst * of->magnitude)};
 }
 
 static double partials_error(const accumulator_limits *limits, const qc_sum_profile *of, double peak) {
@@ -133,8 +137,10 @@ interval enclose_sum(const accumulator_limits *limits, const qc_sum_profile *of)
         return around(of->sum * of->scale, 0);
     qc_sum_profile upright = of->sum < 0 ? mirrored(of) : *of;
     double peak = fmin(fmax(upright.sum, fmaxf(of->rise, of->fall)) + of->norm, of->magnitude);
-    interval error = fits_bits(of, exact_bits(limits)) ? (interval){0, 0} : accumulator_error(limits, &upright, peak);
+    interval error =
+        fits_bits(of, exact_bits(limits)) ? (interval){0, 0} : accumulator_error(limits, &upright, peak);
     double rest = partials_error(limits, of, peak);
+    rest += limits->weight_bits ? ldexp(of->magnitude, -limits->weight_bits) : 0;
     int exponent;
     if (error.high > 0 || fabs(frexp(of->scale, &exponent)) != 0.5)
         rest += SCALE_STEPS * F32_UNIT * of->magnitude + of->terms * 0x1p-126;

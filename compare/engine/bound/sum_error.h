@@ -2,16 +2,17 @@
 #ifndef SUM_ERROR_H
 #define SUM_ERROR_H
 
-#include "identify/product_orders.h"
 #include "bound/interval.h"
+#include "identify/product_orders.h"
 
 typedef struct accumulator_limits {
-    double length;               /* of a fused block */
-    int term_bits, result_bits;  /* F and P */
+    double length;              /* of a fused block */
+    int term_bits, result_bits; /* F and P */
     double k;
-    double chain;                /* the most products that are summed before fp32 takes over */
-    int partial_bits;            /* the precision of partial sums that may be held narrow, or 0 */
-    bool assumes_luck;           /* errors that tend to cancel are trusted to do so, however small their sum */
+    double chain;      /* the most products that are summed before fp32 takes over */
+    int partial_bits;  /* the precision of partial sums that may be held narrow, or 0 */
+    int weight_bits;   /* the precision to which weights may or may not have been rounded, or 0 */
+    bool assumes_luck; /* errors that tend to cancel are trusted to do so, however small their sum */
 } accumulator_limits;
 
 /* Who may pass on a bound: the named model, or with none, any order of summing in fp32. */

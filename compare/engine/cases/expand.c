@@ -100,7 +100,8 @@ static bool add_wildcard(grid *g, axis *a, qc_error *error) {
         add_defined_names(g->known, a->key->name, &values);
     bool listed = values.count > 0 || FAIL(error, "%s has no list of values for '*'", a->key->name);
     for (size_t i = 0; listed && i < values.count; i++)
-        listed = add_value(g, &a->values, must_copy(values.items[i]), error);
+        if (!a->key->in_wildcard || a->key->in_wildcard(values.items[i]))
+            listed = add_value(g, &a->values, must_copy(values.items[i]), error);
     strings_free(&values);
     g->has_wildcard = true;
     return listed;

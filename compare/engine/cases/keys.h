@@ -30,6 +30,7 @@ struct key {
     const char *needs;                                   /* what `applies` asks for, in words */
     bool (*set_defaults)(test_case *c, qc_error *error); /* of other keys, once this one is set */
     bool defines;                                        /* what another key may then name */
+    bool (*in_wildcard)(const char *value);              /* NULL if `*` means every value */
     bool always_shown;
     bool is_arithmetic; /* a backend declares it */
 };

@@ -24,11 +24,15 @@ static bool describe(const test_case *c, operands *set, qc_error *error) {
     ADD_OPERAND(set, in, b, ROLE_FACTOR, product_of(c)->b, b_rows, k)->is_data = true;
     if (!add_factor_scales(set, c, m, b_rows, k, error))
         return false;
-    if (product_of(c)->gemm.scaling == QC_SCALING_NVFP4) {
+    if (qc_scaling_traits_of(product_of(c)->gemm.scaling)->has_alpha) {
         operand *alpha = ADD_OPERAND(set, in, alpha, ROLE_GLOBAL_SCALE, "f32", 1, 1);
         alpha->optional = true;
         alpha->fallback = 1;
     }
+    if (!add_zero_points(set, c, error))
+        return false;
+    if (product_of(c)->scales_output)
+        ADD_OPERAND(set, in, scale_d, ROLE_GLOBAL_SCALE, "f32", 1, 1);
     add_outputs(set, c, m, n);
     return true;
 }
@@ -50,7 +54,8 @@ static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) 
     int64_t rows[2];
     int64_t k[2];
     if (!infer_product_types(c, given, error) || !infer_factor_shape(c, given, 0, &rows[0], &k[0], error) ||
-        !infer_factor_shape(c, given, 1, &rows[1], &k[1], error))
+        !infer_factor_shape(c, given, 1, &rows[1], &k[1], error) ||
+        !infer_serving_keys(c, given, rows, k[1], error))
         return false;
     if (case_has(c, "shape"))
         return true;
@@ -68,8 +73,8 @@ static const explainer own_explainer = {guess_product_keys, guess_gemm_faults, .
 const op gemm_op = {
     .name = "gemm",
     .summary = "multiplies A [M,K] by the transpose of B [N,K], with scales and an epilogue",
-    .keys = KEY_GROUPS({&product_keys}, {&layout_keys, .except = "direction"},
-                       {&data_keys, "out " SHAPE_KEYS STRIDE_KEYS}),
+    .keys = KEY_GROUPS({&product_keys}, {&serving_keys}, {&layout_keys, .except = "direction"}, {&gemm_output_keys},
+                       {&data_keys, SHAPE_KEYS STRIDE_KEYS}),
     PRODUCT_FIELDS,
     .default_out = "bf16",
     .default_shapes = "@gemm_few",

@@ -1,4 +1,4 @@
-#include "product/groups.h"
+#include "product/experts.h"
 
 static void add_scale_buffers(operands *set, const test_case *c) {
     for (int side = 0; side < 2; side++) {
@@ -26,6 +26,8 @@ static int64_t total_area(const test_case *c, int first_axis, int second_axis) {
 }
 
 static bool describe(const test_case *c, operands *set, qc_error *error) {
+    if (has_experts(c))
+        return describe_experts(c, set, error);
     if (qc_check_layout(&c->recipe, error) != QC_OK)
         return false;
     ADD_OPERAND(set, in, a, ROLE_FACTOR, product_of(c)->a, 1, total_area(c, 0, 2));
@@ -40,7 +42,7 @@ static bool describe(const test_case *c, operands *set, qc_error *error) {
 
 static void bind(const test_case *c, qc_call *call) {
     bind_product(c, call);
-    call->host_groups = groups_of(c)->sizes[0];
+    call->host_groups = has_experts(c) ? NULL : groups_of(c)->sizes[0];
 }
 
 static void fill_side_padding(const test_case *c, int side, const qc_tensor *scales, const qc_tensor *data,
@@ -57,6 +59,8 @@ static void fill_side_padding(const test_case *c, int side, const qc_tensor *sca
 
 /* Each group's scales are padded by themselves. */
 static void fill_padding(const test_case *c, const operands *set, uint8_t byte) {
+    if (has_experts(c))
+        fill_idle_inputs(c, set, byte);
     qc_call call = bind_call(c, set);
     for (gemm_walk w = {&call}; next_gemm(&w);) {
         fill_side_padding(c, 0, w.call->in_scale_a, w.call->in_a, byte);
@@ -65,6 +69,8 @@ static void fill_padding(const test_case *c, const operands *set, uint8_t byte) 
 }
 
 static bool generate(const test_case *c, const operands *set, qc_error *error) {
+    if (has_experts(c))
+        return generate_experts(c, set, error);
     const operand *list = input_with(set, ROLE_SIZES);
     memcpy(list->tensor.data, groups_of(c)->sizes, (size_t)operand_bytes(list));
     return generate_product(c, set, error);
@@ -84,6 +90,9 @@ static bool check_overrun(const test_case *c, const tensor_list *given, qc_error
 }
 
 static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) {
+    bool lists_experts = find_tensor(given, "in.counts") || find_tensor(given, "in.row_groups");
+    if (case_has(c, "form") ? has_experts(c) : lists_experts)
+        return infer_experts(c, given, error);
     return infer_groups(c, given, error) && infer_product_types(c, given, error) && finish_groups(c, error) &&
            check_overrun(c, given, error);
 }
@@ -93,7 +102,7 @@ static const explainer own_explainer = {guess_product_keys, guess_dropped_addend
 
 const op grouped_gemm_op = {
     .name = "grouped-gemm",
-    .summary = "runs many GEMMs of different sizes, from flat buffers",
+    .summary = "runs many GEMMs: of different sizes from flat buffers, or over experts",
     .keys = KEY_GROUPS({&product_keys, .except = "in_place activation"}, {&group_keys},
                        {&layout_keys, .except = "direction"}, {&data_keys, "out " SHAPE_KEYS}),
     PRODUCT_FIELDS,
@@ -109,6 +118,7 @@ const op grouped_gemm_op = {
     .fill_padding = fill_padding,
     .count_products = count_grouped_products,
     .slicer = &grouped_slicer,
+    .mark_exempt = mark_idle_outputs,
     .declare = take_declaration,
     .judge = judge_gemm,
     .bound = &gemm_bound,

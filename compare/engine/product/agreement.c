@@ -37,7 +37,8 @@ void paint_agreeing(const test_case *c, const qc_call *call, uint32_t seed) {
 }
 
 static bool make_inputs(const test_case *c, operands *set, qc_error *error) {
-    return describe_operands(c, set, error) && allocate_operands(set, false, error) && c->op->generate(c, set, error);
+    return describe_operands(c, set, error) && allocate_operands(set, false, error) &&
+           c->op->generate(c, set, error);
 }
 
 bool has_agreeing_inputs(const judgement *j) {
@@ -46,8 +47,8 @@ bool has_agreeing_inputs(const judgement *j) {
     operands own = {0};
     bool equal = make_inputs(j->c, &own, &(qc_error){0}) && own.count == j->got->count;
     for (size_t i = 0; equal && i < own.count; i++)
-        equal = own.items[i].is_output ||
-                parallel_equal(own.items[i].tensor.data, j->got->items[i].tensor.data, operand_bytes(&own.items[i]));
+        equal = own.items[i].is_output || parallel_equal(own.items[i].tensor.data, j->got->items[i].tensor.data,
+                                                         operand_bytes(&own.items[i]));
     free_operands(&own, false);
     return equal;
 }
@@ -56,7 +57,9 @@ bool has_agreeing_inputs(const judgement *j) {
 static bool pin_group_sizes(test_case *c, const test_case *from, qc_error *error) {
     static const char *const keys[] = {"group_m", "group_n", "group_k"};
     bool pinned = true;
-    for (int axis = 0; pinned && case_has(from, keys[0]) + case_has(from, keys[1]) + case_has(from, keys[2]) && axis < 3; axis++) {
+    for (int axis = 0;
+         pinned && case_has(from, keys[0]) + case_has(from, keys[1]) + case_has(from, keys[2]) && axis < 3;
+         axis++) {
         text list = {0};
         for (int64_t i = 0; groups_of(from)->lists[axis].random && i < groups_of(from)->count; i++)
             text_printf(&list, "%s%" PRId32, i ? "/" : "", groups_of(from)->sizes[i][axis]);
@@ -106,14 +109,22 @@ static bool describe_with_groups(const test_case *c, operands *set, qc_error *er
            (become_agreeing(&sparse, c, pattern_find("agree-width"), 0, error) && make_inputs(&sparse, set, error));
 }
 
-follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next, qc_error *error) {
+/* A sum of integers needs no such inputs. Experts that share A's one scale cannot each have their own. */
+static bool can_agree(const qc_call *call) {
+    bool shares_scale = (call->in_counts || call->in_row_groups) && call->in_scale_a &&
+                        qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 0).block_rows == QC_WHOLE_AXIS;
+    return !sums_integers(call) && !shares_scale;
+}
+
+follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
+                              qc_error *error) {
     if ((order_is_known(declared) && so_far->verdict != INCONCLUSIVE) || pattern_find(declared->pattern)->agreeing)
         return FOLLOW_UPS_END;
     operands set = {0};
     bool described = describe_with_groups(declared, &set, error);
     qc_call call = bind_call(declared, &set);
     int64_t round = (int64_t)index;
-    const pattern *p = described && !sums_integers(&call) ? find_round(declared, &call, &round) : NULL;
+    const pattern *p = described && can_agree(&call) ? find_round(declared, &call, &round) : NULL;
     free_operands(&set, false);
     if (described && !p)
         return FOLLOW_UPS_END;

@@ -117,6 +117,10 @@ qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, 
     qc_arithmetic *order = &edit_product(c)->arithmetic;
     test_case asked = *c;
     bool built_in = b && b->built_in;
+    if (b && b->api.call_size <= offsetof(qc_call, in_scale_d) && is_serving_form(c)) {
+        set_error(error, "this form of GEMM is newer than the header that the backend was built with");
+        return QC_UNSUPPORTED;
+    }
     qc_status status = QC_OK;
     if (b && b->api.declare)
         status = ask_backend(b, call, c, result, error);

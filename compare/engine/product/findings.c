@@ -20,7 +20,8 @@ named_keys keys_named_in(const test_case *c) {
 }
 
 bool may_have_narrow_partials(const test_case *c) {
-    return !keys_named_in(c).partials && case_takes(c, "out") && qc_format_bits(qc_format_find(c->out)) == 16;
+    return !keys_named_in(c).partials && case_takes(c, "out") && !has_integer_factors(c) &&
+           qc_format_bits(qc_format_find(c->out)) == 16;
 }
 
 test_case pinned_case(const test_case *c, const qc_arithmetic *order) {
@@ -77,13 +78,16 @@ static void explain_doubt(const test_case *c, const product_finding *found, text
         text_printf(reason, ", and the bound that holds them is %s%% of the outputs' RMS",
                     show_number(100 * found->seen.legitimate_share, 3).chars);
     else
-        text_printf(reason, ", and %" PRId64 " outputs lie beyond the bound that earns a pass", found->seen.doubtful);
+        text_printf(reason, ", and %" PRId64 " outputs lie beyond the bound that earns a pass",
+                    found->seen.doubtful);
     if (order_is_known(c)) {
         text_add(reason, "; activation=exact, or inputs with larger outputs, would settle it");
         return;
     }
     text_printf(reason, "; naming the kernel's model and order would settle it%s, and " AGREEING_INPUTS,
-                may_have_narrow_partials(c) ? ", as would partials=out if split-K's sums are held in the output's type" : "");
+                may_have_narrow_partials(c)
+                    ? ", as would partials=out if split-K's sums are held in the output's type"
+                    : "");
 }
 
 void report_bound(const judgement *j, const product_finding *found) {

@@ -3,6 +3,8 @@
 #include "inputs/pattern.h"
 #include "inputs/random.h"
 
+#define USUAL_ALIGNMENT 128 /* DeepGEMM's */
+
 _Static_assert(sizeof(grouping) <= OP_SETTINGS_BYTES, "a case has room for its op's settings");
 
 static const char *const list_keys[] = {"group_m", "group_n", "group_k"};
@@ -34,14 +36,24 @@ static void print_size_list(const key_site *site, text *to) {
         text_printf(to, "%s%" PRId32, i ? "/" : "", groups->sizes[i][axis]);
 }
 
+static bool has_sizes(const test_case *c) {
+    return !has_experts(c);
+}
+
 static const key_kind size_list_kind = {"random, or up to 512 sizes like 128/0/128", parse_size_list,
                                         print_size_list};
 
 static const key keys[] = {
+    {"form", &choice_kind, SETTINGS_FIELD(grouping, form), "how the groups are listed",
+     NAMES("sizes", "masked", "contiguous", "shuffled")},
+    {"align", &count_kind, SETTINGS_FIELD(grouping, align), "each expert's rows start at a multiple of this",
+     .applies = has_row_groups, .needs = "form=contiguous or form=shuffled"},
     {"groups", &count_kind, SETTINGS_FIELD(grouping, count), "how many groups there are", .always_shown = true},
     {"group_m", &size_list_kind, CASE_FIELD(settings), "each group's m"},
-    {"group_n", &size_list_kind, CASE_FIELD(settings), "each group's n"},
-    {"group_k", &size_list_kind, CASE_FIELD(settings), "each group's k"},
+    {"group_n", &size_list_kind, CASE_FIELD(settings), "each group's n", .applies = has_sizes,
+     .needs = "form=sizes"},
+    {"group_k", &size_list_kind, CASE_FIELD(settings), "each group's k", .applies = has_sizes,
+     .needs = "form=sizes"},
 };
 
 const key_table group_keys = {keys, COUNT_OF(keys)};
@@ -62,9 +74,18 @@ bool finish_groups(test_case *c, qc_error *error) {
         groups->count = max_i64(max_i64(groups->count, 1), groups->lists[axis].listed);
     if (groups->count < 1 || groups->count > MAX_GROUPS)
         return FAIL(error, "groups must lie between 1 and %d", MAX_GROUPS);
+    if (!case_has(c, "align"))
+        groups->align = USUAL_ALIGNMENT;
+    if (groups->align < 1 || groups->align > INT32_MAX)
+        return FAIL(error, "align must lie between 1 and 2^31");
     for (int axis = 0; axis < 3; axis++) {
         const size_list *list = &groups->lists[axis];
         int64_t whole = c->shape.dims[axis];
+        if (axis == 0 && has_row_groups(c)) /* M counts the rows of all experts */
+            whole = whole / groups->count / groups->align * groups->align;
+        if (axis == 0 && whole == 0 && c->shape.dims[0] > 0 && !list->listed)
+            return FAIL(error, "M must be at least groups times align, which is %" PRId64,
+                        groups->count * groups->align);
         if (whole > INT32_MAX || list->listed > groups->count)
             return FAIL(error, "a group's size passes 2^31, or a list has more sizes than there are groups");
         /* Kernels take any m, but n and k in multiples. */
@@ -109,6 +130,8 @@ bool infer_groups(test_case *c, const tensor_list *given, qc_error *error) {
 
 void mark_empty_groups(const test_case *c, bool after_empty_group, uint8_t *mask) {
     const grouping *groups = groups_of(c);
+    if (has_experts(c))
+        return;
     bool after_empty = false;
     for (int64_t g = 0; g < groups->count; g++) {
         size_t outputs = (size_t)groups->sizes[g][0] * (size_t)groups->sizes[g][1];
@@ -120,6 +143,8 @@ void mark_empty_groups(const test_case *c, bool after_empty_group, uint8_t *mask
 
 int64_t group_of_output(const test_case *c, int64_t element) {
     const grouping *groups = groups_of(c);
+    if (has_experts(c)) /* only a mask says where a group lies without its list */
+        return has_row_groups(c) ? 0 : element / (c->shape.dims[0] * c->shape.dims[1]);
     int64_t g = 0;
     while (g + 1 < groups->count && (element -= (int64_t)groups->sizes[g][0] * groups->sizes[g][1]) >= 0)
         g++;

@@ -11,8 +11,18 @@ typedef struct size_list {
     bool random;    /* anything from 0 up to the case's own */
 } size_list;
 
+/* Which list the call has: in.groups, in.counts, or for the last two, in.row_groups. */
+typedef enum group_form {
+    FORM_SIZES,
+    FORM_MASKED,
+    FORM_CONTIGUOUS,
+    FORM_SHUFFLED
+} group_form;
+
 typedef struct grouping {
     product shared;
+    group_form form;
+    int64_t align; /* contiguous: each expert's rows start at a multiple of this */
     int64_t count;
     size_list lists[3];
     int32_t sizes[MAX_GROUPS][3]; /* m, n and k */
@@ -24,6 +34,14 @@ static inline const grouping *groups_of(const test_case *c) {
 
 static inline grouping *edit_groups(test_case *c) {
     return (grouping *)c->settings;
+}
+
+static inline bool has_experts(const test_case *c) {
+    return groups_of(c)->form != FORM_SIZES;
+}
+
+static inline bool has_row_groups(const test_case *c) {
+    return groups_of(c)->form == FORM_CONTIGUOUS || groups_of(c)->form == FORM_SHUFFLED;
 }
 
 extern const key_table group_keys;

@@ -20,6 +20,7 @@ static operand compute_bare(const replay *r) {
     test_case bare = r->c;
     edit_product(&bare)->gemm.epilogue = QC_EPILOGUE_NONE;
     edit_product(&bare)->gemm.in_place = 0;
+    edit_product(&bare)->scales_output = 0;
     return compute_unrounded(r, bare);
 }
 
@@ -35,6 +36,7 @@ static bool vary_ending(replay *r, const guess *g) {
     const operand *got = main_output(q->got);
     const operand *bias = find_operand(&r->set, "in.bias");
     const operand *residual = find_operand(&r->set, "in.residual");
+    const operand *scale_d = find_operand(&r->set, "in.scale_d");
     operand sums = compute_bare(r);
     qc_rounding mode = g->variant == CUT         ? QC_ROUND_TOWARD_ZERO
                        : g->variant == TIES_AWAY ? QC_ROUND_NEAREST_AWAY
@@ -45,7 +47,9 @@ static bool vary_ending(replay *r, const guess *g) {
         z = residual ? z + value_of(residual, i) : z;
         z = g->variant == ROUNDED_BEFORE_GELU ? rounded_to(out->format, z) : z;
         float value = has_activation(&r->c) ? activate(g->variant, z) : z;
-        qc_overflow overflow = g->variant == OTHER_OVERFLOW ? QC_OVERFLOW_SATURATE : QC_OVERFLOW_NONFINITE;
+        value *= scale_d ? value_of(scale_d, 0) : 1;
+        qc_overflow overflow =
+            (g->variant == OTHER_OVERFLOW) != writes_fp8(&r->c) ? QC_OVERFLOW_SATURATE : QC_OVERFLOW_NONFINITE;
         put_code_at(out, i, qc_encode(out->format, value, mode, overflow, 0));
         /* Libraries' erf and exp differ in their last bits, and 1 + erf cancels. */
         float doubt = (has_activation(&r->c) ? 0x1p-22F * fabsf(z) : 0) +
@@ -125,12 +129,15 @@ void guess_dropped_addends(const inquiry *q, guesses *list) {
 
 void guess_gemm_faults(const inquiry *q, guesses *list) {
     guess_dropped_addends(q, list);
+    guess_integer_faults(q, list);
     guess_sum_and_activation(q->c, list);
-    if (product_of(q->c)->gemm.epilogue == QC_EPILOGUE_SWIGLU || same(q->c->out, "f32"))
+    if (product_of(q->c)->gemm.epilogue == QC_EPILOGUE_SWIGLU || qc_format_bits(qc_format_find(q->c->out)) == 32)
         return;
     add_ending(list, "rounding", CUT, "the output was cut toward zero, not rounded to nearest");
     add_ending(list, "rounding", TIES_AWAY, "the output's ties went away from zero");
-    add_ending(list, "overflow", OTHER_OVERFLOW, "outputs beyond the range saturate, and Inf was due");
+    add_ending(list, "overflow", OTHER_OVERFLOW,
+               writes_fp8(q->c) ? "outputs beyond the range do not saturate"
+                                : "outputs beyond the range saturate, and Inf was due");
 }
 
 bool is_erf_gelu(const test_case *c, const operands *got) {

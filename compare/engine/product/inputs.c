@@ -81,17 +81,74 @@ static bool generate_side(const test_case *c, int side, const qc_tensor *data, c
     return true;
 }
 
+/* Integers are quantized under f32 scales, so that they fill their range whatever scales the case has. */
+static bool generate_integers(const test_case *c, int side, const qc_tensor *data, const qc_tensor *scales,
+                              uint64_t salt, qc_error *error) {
+    qc_tensor own = scales ? *scales : (qc_tensor){.rows = 1, .cols = 1};
+    own = qc_dense_tensor(qc_format_find("f32"), allocate_data(own.rows * own.cols * 4, error), own.rows, own.cols);
+    qc_tensor codes = *data;
+    bool is_unsigned = same(data->type, "uint4");
+    codes.type = is_unsigned ? "int4" : data->type;
+    bool made = own.data && generate_side(c, side, &codes, &own, salt, error);
+    const qc_format *scale_format = scales ? qc_format_find(scales->type) : NULL;
+    for (int64_t i = 0; made && scales && i < own.rows * own.cols; i++)
+        qc_store(scales, scale_format, 0, i,
+                 qc_encode(scale_format, ((float *)own.data)[i], QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0));
+    const qc_format *format = qc_format_find(data->type);
+    for (int64_t row = 0; made && is_unsigned && row < data->rows; row++)
+        for (int64_t col = 0; col < data->cols; col++)
+            qc_store(data, format, row, col, qc_load(data, format, row, col) ^ 8); /* q + 8 */
+    free(own.data);
+    return made;
+}
+
+bool generate_factor(const test_case *c, int side, const qc_tensor *data, const qc_tensor *scales, uint64_t salt,
+                     qc_error *error) {
+    bool is_integer = qc_encoding_traits_of(qc_format_find(data->type)->encoding)->is_integer;
+    return (is_integer ? generate_integers : generate_side)(c, side, data, scales, 8 * salt + (uint64_t)side,
+                                                            error);
+}
+
+static bool has_exact_sums(const test_case *c) {
+    return same(c->pattern, "integers") || same(c->pattern, "ones");
+}
+
+/* From the lowest code to one past the highest, as GPTQ has. Under `bits`, those of int8 make the sums wrap. */
+static void fill_zero_points(const test_case *c, const qc_tensor *points, const qc_tensor *data,
+                             const char *purpose) {
+    int32_t codes = 1 << qc_format_bits(qc_format_find(data->type));
+    int32_t middle = same(data->type, "uint4") ? codes / 2 : 0;
+    int32_t reach = has_exact_sums(c) ? 1 : codes / 2;
+    uint32_t seed = data_seed(c, purpose);
+    for (int64_t i = 0; points && i < points->rows * points->cols; i++) {
+        uint32_t random = random_at(seed, (uint64_t)i);
+        ((int32_t *)points->data)[i] = has_integer_factors(c) && same(c->pattern, "bits")
+                                           ? (int32_t)random
+                                           : middle - reach + (int32_t)(random % (uint32_t)(2 * reach + 1));
+    }
+}
+
 /* Brings the sums down to about 1, where an activation has its curve. */
 static void shrink_scales(const qc_tensor *scales, int64_t k) {
     for (int64_t i = 0; scales && same(scales->type, "f32") && i < scales->rows * scales->cols; i++)
         ((float *)scales->data)[i] = ldexpf(((float *)scales->data)[i], -ilogb((double)k + 1) / 2);
 }
 
+void generate_addends(const test_case *c, const qc_call *call, uint64_t salt) {
+    const qc_tensor *addends[] = {call->in_bias, call->in_residual, pattern_find(c->pattern)->paints_c ? NULL : call->in_c};
+    for (size_t i = 0; i < COUNT_OF(addends); i++)
+        if (addends[i]) {
+            const char *name = has_exact_sums(c) ? "integers" : addends[i] == call->in_c ? "wide" : "normal";
+            test_case source = source_case(c, addends[i], name, 8 * salt + 2 + i);
+            fill_values(&source, addends[i]);
+        }
+}
+
 /* `salt` tells one group's data from another's. */
 static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt, qc_error *error) {
-    salt *= 8;
+
     const pattern *p = pattern_find(c->pattern);
-    uint32_t seed = random_at(data_seed(c, "factors"), salt);
+    uint32_t seed = random_at(data_seed(c, "factors"), 8 * salt);
     if (p->agreeing || p->paint_factors)
         clear_factors(call);
     if (p->agreeing) {
@@ -100,26 +157,20 @@ static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt,
     }
     if (p->paint_factors)
         p->paint_factors(call, seed);
-    else if (!generate_side(c, 0, call->in_a, call->in_scale_a, salt, error) ||
-             !generate_side(c, 1, call->in_b, call->in_scale_b, salt + 1, error))
+    else if (!generate_factor(c, 0, call->in_a, call->in_scale_a, salt, error) ||
+             !generate_factor(c, 1, call->in_b, call->in_scale_b, salt, error))
         return false;
     if (same(c->pattern, "nan-scales"))
         plant_nan_scales(call, seed);
-    bool exact = same(c->pattern, "integers") || same(c->pattern, "ones");
+    fill_zero_points(c, call->in_zero_point_a, call->in_a, "zero points of a");
+    fill_zero_points(c, call->in_zero_point_b, call->in_b, "zero points of b");
     if (call->in_alpha)
-        fill_scales(call->in_alpha, exact, data_seed(c, "alpha"));
+        fill_scales(call->in_alpha, has_exact_sums(c), data_seed(c, "alpha"));
+    if (call->in_scale_d)
+        fill_scales(call->in_scale_d, has_exact_sums(c), data_seed(c, "scale of d"));
     if (has_activation(c))
         shrink_scales(call->in_alpha ? call->in_alpha : call->in_scale_a, call->in_a->cols);
-    const qc_tensor *addends[] = {call->in_bias, call->in_residual, p->paints_c ? NULL : call->in_c};
-    for (size_t i = 0; i < COUNT_OF(addends); i++)
-        if (addends[i]) {
-            test_case source = source_case(c, addends[i],
-                                           exact                      ? "integers"
-                                           : addends[i] == call->in_c ? "wide"
-                                                                      : "normal",
-                                           salt + 2 + i);
-            fill_values(&source, addends[i]);
-        }
+generate_addends(c, call, salt);
     return true;
 }
 

@@ -171,7 +171,8 @@ bool judge_dot(judgement *j, qc_error *error) {
 static void take_as_exact(test_case *c) {
     qc_arithmetic *order = &edit_product(c)->arithmetic;
     if (!order->model)
-        *order = (qc_arithmetic){sizeof *order, "exact", .promote = order->promote};
+        *order = (qc_arithmetic){sizeof *order, "exact", .promote = order->promote,
+                                 .scale_at = has_integer_weights(c) ? order->scale_at : QC_SCALE_PRODUCTS};
 }
 
 static bool count_outside(const test_case *c, const operands *got, int64_t *outside, qc_error *error) {

@@ -5,7 +5,7 @@
 #define MEASURED_ROWS 32
 
 void measure_kernel_error(const test_case *c, const operands *got, qc_result *result) {
-    if (product_of(c)->gemm.epilogue != QC_EPILOGUE_NONE)
+    if (product_of(c)->gemm.epilogue != QC_EPILOGUE_NONE || same(c->out, "i32"))
         return;
     qc_call call = bind_call(c, got);
     const qc_format *format = qc_format_find(c->out);
@@ -13,10 +13,12 @@ void measure_kernel_error(const test_case *c, const operands *got, qc_result *re
     int64_t cols = call.out_d->cols;
     qc_enclosure *exact = allocate_data(rows * cols * (int64_t)sizeof *exact, &(qc_error){0});
     if (exact && qc_fast_enclose(&call, 0, rows, exact, NULL) == QC_OK) {
+        double gain = call.in_scale_d ? *(const float *)call.in_scale_d->data : 1;
         double signal = 0;
         double noise = 0;
         for (int64_t i = 0; i < rows * cols; i++) {
-            double difference = qc_decode(format, qc_load(call.out_d, format, i / cols, i % cols)) - exact[i].value;
+            double difference =
+                qc_decode(format, qc_load(call.out_d, format, i / cols, i % cols)) / gain - exact[i].value;
             signal += exact[i].value * exact[i].value;
             noise += difference * difference;
         }

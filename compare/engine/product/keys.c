@@ -8,7 +8,13 @@
 
 static const char *factor_name(const op *unused, size_t index) {
     (void)unused;
-    return format_name(index, QC_USE_FACTOR);
+    const qc_format *format = qc_format_at(index);
+    return format && qc_encoding_traits_of(format->encoding)->is_integer ? format->name
+                                                                         : format_name(index, QC_USE_FACTOR);
+}
+
+static bool is_float_factor(const char *name) {
+    return qc_format_find(name)->uses & QC_USE_FACTOR;
 }
 
 static const char *bias_name(const op *unused, size_t index) {
@@ -43,10 +49,13 @@ static bool has_inner_scales(const test_case *c) {
 
 // clang-format off
 static const key keys[] = {
-    {"a", &name_kind, FIELD(a), "the format of A", .name_at = factor_name, .always_shown = true},
-    {"b", &name_kind, FIELD(b), "the format of B", .name_at = factor_name, .always_shown = true},
+    {"a", &name_kind, FIELD(a), "the format of A", .name_at = factor_name, .in_wildcard = is_float_factor,
+     .always_shown = true},
+    {"b", &name_kind, FIELD(b), "the format of B", .name_at = factor_name, .in_wildcard = is_float_factor,
+     .always_shown = true},
     {"scaling", &choice_kind, FIELD(gemm.scaling), "of a GEMM's products",
-     NAMES("none", "tensor", "row", "block128", "mx", "nvfp4", "mx-weights"), .always_shown = true},
+     NAMES("none", "tensor", "row", "block128", "mx", "nvfp4", "mx-weights", "block1x128", "tensor-row", "row-tensor",
+           "nvfp4-weights", "int4-weights"), .always_shown = true},
     {"epilogue", &choice_kind, FIELD(gemm.epilogue), "what follows the sum",
      NAMES("none", "bias", "residual", "bias-residual", "bias-gelu", "swiglu")},
     {"bias_type", &name_kind, FIELD(bias_type), "the format of the bias", .name_at = bias_name,
@@ -73,7 +82,7 @@ static const key keys[] = {
     {"sum_overflow", DATAPATH(overflow), "what a sum beyond the range becomes", NAMES("inf", "saturate", "ieee"),
      ARITHMETIC},
     {"scale_at", &choice_kind, FIELD(arithmetic.scale_at), "where block scales come in",
-     NAMES("products", "inputs", "chains"), .applies = has_inner_scales, .needs = "MX or NVFP4 scaling", ARITHMETIC},
+     NAMES("products", "inputs", "chains"), .applies = has_inner_scales, .needs = "MX, NVFP4 or INT4 scaling", ARITHMETIC},
     {"promote", &count_kind, FIELD(arithmetic.promote), "the elements in one chain; 0 for all", ARITHMETIC},
     {"split", &count_kind, FIELD(arithmetic.split), "the length of the runs that K is cut into", ARITHMETIC},
     {"lanes", &count_kind, FIELD(arithmetic.lanes), "how many sums take the runs in turn", ARITHMETIC},

@@ -40,6 +40,18 @@ bool order_is_known(const test_case *c) {
     return product_of(c)->arithmetic.model && !product_of(c)->arithmetic.unexplained;
 }
 
+bool has_integer_factors(const test_case *c) {
+    return qc_encoding_traits_of(qc_format_find(product_of(c)->a)->encoding)->is_integer;
+}
+
+bool has_integer_weights(const test_case *c) {
+    return qc_scaling_traits_of(product_of(c)->gemm.scaling)->integer_weights;
+}
+
+bool writes_fp8(const test_case *c) {
+    return c->out && qc_format_bits(qc_format_find(c->out)) == 8;
+}
+
 qc_fused_block resolve_block(const test_case *c, const qc_arithmetic *order) {
     operands set;
     qc_fused_block block = {0};
@@ -52,23 +64,25 @@ qc_fused_block resolve_block(const test_case *c, const qc_arithmetic *order) {
 }
 
 bool next_gemm(gemm_walk *w) {
-    if (!w->whole->in_groups) {
+    if (!w->whole->in_groups && !w->whole->in_counts && !w->whole->in_row_groups) {
         w->call = w->call ? NULL : w->whole;
         w->flat_start = -1;
         return w->call != NULL;
     }
-    w->flat_start += w->group.d.rows * w->group.d.cols;
+    w->flat_start = w->whole->in_groups ? w->flat_start + w->group.d.rows * w->group.d.cols : -1;
     w->call = &w->group.call;
     return qc_next_group(w->whole, &w->group);
 }
 
 static void default_formats(test_case *c) {
     product *p = edit_product(c);
-    qc_scaling scaling = p->gemm.scaling;
+    const qc_scaling_traits *scaling = qc_scaling_traits_of(p->gemm.scaling);
     if (!case_has(c, "a"))
-        p->a = scaling == QC_SCALING_NVFP4 ? "e2m1" : scaling == QC_SCALING_MX_WEIGHTS ? "bf16" : "e4m3";
+        p->a = scaling->usual_a ? scaling->usual_a : same(c->out, "i32") ? "int8" : "e4m3";
     if (!case_has(c, "b"))
-        p->b = scaling == QC_SCALING_MX_WEIGHTS ? "e2m1" : p->a;
+        p->b = scaling->scales_b && !scaling->scales_a ? scaling->usual_b : p->a;
+    if (!case_has(c, "weight_scales"))
+        p->weight_scales = qc_format_bits(qc_format_find(p->a)) == 16 ? p->a : "f32";
     if (!case_has(c, "bias_type"))
         p->bias_type = same(c->out, "f16") ? "f16" : "bf16";
 }
@@ -90,6 +104,7 @@ bool finish_accumulator(test_case *c, qc_error *error) {
     default_formats(c);
     bool must_widen = qc_scaling_traits_of(p->gemm.scaling)->is_microscaled && model && !is_ideal(model) &&
                       !(model->fp4.length && is_narrow(p));
+    must_widen |= has_integer_weights(c) && !model;
     if (!case_has(c, "scale_at"))
         order->scale_at = must_widen ? QC_SCALE_INPUTS : QC_SCALE_PRODUCTS;
     return true;
@@ -103,13 +118,18 @@ bool finish_gemm(test_case *c, qc_error *error) {
     product *p = edit_product(c);
     qc_arithmetic *order = &p->arithmetic;
     const qc_scaling_traits *scaling = qc_scaling_traits_of(p->gemm.scaling);
+    /* A sum that is stored as it is leaves a kernel nothing to choose. */
+    if (same(c->out, "i32") && !order->model)
+        order->model = "exact";
     if (case_has(c, "promote"))
         return true;
     if ((scaling->has_blocks && !scaling->is_microscaled) || order->scale_at == QC_SCALE_CHAINS)
         order->promote = qc_gemm_side_recipe(&c->recipe, p->gemm.scaling, 1).block_cols;
     else
-        order->promote =
-            !scaling->has_blocks && is_narrow(p) && !is_ideal(qc_model_find(order->model)) ? FP8_PROMOTION : 0;
+        order->promote = !scaling->has_blocks && is_narrow(p) && !has_integer_factors(c) &&
+                                 !is_ideal(qc_model_find(order->model))
+                             ? FP8_PROMOTION
+                             : 0;
     return true;
 }
 
@@ -122,6 +142,8 @@ bool add_factor_scales(operands *set, const test_case *c, int64_t a_rows, int64_
         qc_tensor shape = qc_gemm_scale_tensor(&c->recipe, product_of(c)->gemm.scaling, side, rows, k);
         if (!shape.type)
             continue;
+        if (has_integer_weights(c))
+            shape.type = product_of(c)->weight_scales;
         operand *scales = side ? ADD_OPERAND(set, in, scale_b, ROLE_SCALES, shape.type, shape.rows, shape.cols)
                                : ADD_OPERAND(set, in, scale_a, ROLE_SCALES, shape.type, shape.rows, shape.cols);
         qc_recipe quantizer = qc_gemm_side_recipe(&c->recipe, product_of(c)->gemm.scaling, side);
@@ -136,8 +158,7 @@ bool add_factor_scales(operands *set, const test_case *c, int64_t a_rows, int64_
 
 static bool infer_factor_type(test_case *c, const char *name, const stored_tensor *tensor, qc_error *error) {
     /* Under these scalings, plain bytes can only be pairs of FP4. */
-    bool implied =
-        product_of(c)->gemm.scaling == QC_SCALING_NVFP4 || product_of(c)->gemm.scaling == QC_SCALING_MX_WEIGHTS;
+    bool implied = same(qc_scaling_traits_of(product_of(c)->gemm.scaling)->usual_b, "e2m1");
     if (implied && same(tensor->dtype, "U8") && !case_has(c, name))
         return case_set(c, name, "e2m1", error);
     return infer_type(c, name, tensor, error);

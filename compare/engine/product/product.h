@@ -8,11 +8,21 @@
 #include "inputs/keys.h"
 #include "probe/probe.h"
 
+/* How many zero points a factor has. */
+typedef enum zero_points {
+    NO_ZERO_POINTS,
+    ONE_ZERO_POINT,
+    ZERO_POINTS_BY_ROW,
+    ZERO_POINTS_BY_BLOCK
+} zero_points;
+
 /* The settings of such a case. An op that has more starts its own struct with this one. */
 typedef struct product {
     qc_gemm gemm;
     qc_arithmetic arithmetic;
-    const char *a, *b, *bias_type; /* formats */
+    const char *a, *b, *bias_type, *weight_scales; /* formats */
+    zero_points zeros[2];
+    int32_t scales_output;
 } product;
 
 static inline const product *product_of(const test_case *c) {
@@ -23,7 +33,7 @@ static inline product *edit_product(test_case *c) {
     return (product *)c->settings;
 }
 
-extern const key_table product_keys;
+extern const key_table product_keys, serving_keys, gemm_output_keys;
 
 /* Those that describe one block. */
 #define BLOCK_KEYS                                                                                                 \
@@ -34,6 +44,9 @@ bool has_bias(const test_case *c);
 bool has_residual(const test_case *c);
 bool has_activation(const test_case *c);
 bool order_is_known(const test_case *c);
+bool has_integer_factors(const test_case *c);
+bool has_integer_weights(const test_case *c);
+bool writes_fp8(const test_case *c);
 
 /* The fused block that this arithmetic uses for the case's formats and scaling. Its length is 0 if it has none. */
 qc_fused_block resolve_block(const test_case *c, const qc_arithmetic *order);
@@ -46,6 +59,18 @@ bool finish_gemm(test_case *c, qc_error *error);
 bool add_factor_scales(operands *set, const test_case *c, int64_t a_rows, int64_t b_rows, int64_t k,
                        qc_error *error);
 
+/* What the op gemm may have besides: zero points, the blocks of INT4 weights, and the scale of an FP8 output. */
+bool add_zero_points(operands *set, const test_case *c, qc_error *error);
+bool infer_serving_keys(test_case *c, const tensor_list *given, const int64_t rows[2], int64_t k, qc_error *error);
+
+/* True if a plug-in that was built before these forms could mistake the case for one that it knows. */
+bool is_serving_form(const test_case *c);
+
+/* Fills one factor and its scales, or a call's bias and residual. `salt` tells one group's data from another's. */
+bool generate_factor(const test_case *c, int side, const qc_tensor *data, const qc_tensor *scales, uint64_t salt,
+                     qc_error *error);
+void generate_addends(const test_case *c, const qc_call *call, uint64_t salt);
+
 /* Takes the formats from a user's tensors. */
 bool infer_product_types(test_case *c, const tensor_list *given, qc_error *error);
 
@@ -57,7 +82,7 @@ bool infer_factor_shape(const test_case *c, const tensor_list *given, int side, 
 typedef struct gemm_walk {
     const qc_call *whole;
     const qc_call *call;
-    int64_t flat_start; /* for a group: where its outputs start in the buffer; else -1 */
+    int64_t flat_start; /* for a group of a flat buffer: where its outputs start; else -1 */
     qc_group group;
 } gemm_walk;
 
@@ -88,6 +113,7 @@ void measure_kernel_error(const test_case *c, const operands *got, qc_result *re
 
 void guess_product_keys(const inquiry *q, guesses *list);
 void guess_dropped_addends(const inquiry *q, guesses *list);
+void guess_integer_faults(const inquiry *q, guesses *list);
 void guess_gemm_faults(const inquiry *q, guesses *list);
 
 /* Whether the outputs are just those of GELU's erf form. The case's order must be known. */

@@ -14,6 +14,8 @@ static bool run_by_rows(const qc_call *call, qc_error *error) {
 }
 
 static bool run_in_parts(const qc_call *call, qc_error *error) {
+    if (call->in_counts || call->in_row_groups) /* for the rows of no expert */
+        parallel_fill(call->out_d->data, 0, call->out_d->rows * call->out_d->stride);
     for (gemm_walk w = {call}; next_gemm(&w);)
         if (!run_by_rows(w.call, error))
             return false;

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "cases/elements.h"
 #include "cases/op.h"
 #include "trial/experiments.h"
 
@@ -75,6 +76,17 @@ bool trial_prepare(trial *t) {
         &t->result, allocate_operands(&t->want, true, &error) && fork_outputs(&t->want, &t->got, &error), &error);
 }
 
+/* What may hold anything must not reach a digest. */
+static void blank_exempt_outputs(const trial *t) {
+    for (const operand *item = t->got.items; item < t->got.items + t->got.count; item++) {
+        uint8_t *exempt = item->is_output ? exempt_mask(&t->c, &t->got, item, STRICT) : NULL;
+        for (int64_t i = 0; exempt && i < element_count(item); i++)
+            if (exempt[i])
+                put_code_at(item, i, 0);
+        free(exempt);
+    }
+}
+
 bool trial_execute(trial *t, poison with) {
     const backend *b = t->by->under_test;
     qc_error error = {"the backend gave no reason"};
@@ -93,6 +105,8 @@ bool trial_execute(trial *t, poison with) {
     if (status == QC_OK)
         status = stage_verify_inputs(&t->staged, &t->got, with, &damage, &error);
     leave_backend(b);
+    if (status == QC_OK)
+        blank_exempt_outputs(t);
     t->damaged = accept_status(&t->result, status, &error) && damage.length;
     if (t->damaged)
         give_verdict(&t->result, WRONG, damage.chars);
