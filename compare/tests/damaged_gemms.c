@@ -34,8 +34,10 @@ static float *dequantized(const qc_call *call, int side) {
         for (int64_t first = 0; first < on.data->cols; first += on.width) {
             int64_t at = qc_offset(&on.placement, row / on.height, first / on.width);
             float scale = on.scales ? value_in(on.scales, 0, at) : 1;
+            const qc_tensor *points = side ? call->in_zero_point_b : NULL;
+            float zero = points ? (float)((const int32_t *)points->data)[at] : 0;
             for (int64_t k = first; k < min_i64(first + on.width, on.data->cols); k++)
-                values[row * on.data->cols + k] = (float)stored_value(on.data, on.format, row, k) * scale;
+                values[row * on.data->cols + k] = ((float)stored_value(on.data, on.format, row, k) - zero) * scale;
         }
     return values;
 }
@@ -56,6 +58,7 @@ static void multiply_plainly(const qc_call *call) {
             value += call->in_residual ? value_in(call->in_residual, row, col) : 0;
             if (call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU)
                 value = value / 2 * (1 + tanhf(0.79788456F * (value + 0.044715F * value * value * value)));
+            value *= call->in_scale_d ? value_in(call->in_scale_d, 0, 0) : 1;
             store_in(call->out_d, row, col, value, QC_ROUND_NEAREST_EVEN);
         }
     free(a);
@@ -101,9 +104,10 @@ static void cut_outputs(const qc_call *call, int unused) {
     (void)unused;
     multiply(call);
     const qc_tensor *d = call->out_d;
-    if (!d || call->in_residual)
+    if (!d || call->in_residual || call->in_scale_d)
         return;
-    qc_tensor wide = qc_dense_tensor(qc_format_find("f32"), scratch((size_t)(4 * d->rows * d->cols)), d->rows, d->cols);
+    qc_tensor wide =
+        qc_dense_tensor(qc_format_find("f32"), scratch((size_t)(4 * d->rows * d->cols)), d->rows, d->cols);
     qc_call changed = *call;
     changed.out_d = &wide;
     multiply(&changed);
@@ -118,7 +122,8 @@ static void replace_stretch(const qc_call *call, int64_t first, int64_t count, c
         const qc_format *format = qc_format_find(sides[side].type);
         for (int64_t row = 0; row < sides[side].rows; row++)
             for (int64_t i = 0; i < count && first + i < sides[side].cols; i++)
-                qc_store(&sides[side], format, row, first + i, source ? qc_load(&sides[side], format, row, *source + i) : 0);
+                qc_store(&sides[side], format, row, first + i,
+                         source ? qc_load(&sides[side], format, row, *source + i) : 0);
     }
     qc_call changed = *call;
     changed.in_a = &sides[0];
@@ -191,7 +196,10 @@ static void misplace_bias(const qc_call *call, int shift) {
 
 static void narrow_accumulator(const qc_call *call, int bits) {
     const qc_scaling_traits *scaling = qc_scaling_traits_of(call->gemm->scaling);
-    qc_arithmetic order = {sizeof order, "hopper", .fraction_bits = bits, .result_bits = bits,
+    qc_arithmetic order = {sizeof order,
+                           "hopper",
+                           .fraction_bits = bits,
+                           .result_bits = bits,
                            .scale_at = scaling->is_microscaled ? QC_SCALE_INPUTS : QC_SCALE_PRODUCTS,
                            .promote = scaling->has_blocks && !scaling->is_microscaled ? 128 : 0};
     qc_call changed = *call;
@@ -271,8 +279,10 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
 static qc_status declare(void *state, const qc_call *call, qc_declaration *declaration, qc_error *error) {
     (void)error;
     const qc_arithmetic *own = &((const running_kernel *)state)->order;
-    *declaration->arithmetic = (qc_arithmetic){sizeof *own, own->model, own->block_length, own->fraction_bits, own->result_bits, own->scale_at, own->promote, .unexplained = 1,
-    .approximate = call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU};
+    *declaration->arithmetic = (qc_arithmetic){
+        sizeof *own,        own->model,       own->block_length,
+        own->fraction_bits, own->result_bits, own->scale_at,
+        own->promote,       .unexplained = 1, .approximate = call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU};
     return QC_OK;
 }
 
@@ -308,7 +318,8 @@ qc_result *check_outputs(const test_case *c, const operands *given) {
 qc_result *run_kernel(const test_case *c, kernel by) {
     running_kernel k = start_kernel(c, by);
     backend b = {.leaves_float_modes = true};
-    qc_backend api = {QC_BACKEND_SIZES, "attacker", "a kernel under test", .declare = by.declares ? declare : NULL, .run = run};
+    qc_backend api = {QC_BACKEND_SIZES, "attacker", "a kernel under test", .declare = by.declares ? declare : NULL,
+                      .run = run};
     qc_error error;
     EXPECT(backend_open(&b, &api, 0, &error) == QC_OK, "%s", error.message);
     b.state = &k;

@@ -16,6 +16,7 @@ static void guess_accumulator(const test_case *c, guesses *list) {
         guess_setting(list, "accumulation", format_string("P=%d", bits));
     }
     guess_values(c, list, "operation-order", "alpha", NULL);
+    guess_values(c, list, "operation-order", "chain_scale", NULL);
     if (product_of(c)->gemm.epilogue != QC_EPILOGUE_NONE) {
         guess_values(c, list, "epilogue", "addends", NULL);
         guess_values(c, list, "epilogue", "fused", NULL);

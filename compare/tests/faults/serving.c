@@ -1,7 +1,7 @@
 /* Faults in the GEMMs of serving stacks. */
 #include "faults.h"
 
-/* The epilogue is the float kernel's, with a scale of 1. */
+/* The sum goes through the float epilogue, with a scale of 1. */
 static void store_through_f32(const qc_call *call, int unused) {
     (void)unused;
     run_rightly(call);
@@ -19,12 +19,14 @@ static void total_in_f32(const qc_call *call, int unused) {
     if (!is(call->out_d ? call->out_d->type : NULL, "i32") || call->in_zero_point_a || call->in_zero_point_b)
         return;
     EACH_ELEMENT(call->out_d) {
+        const int8_t *a = (const int8_t *)call->in_a->data + row * call->in_a->stride;
+        const int8_t *b = (const int8_t *)call->in_b->data + col * call->in_b->stride;
         float total = 0;
-        float step = 0;
+        int32_t step = 0;
         for (int64_t k = 0; k < call->in_a->cols; k++) {
-            step += get(call->in_a, row, k) * get(call->in_b, col, k);
+            step += a[k] * b[k];
             if (k % 32 == 31 || k + 1 == call->in_a->cols)
-                total += step, step = 0;
+                total += (float)step, step = 0;
         }
         store(call->out_d, row, col, (uint32_t)(int64_t)total);
     }
@@ -59,8 +61,8 @@ static void mask_by_multiplying(const qc_call *call, int unused) {
 
 // clang-format off
 const fault serving_faults[] = {
-    {"int32-through-f32", "accumulation", "gemm", "*out=i32*", store_through_f32},
-    {"int8-total-in-f32", "accumulation", "gemm", "*out=i32*", total_in_f32},
+    {"int32-through-f32", "accumulation", "gemm", "*out=i32*positive", store_through_f32},
+    {"int8-total-in-f32", "accumulation", "gemm", "*out=i32*positive", total_in_f32},
     {"zero-point-wraps", "overflow", "gemm", "*zero_point_a=row*", subtract_in_int8},
     {"masked-row-leaks", "padding", "grouped-gemm", "*form=*", mask_by_multiplying},
     {NULL},
