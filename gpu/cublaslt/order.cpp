@@ -37,7 +37,7 @@ qc_arithmetic arithmetic_of(const Algorithm &algorithm, const qc_call *call, int
     order.model = "hopper";
     order.promote = has_chain_scales(scaling) || (is_plain_fp8(call) && call->arithmetic->promote != 0) ? 128 : 0;
     order.split = split_length(algorithm, call, k);
-    order.chain_scale = call->arithmetic->chain_scale;
+    order.chain_scale = scaling == QC_SCALING_BLOCK1X128 ? QC_ALPHA_A_FIRST : QC_ALPHA_PRODUCT;
     describe_epilogue(algorithm, call, &order);
     bool sums_in_f32 = algorithm.splits <= 1 || algorithm.reduction == CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE;
     order.unexplained = k > 0 && (compute_capability != 90 || algorithm.id != WGMMA_ALGORITHM || !sums_in_f32);
