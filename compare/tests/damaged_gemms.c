@@ -104,15 +104,18 @@ static void cut_outputs(const qc_call *call, int unused) {
     (void)unused;
     multiply(call);
     const qc_tensor *d = call->out_d;
-    if (!d || call->in_residual || call->in_scale_d)
+    if (!d || call->in_residual)
         return;
     qc_tensor wide =
         qc_dense_tensor(qc_format_find("f32"), scratch((size_t)(4 * d->rows * d->cols)), d->rows, d->cols);
     qc_call changed = *call;
     changed.out_d = &wide;
+    changed.in_scale_d = NULL;
+    float gain = call->in_scale_d ? value_in(call->in_scale_d, 0, 0) : 1;
     multiply(&changed);
     for (int64_t i = 0; i < d->rows * d->cols; i++)
-        store_in(d, i / d->cols, i % d->cols, value_in(&wide, i / d->cols, i % d->cols), QC_ROUND_TOWARD_ZERO);
+        store_in(d, i / d->cols, i % d->cols, gain * value_in(&wide, i / d->cols, i % d->cols),
+                 QC_ROUND_TOWARD_ZERO);
 }
 
 /* With a `source`, the stretch of K repeats an earlier one. Without, it is left out. */

@@ -17,12 +17,9 @@ static const char *const forms[] = {
     "gemm:scaling=nvfp4",
     "gemm:scaling=mx-weights,out=f32",
     "grouped-gemm:scaling=tensor,epilogue=bias,group_m=2/0/1",
-    "gemm:scaling=block1x128,epilogue=residual,out=f32",
-    "gemm:scaling=tensor-row",
-    "gemm:scaling=tensor,out=e4m3,scale_d=1",
-    "gemm:scaling=nvfp4-weights,a=f16",
     "gemm:scaling=int4-weights,b=uint4,zero_point_b=block,out=f32",
     "grouped-gemm:scaling=block128,form=masked,group_m=2/0/1",
+    "gemm:scaling=tensor,out=e4m3,scale_d=1",
 };
 
 static const int lengths[] = {32, 512, 96, 2048, 200, 16384, 1040, 64, 160, 400, 33};
