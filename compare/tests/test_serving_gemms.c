@@ -5,19 +5,22 @@
 #include "support.h"
 
 static const struct {
-    const char *id;    /* with every key */
+    const char *id;       /* with every key */
     const char *short_id; /* as a user might write it beside the tensors */
 } forms[] = {
     {"gemm:a=int8,out=i32,zero_point_b=tensor", "gemm:scaling=none"},
-    {"gemm:a=int8,scaling=row,epilogue=bias,zero_point_a=row,alpha=b-first,fused=1", "gemm:scaling=row,epilogue=bias"},
+    {"gemm:a=int8,scaling=row,epilogue=bias,zero_point_a=row,alpha=b-first,fused=1",
+     "gemm:scaling=row,epilogue=bias"},
     {"gemm:scaling=tensor,out=e4m3,scale_d=1", "gemm:scaling=tensor"},
     {"gemm:scaling=tensor-row", "gemm:scaling=row"},
     {"gemm:scaling=row-tensor", "gemm:scaling=tensor"},
     {"gemm:scaling=block1x128,out=f32", "gemm:scaling=block1x128"},
     {"gemm:scaling=nvfp4-weights,a=f16", "gemm:scaling=nvfp4-weights"},
-    {"gemm:scaling=int4-weights,b=uint4,zero_point_b=block,weight_block=32,weight_scales=f32", "gemm:scaling=int4-weights,b=uint4"},
+    {"gemm:scaling=int4-weights,b=uint4,zero_point_b=block,weight_block=32,weight_scales=f32",
+     "gemm:scaling=int4-weights,b=uint4"},
     {"grouped-gemm:form=masked,scaling=block128,group_m=5/0/12", "grouped-gemm:scaling=block128"},
-    {"grouped-gemm:form=shuffled,scaling=block1x128,align=2,group_m=3/0/5", "grouped-gemm:scaling=block1x128"},
+    {"grouped-gemm:form=shuffled,scaling=block1x128,group_align=2,group_m=3/0/5",
+     "grouped-gemm:scaling=block1x128"},
 };
 
 static test_case *case_number(int index) {
@@ -34,7 +37,8 @@ static bool bind_as(const char *id, const operands *set, vector *bound, qc_error
     stored_tensor *items = scratch(set->count * sizeof *items);
     for (size_t i = 0; i < set->count; i++) {
         named_tensor named = describe_for_file(&set->items[i]);
-        items[i] = (stored_tensor){printed("%s", named.name), .bytes = named.bytes, .data = set->items[i].tensor.data};
+        items[i] =
+            (stored_tensor){printed("%s", named.name), .bytes = named.bytes, .data = set->items[i].tensor.data};
         ck_assert(set_dtype(&items[i], named.dtype, error));
         for (int d = 0; d < named.shape.rank; d++)
             ck_assert(add_dimension(&items[i], named.shape.dims[d], error));
@@ -93,8 +97,11 @@ START_TEST(an_unusual_order_is_not_failed) {
     const test_case *usual = case_number(_i);
     if (has_integer_factors(usual))
         return;
-    bool by_blocks = product_of(usual)->gemm.scaling == QC_SCALING_BLOCK128 || product_of(usual)->gemm.scaling == QC_SCALING_BLOCK1X128;
-    const char *order = by_blocks ? "promote=8" : has_integer_weights(usual) ? "promote=8,scale_at=chains" : "promote=24";
+    bool by_blocks = product_of(usual)->gemm.scaling == QC_SCALING_BLOCK128 ||
+                     product_of(usual)->gemm.scaling == QC_SCALING_BLOCK1X128;
+    const char *order = by_blocks                    ? "promote=8"
+                        : has_integer_weights(usual) ? "promote=8,scale_at=chains"
+                                                     : "promote=24";
     operands set = solved(case_of(printed("%s,model=hopper,L=7,%s,shape=12x32x256", forms[_i].id, order)));
     qc_judged judged;
     ck_assert_int_ne(verdict_as_file(_i, &set, "", &judged), WRONG);
@@ -146,7 +153,7 @@ END_TEST
 static const char *const bad_ids[][2] = {
     {"grouped-gemm:form=masked,group_m=9,shape=8x16x32", "would end at row 9 of 8"},
     {"grouped-gemm:form=contiguous,group_m=1/1,shape=128x16x32", "would end at row 129 of 128"},
-    {"grouped-gemm:form=contiguous,groups=2,shape=128x16x32", "groups times align"},
+    {"grouped-gemm:form=contiguous,groups=2,shape=128x16x32", "groups times group_align"},
     {"gemm:zero_point_a=row,shape=8x16x32", "goes with integers"},
     {"gemm:a=int8,zero_point_b=block,shape=8x16x32", "tensor or row for int8"},
     {"gemm:scale_d=1,shape=8x16x32", "needs an FP8 output"},

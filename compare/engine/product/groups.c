@@ -46,7 +46,7 @@ static const key_kind size_list_kind = {"random, or up to 512 sizes like 128/0/1
 static const key keys[] = {
     {"form", &choice_kind, SETTINGS_FIELD(grouping, form), "how the groups are listed",
      NAMES("sizes", "masked", "contiguous", "shuffled")},
-    {"align", &count_kind, SETTINGS_FIELD(grouping, align), "each expert's rows start at a multiple of this",
+    {"group_align", &count_kind, SETTINGS_FIELD(grouping, align), "each expert's rows start at a multiple of this",
      .applies = has_row_groups, .needs = "form=contiguous or form=shuffled"},
     {"groups", &count_kind, SETTINGS_FIELD(grouping, count), "how many groups there are", .always_shown = true},
     {"group_m", &size_list_kind, CASE_FIELD(settings), "each group's m"},
@@ -74,17 +74,17 @@ bool finish_groups(test_case *c, qc_error *error) {
         groups->count = max_i64(max_i64(groups->count, 1), groups->lists[axis].listed);
     if (groups->count < 1 || groups->count > MAX_GROUPS)
         return FAIL(error, "groups must lie between 1 and %d", MAX_GROUPS);
-    if (!case_has(c, "align"))
+    if (!case_has(c, "group_align"))
         groups->align = USUAL_ALIGNMENT;
     if (groups->align < 1 || groups->align > INT32_MAX)
-        return FAIL(error, "align must lie between 1 and 2^31");
+        return FAIL(error, "group_align must lie between 1 and 2^31");
     for (int axis = 0; axis < 3; axis++) {
         const size_list *list = &groups->lists[axis];
         int64_t whole = c->shape.dims[axis];
         if (axis == 0 && has_row_groups(c)) /* M counts the rows of all experts */
             whole = whole / groups->count / groups->align * groups->align;
         if (axis == 0 && whole == 0 && c->shape.dims[0] > 0 && !list->listed)
-            return FAIL(error, "M must be at least groups times align, which is %" PRId64,
+            return FAIL(error, "M must be at least groups times group_align, which is %" PRId64,
                         groups->count * groups->align);
         if (whole > INT32_MAX || list->listed > groups->count)
             return FAIL(error, "a group's size passes 2^31, or a list has more sizes than there are groups");

@@ -75,5 +75,5 @@ bool infer_experts(test_case *c, const tensor_list *given, qc_error *error) {
     const stored_tensor *list = required_tensor(given, has_row_groups(c) ? "in.row_groups" : "in.counts", error);
     /* The list says where the rows lie, so they need not be aligned. */
     return list && infer_product_types(c, given, error) && infer_expert_shape(c, given, list, error) &&
-           infer_counts(c, given, list, error) && (!has_row_groups(c) || case_set(c, "align", "1", error));
+           infer_counts(c, given, list, error) && (!has_row_groups(c) || case_set(c, "group_align", "1", error));
 }
