@@ -9,18 +9,17 @@
 #define MAX_FRACTION_BITS 40 /* so that a block's sum is exact in a double */
 #define TABLE_FROM 256       /* fewer elements are quicker decoded one by one */
 
-static qc_side describe_side(const qc_call *call, int index) {
+static void describe_side(const qc_call *call, int index, qc_side *side) {
     qc_recipe quantizer = qc_gemm_side_recipe(call->recipe, call->gemm->scaling, index);
-    qc_side side = {.data = index ? call->in_b : call->in_a,
-                    .zero_points = index ? call->in_zero_point_b : call->in_zero_point_a};
+    side->data = index ? call->in_b : call->in_a;
+    side->zero_points = index ? call->in_zero_point_b : call->in_zero_point_a;
     if (qc_gemm_scale_tensor(call->recipe, call->gemm->scaling, index, 0, 0).type)
-        side.scales = index ? call->in_scale_b : call->in_scale_a;
-    side.format = qc_format_find(side.data->type);
-    side.scale_format = side.scales ? qc_format_find(side.scales->type) : qc_scale_format(&quantizer);
-    side.blocks = qc_cut_blocks(&quantizer, QC_ROWWISE, side.data->rows, side.data->cols);
+        side->scales = index ? call->in_scale_b : call->in_scale_a;
+    side->format = qc_format_find(side->data->type);
+    side->scale_format = side->scales ? qc_format_find(side->scales->type) : qc_scale_format(&quantizer);
+    side->blocks = qc_cut_blocks(&quantizer, QC_ROWWISE, side->data->rows, side->data->cols);
     bool widened = qc_scaling_traits_of(call->gemm->scaling)->widens_b;
-    side.lowest_exponent = 1 - (widened ? qc_format_find(call->in_a->type) : side.format)->bias;
-    return side;
+    side->lowest_exponent = 1 - (widened ? qc_format_find(call->in_a->type) : side->format)->bias;
 }
 
 static bool is_alpha_order(qc_alpha_order order) {
@@ -90,14 +89,10 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
 
 qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {
     const qc_gemm *gemm = call->gemm;
-    *p = (qc_problem){call,
-                      *call->arithmetic,
-                      describe_side(call, 0),
-                      describe_side(call, 1),
-                      call->in_a->rows,
-                      call->in_b->rows,
-                      call->in_a->cols,
-                      .step = 1};
+    *p = (qc_problem){
+        call, *call->arithmetic, .m = call->in_a->rows, .n = call->in_b->rows, .k = call->in_a->cols, .step = 1};
+    describe_side(call, 0, &p->a);
+    describe_side(call, 1, &p->b);
     const qc_arithmetic *order = &p->arithmetic;
     p->scaling = qc_scaling_traits_of(gemm->scaling);
     p->is_integer = qc_is_integer(p->a.format);

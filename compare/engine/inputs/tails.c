@@ -22,12 +22,22 @@ static float random_element(const qc_format *format, uint32_t random, int binade
     return random % 2 ? -magnitude : magnitude;
 }
 
+/* Products that are nearly all just below one power of two, so that a sum grows by as many bits as it can, and
+ * must be rounded. The small ones among them fill its low bits. */
+static float crowded_element(const qc_format *format, uint32_t random, bool is_small) {
+    float top = ldexpf(1, (int)min_i64(MOST_BINADES / 2, ilogbf(qc_format_largest(format)) - 1));
+    return is_small ? random_element(format, random, 0) / 4 : top * (1.75F + unit_interval(random) / 4);
+}
+
 /* A row of B has equal neighbours in places. Where A's are opposite and large, their products cancel, and leave the
  * small terms in view. */
 static float element_at(const qc_format *format, int side, uint32_t seed, int64_t row, int64_t col) {
     uint32_t of_row = random_at(seed, (uint64_t)row);
+    if (row / TAIL_LENGTHS % 4 == 3 || (side == 1 && row < TAIL_LENGTHS && row % 3 == 0))
+        return crowded_element(format, random_at(of_row, (uint64_t)col), col % 16 == 7) *
+               (side == 0 && of_row % 2 ? -1.0F : 1.0F);
     int binades = of_row % SPREADS ? MOST_BINADES : 1;
-    bool is_paired = col % 4 >= 2 && of_row / SPREADS % 4 >= (side ? 1U : 2U) && col / 4 % 2;
+    bool is_paired = col % 4 >= 2 && of_row / SPREADS % 4 >= (side ? 1U : 2U) && col / 4 % 2 == 0;
     float value = random_element(format, random_at(of_row, (uint64_t)(is_paired ? col / 2 * 2 : col)), binades);
     if (!is_paired)
         return side || of_row / SPREADS % 4 < 3 ? value : ldexpf(value, -MOST_BINADES / 2);

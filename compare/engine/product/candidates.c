@@ -96,8 +96,9 @@ int64_t eliminate(candidates *list, samples from, unsigned uses, int64_t outputs
         int64_t count = use_of(sample) & uses ? call.out_d->rows * call.out_d->cols : 0;
         /* A part of the outputs goes down the diagonals, to meet many rows of both sides. */
         int64_t step = outputs < count && !call.in_c ? call.out_d->cols + 1 : 1;
+        /* From the end, where the longest tails are. */
         for (int64_t n = 0; n < min_i64(outputs, count) && list->count; n++, matched++) {
-            observation seen = observe(&call, n * step % count, call.in_a->cols);
+            observation seen = observe(&call, count - 1 - n * step % count, call.in_a->cols);
             keep_fitting(list, &seen, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
         }
     }
@@ -110,10 +111,10 @@ int64_t eliminate_by_tails(candidates *list, samples from, int32_t length) {
         qc_call call = bind_call(&sample->c, &sample->set);
         bool serves = use_of(sample) == TAILS && call.in_a->cols % length == 0;
         int64_t across = call.in_c ? 1 : call.out_d->cols;
-        for (int64_t col = 0; serves && col < across; col++)
+        for (int64_t shift = 0; serves && shift < across && list->count; shift++)
             for (int64_t row = 0; row < call.in_a->rows; row++)
                 if (tail_length(row) == length) {
-                    observation seen = observe(&call, row * across + col, length);
+                    observation seen = observe(&call, row * across + (row / TAIL_LENGTHS + shift) % across, length);
                     keep_fitting(list, &seen, false);
                     matched++;
                 }

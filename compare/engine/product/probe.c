@@ -7,6 +7,7 @@
 #define MOST_CANDIDATES 400 /* more survive only where the output's type hides the accumulator */
 #define SHORT_OUTPUTS 256
 #define LONG_OUTPUTS 96
+#define FEW 8
 #define MOST_SAMPLES 32
 
 static const char *const patterns[] = {"bits", "normal", "positive", "wide", "subnormal", "huge", "zeros"};
@@ -76,7 +77,7 @@ static candidates fit_long_sums(const candidates *blocks, samples from) {
             add_candidate(&list, order);
     }
     eliminate(&list, from, LONG_SUMS, LONG_OUTPUTS);
-    eliminate(&list, from, TAILS, INT32_MAX);
+    eliminate(&list, from, TAILS, list.count > FEW ? SHORT_OUTPUTS : INT32_MAX);
     return list;
 }
 

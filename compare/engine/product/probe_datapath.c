@@ -6,8 +6,8 @@
 #include "inputs/tails.h"
 #include "product/candidates.h"
 
-#define MOST_CARRIED 48 /* from one step to the next. The rest differ from these in nothing that was seen */
-#define OUTPUTS 192
+#define MOST_CARRIED 16 /* from one step to the next. The rest differ from these in nothing that was seen */
+#define OUTPUTS 320
 #define EDGE_SETTINGS 24
 
 static const int32_t block_lengths[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128};
@@ -48,20 +48,21 @@ static candidates list_sums(qc_datapath path, int32_t least_result_bits) {
     return list;
 }
 
-static fused_sums fit_tails(samples from, qc_datapath path, int32_t least_result_bits) {
+static fused_sums fit_tails(samples from, qc_datapath path, int32_t least_result_bits, int32_t longer_than) {
     fused_sums best = {0};
-    candidates left = list_sums(path, least_result_bits);
-    for (int i = 1; i < TAIL_LENGTHS && left.count; i++) {
+    /* Longer tails rule out far more at a glance, and what fits them fits the shorter ones. */
+    for (int i = TAIL_LENGTHS - 1; i > 0 && tail_length(i) > longer_than && !best.length; i--) {
+        candidates left = list_sums(path, least_result_bits);
         for (size_t j = 0; j < left.count; j++)
             left.items[j].block_length = tail_length(i);
-        if (!eliminate_by_tails(&left, from, tail_length(i)) || !left.count)
-            continue;
-        best.list.count = 0;
-        best.length = tail_length(i);
-        for (size_t j = 0; j < left.count && j < MOST_CARRIED; j++)
+        bool fits = eliminate_by_tails(&left, from, tail_length(i)) > 0;
+        for (int shorter = 1; fits && shorter < i && left.count; shorter++)
+            eliminate_by_tails(&left, from, tail_length(shorter));
+        for (size_t j = 0; fits && j < left.count && j < MOST_CARRIED; j++)
             add_candidate(&best.list, left.items[j]);
+        best.length = best.list.count ? tail_length(i) : 0;
+        free(left.items);
     }
-    free(left.items);
     return best;
 }
 
@@ -95,7 +96,7 @@ static fused_sums find_fused_sums(samples from, glance seen) {
     fused_sums best = {0};
     for (int setting = 0; setting < (seen.are_f16 ? EDGE_SETTINGS / 2 : 2); setting++) {
         qc_datapath path = with_edges((qc_datapath){.sum_type = seen.are_f16 ? QC_SUM_F16 : QC_SUM_F32}, setting);
-        fused_sums found = fit_tails(from, path, (int32_t)max_i64(seen.fraction_bits, LEAST_BITS));
+        fused_sums found = fit_tails(from, path, (int32_t)max_i64(seen.fraction_bits, LEAST_BITS), best.length);
         free(found.length > best.length ? best.list.items : found.list.items);
         best = found.length > best.length ? found : best;
     }
@@ -148,9 +149,10 @@ static void add_scattered_blocks(candidates *list, qc_datapath edges, const test
     }
 }
 
+/* Tails come first, since most candidates are exact on the other samples. */
 static void keep_plain_fits(candidates *list, samples from) {
-    eliminate(list, from, SHORT_PLAIN, OUTPUTS);
-    eliminate(list, from, TAILS, INT32_MAX);
+    eliminate(list, from, TAILS, OUTPUTS);
+    eliminate(list, from, SHORT_PLAIN, OUTPUTS / 8);
     list->count = (size_t)min_i64((int64_t)list->count, MOST_CARRIED);
 }
 
@@ -163,7 +165,7 @@ static candidates fit_edges(const candidates *blocks, samples from) {
             order.datapath = with_edges(order.datapath, setting);
             add_candidate(&list, order);
         }
-        eliminate(&list, from, SHORT_EDGES | SHORT_PLAIN | TAILS, INT32_MAX);
+        eliminate(&list, from, SHORT_EDGES | SHORT_PLAIN | TAILS, OUTPUTS);
     }
     return list;
 }

@@ -58,7 +58,7 @@ const command export_command = {
     "export",
     "[CASE...] --out DIR [OPTIONS]",
     "Write a sweep's vector files, for a device or a simulator",
-    "level input " SELECTION_OPTIONS "shard threads inputs-only hex out ",
+    "level input " SELECTION_OPTIONS "shard step threads inputs-only hex out ",
     "Each case becomes a safetensors file with its id, its inputs and the reference's outputs. Put your own\n"
     "outputs in their place, and give the folder to `quantcheck check`.\n"
     "With --hex each case becomes a folder with case.txt, in.*.hex and expected.*.hex, one element a word. Have\n"
