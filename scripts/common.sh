@@ -78,7 +78,7 @@ python_environment() {
 # Debian's NumPy is the one that its PyTorch was built for.
 install_python_for_tests() {
     test_python=${QUANTCHECK_TEST_PYTHON:-$root/build/venv/bin/python}
-    [[ -z ${QUANTCHECK_TEST_PYTHON:-} ]] || return 0
+    [[ $test_python == "$root"/build/venv/* ]] || return 0
     install_missing python3-numpy || exit 2
     python_environment "$root/build/venv" 'ml_dtypes>=0.5,<0.6' pytest pytest-xdist safetensors==0.4.5
 }

@@ -17,7 +17,7 @@ _ALIGNMENT = 256  # as cudaMalloc's
 
 def _pack_nibbles(codes: Bytes) -> Bytes:
     packed: Bytes = codes[..., 0::2] & numpy.uint8(15)
-    packed[..., : codes.shape[-1] // 2] |= codes[..., 1::2] << 4
+    packed[..., : codes.shape[-1] // 2] |= numpy.left_shift(codes[..., 1::2], 4, dtype=numpy.uint8)
     return packed
 
 

@@ -45,7 +45,7 @@ class IsolatedTester:
                 pickle.dumps((kernel, device))
             except (AttributeError, TypeError, pickle.PicklingError) as error:
                 raise TypeError(f"to be isolated, the kernel must be a function of a module: {error}") from None
-        self._context: Any = multiprocessing.get_context(method)
+        self._context: Any = multiprocessing.get_context(str(method))
         self._kernel, self._device, self._timeout = kernel, device, timeout
         self._worker: BaseProcess | None = None
         self._description: dict[str, str] = {}
