@@ -2,7 +2,8 @@ add_library(faulty_backend MODULE faulty_backend.c)
 target_link_libraries(faulty_backend PRIVATE quantcheck)
 target_compile_definitions(faulty_backend PRIVATE _GNU_SOURCE)
 
-add_library(faults STATIC faults/casts.c faults/quantizers.c faults/memory.c faults/gemms.c faults/serving.c)
+add_library(faults STATIC faults/casts.c faults/quantizers.c faults/memory.c faults/gemms.c faults/serving.c
+  faults/weights.c)
 target_link_libraries(faults PUBLIC quantcheck m)
 target_compile_definitions(faults PRIVATE _GNU_SOURCE)
 add_library(planted_backend MODULE faults/backend.c)

@@ -12,14 +12,22 @@ static const fault *chosen(void) {
     return NULL;
 }
 
+/* The faults in packing need a packing. The other kernels read a recipe by its fields. */
+static bool takes_recipe(const fault *planted, const qc_recipe *recipe) {
+    for (const fault *row = weight_faults; row->name; row++)
+        if (row == planted)
+            return recipe->packing != NULL;
+    return !recipe->formula && !recipe->packing;
+}
+
 static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
     (void)state;
     snprintf(reason->message, sizeof reason->message, "this kernel has another op, or another accumulator");
     if (call->gemm && call->arithmetic->model && !is(call->arithmetic->model, "hopper") &&
         !is(call->in_a->type, "int8"))
         return QC_UNSUPPORTED;
-    /* The faulty kernels read a recipe by its fields. */
-    return !chosen() || (is(call->op, chosen()->op) && !call->recipe->formula) ? QC_OK : QC_UNSUPPORTED;
+    return !chosen() || (is(call->op, chosen()->op) && takes_recipe(chosen(), call->recipe)) ? QC_OK
+                                                                                             : QC_UNSUPPORTED;
 }
 
 static qc_status declare(void *state, const qc_call *call, qc_declaration *declaration, qc_error *reason) {
@@ -55,7 +63,17 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
     return QC_OK;
 }
 
+/* A real backend has one, and a worker calls it after its supervisor has hung up. */
+static void close_backend(void *state) {
+    (void)state;
+}
+
 const qc_backend quantcheck_backend = {
-    QC_BACKEND_SIZES,     .name = "planted",  .summary = "has one planted fault",
-    .supports = supports, .declare = declare, .run = run,
+    QC_BACKEND_SIZES,
+    .name = "planted",
+    .summary = "has one planted fault",
+    .close = close_backend,
+    .supports = supports,
+    .declare = declare,
+    .run = run,
 };

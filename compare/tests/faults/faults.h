@@ -17,11 +17,13 @@ typedef struct fault {
 } fault;
 
 /* Each table ends with a row that has no name. */
-extern const fault cast_faults[], quantizer_faults[], memory_faults[], gemm_faults[], serving_faults[];
+extern const fault cast_faults[], quantizer_faults[], memory_faults[], gemm_faults[], serving_faults[],
+    weight_faults[];
 
 /* NULL past the last. */
 static inline const fault *fault_at(size_t index) {
-    const fault *const tables[] = {cast_faults, quantizer_faults, memory_faults, gemm_faults, serving_faults};
+    const fault *const tables[] = {cast_faults, quantizer_faults, memory_faults,
+                                   gemm_faults, serving_faults,   weight_faults};
     for (size_t t = 0; t < sizeof tables / sizeof tables[0]; t++)
         for (const fault *row = tables[t]; row->name; row++)
             if (index-- == 0)
