@@ -48,7 +48,7 @@ static const struct {
     {BLOCK, CODED("e4m3(in.x / pow2_up(out.scale))"), "scale-use", "pow2_up(out.scale)"},
     {BLOCK, CODED("e4m3(bf16(v, toward-zero))"), "rounding", "toward-zero"},
     {BLOCK ",seed=5", CODED("e4m3(v * (1 + 0x1p-20), stochastic)"), "rounding", "stochastic"},
-    {TOKEN, INT8("int8(floor(v))"), "rounding", ""},
+    {TOKEN, INT8("int8(f16(v))"), "rounding", "f16("},
     {TOKEN, INT8("int8(trunc(v + 0.5))"), "rounding", "+ 0.5"},
     {TOKEN, INT8("int8(clamp(v, -64, 64))"), "overflow", "64"},
     {TOKEN, "block=row; out.scale = amax(in.x) / 128; out.q = int8(max(in.x * (1 / out.scale), -127))", "scale-rule", "/ 128"},
@@ -114,6 +114,21 @@ START_TEST(the_edit_is_found_and_classed) {
     const qc_explanation *found = explained(c, &set);
     expect_classes(found, faults[_i].classes);
     expect_text(found->cause, faults[_i].words);
+}
+END_TEST
+
+START_TEST(a_product_that_is_rounded_twice_is_found_in_decoding) {
+    const test_case *c = case_of("dequantize:recipe=nvfp4,shape=24x256,pattern=heavy");
+    operands set = solved(c);
+    block_grid grid = grid_of(c, &set, false);
+    float global = value_of(input_with(&set, ROLE_GLOBAL_SCALE), 0);
+    for (int64_t i = 0; i < element_count(main_output(&set)); i++) {
+        float scale = rounded_to(qc_format_find("bf16"), value_of(grid.scales, scale_at(&grid, i)) * global);
+        put_code_at(main_output(&set), i, bits_of(value_of(main_input(c, &set), i) * scale));
+    }
+    const qc_explanation *found = explained(c, &set);
+    expect_classes(found, "rounding");
+    expect_text(found->cause, "`in.q * bf16(in.scale * in.global_scale)`");
 }
 END_TEST
 
@@ -189,6 +204,7 @@ END_TEST
 void add_tests(TCase *tests) {
     add_table_test(tests, the_edit_is_found_and_classed, faults);
     tcase_add_test(tests, a_fault_in_the_scales_is_named_and_noise_in_the_elements_is_counted);
+    tcase_add_test(tests, a_product_that_is_rounded_twice_is_found_in_decoding);
     tcase_add_loop_test(tests, noise_gets_no_class, 0, 12);
     add_table_test(tests, an_unwritten_region_is_described_and_at_an_edge_it_is_ragged, regions);
 }

@@ -74,6 +74,7 @@ typedef struct op {
     /* Its failures, and what it can find out of outputs alone. */
     const struct explainer *explainer;
     bool (*identify)(const char *id, const tensor_list *given, qc_result *result, qc_error *error);
+    bool identifies_afresh; /* `identify` serves a case that names its recipe too, and does not read the name */
     const struct prober *prober;
 } op;
 

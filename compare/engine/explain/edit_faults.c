@@ -16,7 +16,9 @@ static float at_element(term_pool *pool, const term *call, int64_t element) {
 
 static float by_logarithm(term_pool *pool, const term *call, place at) {
     float logarithm = log2f(argument(pool, call, 0, at));
-    return exp2f(call->op->variant > 0 ? ceilf(logarithm) : call->op->variant < 0 ? floorf(logarithm) : rintf(logarithm));
+    return exp2f(call->op->variant > 0   ? ceilf(logarithm)
+                 : call->op->variant < 0 ? floorf(logarithm)
+                                         : rintf(logarithm));
 }
 
 enum coverage {
@@ -57,8 +59,10 @@ static float overrun(term_pool *pool, const term *call, place at) {
     const term *reduction = call->arguments[0];
     float amax = argument(pool, call, 0, at);
     int64_t first = first_of_block(shape, at.block);
-    for (int64_t row = 0; is_reduction(reduction) && row < shape->height && first % shape->cols + shape->width > shape->cols; row++)
-        for (int64_t i = first + row * shape->cols, end = i + shape->width; i < min_i64(end, shape->rows * shape->cols); i++)
+    for (int64_t row = 0;
+         is_reduction(reduction) && row < shape->height && first % shape->cols + shape->width > shape->cols; row++)
+        for (int64_t i = first + row * shape->cols, end = i + shape->width;
+             i < min_i64(end, shape->rows * shape->cols); i++)
             amax = qc_apply_node(&reduction->op->node, pool->input, amax, at_element(pool, reduction, i), 0);
     return amax;
 }
@@ -67,8 +71,17 @@ static float overrun(term_pool *pool, const term *call, place at) {
 static const struct {
     int down, across;
     bool wraps;
-} steps[] = {{0, -1}, {0, -1, true}, {0, 1}, {0, 1, true}, {-1, 0}, {-1, 0, true}, {1, 0}, {1, 0, true},
-             {0, -INT32_MAX}, {-INT32_MAX, 0}, {-INT32_MAX, -INT32_MAX}};
+} steps[] = {{0, -1},
+             {0, -1, true},
+             {0, 1},
+             {0, 1, true},
+             {-1, 0},
+             {-1, 0, true},
+             {1, 0},
+             {1, 0, true},
+             {0, -INT32_MAX},
+             {-INT32_MAX, 0},
+             {-INT32_MAX, -INT32_MAX}};
 
 static int64_t step_along(int64_t at, int step, int64_t extent, bool wraps) {
     return wraps ? (at + step + extent) % extent : min_i64(max_i64(at + step, 0), extent - 1);
@@ -77,8 +90,9 @@ static int64_t step_along(int64_t at, int step, int64_t extent, bool wraps) {
 static float of_neighbour(term_pool *pool, const term *call, place at) {
     int64_t across = ceil_div(pool->shape.cols, pool->shape.width);
     int n = call->op->variant;
-    int64_t block = step_along(at.block / across, steps[n].down, count_blocks(&pool->shape) / across, steps[n].wraps) * across +
-                    step_along(at.block % across, steps[n].across, across, steps[n].wraps);
+    int64_t block =
+        step_along(at.block / across, steps[n].down, count_blocks(&pool->shape) / across, steps[n].wraps) * across +
+        step_along(at.block % across, steps[n].across, across, steps[n].wraps);
     return argument(pool, call, 0, (place){first_of_block(&pool->shape, block), block});
 }
 
@@ -99,7 +113,8 @@ static float with_partner(term_pool *pool, const term *call, place at) {
 /* An amax that is not reset between the blocks of a row. */
 static float running(term_pool *pool, const term *call, place at) {
     float amax = 0;
-    for (int64_t block = at.block - at.block % ceil_div(pool->shape.cols, pool->shape.width); block <= at.block; block++)
+    for (int64_t block = at.block - at.block % ceil_div(pool->shape.cols, pool->shape.width); block <= at.block;
+         block++)
         amax = larger_amax(amax, argument(pool, call, 0, (place){first_of_block(&pool->shape, block), block}));
     return amax;
 }
@@ -137,7 +152,8 @@ static float as_twin(term_pool *pool, const term *call, place at) {
     const qc_format *twin = node && node->format ? qc_format_find(twin_format(node->format->name)) : NULL;
     if (!twin)
         return argument(pool, call, 0, at);
-    return qc_decode(node->format, qc_encode(twin, argument(pool, conversion, 0, at), node->rounding, node->overflow, 0));
+    return qc_decode(node->format,
+                     qc_encode(twin, argument(pool, conversion, 0, at), node->rounding, node->overflow, 0));
 }
 
 static float masked(term_pool *pool, const term *call, place at) {
@@ -213,6 +229,16 @@ static const edit_rule fault_rules[] = {
     NEIGHBOUR("below", "the block below"), NEIGHBOUR("below_around", "the block below"),
     NEIGHBOUR("leftmost", "each row's first block"), NEIGHBOUR("topmost", "the first row"),
     NEIGHBOUR("very_first", "the first block"),
+    {"A * B * C", "A * bf16(B * C)", EDIT_PRECISION, AT_DATA},
+    {"A * B * C", "A * f16(B * C)", EDIT_PRECISION, AT_DATA},
+    {"A / B", "A * bf16(1 / B)", EDIT_PRECISION, AT_DATA},
+    {"A / B", "A * f16(1 / B)", EDIT_PRECISION, AT_DATA},
+    {"A * (1 / B)", "A / bf16(B)", EDIT_PRECISION, AT_DATA},
+    {"A * (1 / B)", "A / f16(B)", EDIT_PRECISION, AT_DATA},
+    {"A * (1 / B)", "A * (Q / R)", EDIT_ORDER, AT_ELEMENTS},
+    {"A / B", "A * (Q / R)", EDIT_ORDER, AT_ELEMENTS},
+    {"A * (1 / B)", "A / R * Q", EDIT_ORDER, AT_ELEMENTS},
+    {"A * (1 / B)", "A * Q / R", EDIT_ORDER, AT_ELEMENTS},
     {"A * B", "B / A", EDIT_USE, AT_SCALES},
     {"A", "A * A", EDIT_USE, AT_SCALES},
 
@@ -247,8 +273,11 @@ static const edit_rule rules_within_blocks[] = {
 
 void add_fault_rules(editor *e) {
     for (size_t i = 0; i < COUNT_OF(own_operations); i++) {
-        operation own = {.kind = QC_KIND_POINTWISE, .arity = own_operations[i].arity, .own = own_operations[i].own,
-                        .variant = own_operations[i].variant, .length = 4};
+        operation own = {.kind = QC_KIND_POINTWISE,
+                         .arity = own_operations[i].arity,
+                         .own = own_operations[i].own,
+                         .variant = own_operations[i].variant,
+                         .length = 4};
         snprintf(own.name, sizeof own.name, "%s", own_operations[i].name);
         add_operation(&e->pool, &own);
     }
@@ -278,7 +307,8 @@ static void add_swapped_halves(editor *e, const term_list *all, edits *list) {
             continue;
         /* The hole holds one half's place meanwhile. */
         term *to = substitute(&e->pool, t, halves[0], e->pool.hole, NULL);
-        to = substitute(&e->pool, substitute(&e->pool, to, halves[1], halves[0], NULL), e->pool.hole, halves[1], NULL);
+        to = substitute(&e->pool, substitute(&e->pool, to, halves[1], halves[0], NULL), e->pool.hole, halves[1],
+                        NULL);
         add_to_edits(list, (edit){t, to, EDIT_ACTIVATION, "gate and up are swapped"});
         return;
     }

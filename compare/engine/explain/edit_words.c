@@ -15,7 +15,8 @@ typedef struct survey {
 static bool is_subnormal_scale(editor *e, place at) {
     for (const edited_output *output = e->outputs; output < e->outputs + e->count; output++)
         if (output->g.varies == BY_BLOCK && e->q->want.items[output->operand].role == ROLE_SCALES)
-            return fabsf(evaluate(&e->pool, output->due, at)) < fmaxf(ldexpf(1, 1 - output->g.format->bias), FLT_MIN);
+            return fabsf(evaluate(&e->pool, output->due, at)) <
+                   fmaxf(ldexpf(1, 1 - output->g.format->bias), FLT_MIN);
     return false;
 }
 
@@ -57,6 +58,9 @@ const char *class_of_edit(editor *e, const edited_output *output, const repair *
     bool in_scales = !(output->g.varies & BY_ELEMENT);
     bool of_elements = change->from->varies & BY_ELEMENT;
     const char *misuse = in_scales && !stored_only ? "scale-rule" : "scale-use";
+    if (e->q->want.items[output->operand].role == ROLE_ZERO_POINTS && !s.last_bits &&
+        (change->kind == EDIT_OFFSET || change->kind == EDIT_USE || change->kind == EDIT_FACTOR))
+        return "zero-point";
     switch (change->kind) {
     case EDIT_ORDER:
         return "operation-order";
@@ -77,9 +81,15 @@ const char *class_of_edit(editor *e, const edited_output *output, const repair *
             return "special";
         if (of_elements)
             return change->kind == EDIT_LIMIT ? "overflow" : NULL;
-        return s.tiny ? "subnormal" : stored_only ? NULL : misuse;
+        /* A floor that is left out was a guard against zero as much as against subnormals. */
+        if (s.tiny)
+            return holds_term(change->from, change->to) ? NULL : "subnormal";
+        return stored_only ? NULL : misuse;
     case EDIT_SPECIAL:
-        return s.zero || s.nonfinite || of_elements ? "special" : s.tiny ? "subnormal" : stored_only ? NULL : misuse;
+        return s.zero || s.nonfinite || of_elements ? "special"
+               : s.tiny                             ? "subnormal"
+               : stored_only                        ? NULL
+                                                    : misuse;
     case EDIT_OVERFLOW:
         return "overflow";
     case EDIT_SUBNORMAL:

@@ -14,8 +14,9 @@ typedef struct importer {
 } importer;
 
 static void *add_buffer(editor *e, int64_t bytes) {
-    return e->buffer_count < COUNT_OF(e->buffers) ? e->buffers[e->buffer_count++] = allocate_data(bytes, &(qc_error){0})
-                                                  : NULL;
+    return e->buffer_count < COUNT_OF(e->buffers)
+               ? e->buffers[e->buffer_count++] = allocate_data(bytes, &(qc_error){0})
+               : NULL;
 }
 
 /* A formula calls its first input in.x, and its last output out.q, whatever the op calls them. */
@@ -35,8 +36,7 @@ static bool same_extent(qc_extent a, qc_extent b) {
 /* Where the operand holds the value for an element. */
 static int64_t index_in(const importer *m, const operand *item, qc_extent extent, int64_t element) {
     const block_shape *shape = &m->e->pool.shape;
-    if (item == m->grid.scales &&
-        (item->is_laid_out || m->grid.repeated))
+    if (item == m->grid.scales && (item->is_laid_out || m->grid.repeated))
         return scale_at(&m->grid, element);
     block_shape own = {shape->rows, shape->cols, extent.rows == QC_WHOLE_AXIS ? shape->rows : extent.rows,
                        extent.cols == QC_WHOLE_AXIS ? shape->cols : extent.cols};
@@ -64,13 +64,16 @@ static term *import_input(importer *m, const qc_node *input, qc_function selecti
     if (!values || (selection != QC_FN_INPUT && element_count(item) != 2 * count))
         return NULL;
     for (int64_t i = 0; i < count; i++)
-        values[i] = value_in(item, selection == QC_FN_FIRST_HALF     ? i + i / cols * cols
-                                   : selection == QC_FN_SECOND_HALF  ? i + i / cols * cols + cols
-                                   : selection == QC_FN_EVEN_COLUMNS ? 2 * i
-                                   : selection == QC_FN_ODD_COLUMNS  ? 2 * i + 1
-                                   : index_in(m, item, symbol->extent, goal_place(&m->e->pool, &reach, i).element));
-    char *name = selection == QC_FN_INPUT ? must_copy(item->name)
-                                          : format_string("%s(%s)", qc_function_traits_of(selection)->name, item->name);
+        values[i] =
+            value_in(item, selection == QC_FN_FIRST_HALF     ? i + i / cols * cols
+                           : selection == QC_FN_SECOND_HALF  ? i + i / cols * cols + cols
+                           : selection == QC_FN_EVEN_COLUMNS ? 2 * i
+                           : selection == QC_FN_ODD_COLUMNS
+                               ? 2 * i + 1
+                               : index_in(m, item, symbol->extent, goal_place(&m->e->pool, &reach, i).element));
+    char *name = selection == QC_FN_INPUT
+                     ? must_copy(item->name)
+                     : format_string("%s(%s)", qc_function_traits_of(selection)->name, item->name);
     term *leaf = leaf_term(&m->e->pool, name, values, reach.varies);
     free(name);
     if (!(reach.varies & BY_ELEMENT))
@@ -111,11 +114,14 @@ static bool import_output(importer *m, const qc_symbol *symbol) {
         return true;
     const operand *got = &e->q->got->items[n];
     edited_output *output = &e->outputs[e->count++];
-    *output = (edited_output){n, {want->name, want->format, .any_type = true}, import_node(m, symbol->node), .whole = true};
+    *output = (edited_output){
+        n, {want->name, want->format, .any_type = true}, import_node(m, symbol->node), .whole = true};
     if (!output->due)
         return false;
     goal *g = &output->g;
-    g->varies = output->due->varies & BY_ELEMENT ? BY_ELEMENT : output->due->varies & (BY_BLOCK | BY_ROW) ? BY_BLOCK : 0;
+    g->varies = output->due->varies & BY_ELEMENT            ? BY_ELEMENT
+                : output->due->varies & (BY_BLOCK | BY_ROW) ? BY_BLOCK
+                                                            : 0;
     int64_t size = goal_size(&e->pool, g);
     float *values = add_buffer(e, size * (int64_t)sizeof *values);
     uint8_t *exempt = values ? add_buffer(e, size) : NULL;
@@ -123,11 +129,16 @@ static bool import_output(importer *m, const qc_symbol *symbol) {
         return false;
     uint8_t *unjudged = exempt_mask(e->q->c, &e->q->want, want, e->q->how);
     int64_t wrong = 0;
+    bool restates = true;
     for (int64_t i = 0; i < size; i++) {
-        int64_t at = g->varies & BY_ELEMENT ? i : index_in(m, want, symbol->extent, goal_place(&e->pool, g, i).element);
+        int64_t at =
+            g->varies & BY_ELEMENT ? i : index_in(m, want, symbol->extent, goal_place(&e->pool, g, i).element);
         values[i] = value_in(got, at);
         exempt[i] = unjudged && unjudged[at];
         wrong += e->q->wrong[n][at];
+        /* An edit must not be credited with mending the formula itself. */
+        restates &= exempt[i] || m->formula->row_sum >= 0 ||
+                    same_value(evaluate(&e->pool, output->due, goal_place(&e->pool, g, i)), value_in(want, at));
     }
     free(unjudged);
     g->values = values;
@@ -139,7 +150,7 @@ static bool import_output(importer *m, const qc_symbol *symbol) {
     free(name);
     name_term(&e->names, output->due, want->name);
     name_term(&e->names, output->stored, want->name);
-    return true;
+    return restates;
 }
 
 static bool import_formula(importer *m) {
@@ -148,8 +159,8 @@ static bool import_formula(importer *m) {
     const qc_symbol *codes = qc_formula_symbol(formula, "out.q");
     const operand *x = main_input(e->q->c, &e->q->want);
     const qc_format *input = x->format->uses & QC_USE_INPUT ? x->format : qc_format_find("f32");
-    block_shape shape = {x->tensor.rows, x->tensor.cols >> formula->nodes[codes->node].halvings, formula->block.rows,
-                         formula->block.cols};
+    block_shape shape = {x->tensor.rows, x->tensor.cols >> formula->nodes[codes->node].halvings,
+                         formula->block.rows, formula->block.cols};
     if (shape.rows * shape.cols == 0)
         return false;
     shape.height = shape.height == QC_WHOLE_AXIS ? shape.rows : shape.height;
@@ -159,12 +170,14 @@ static bool import_formula(importer *m) {
     open_rule_book(&e->pool, &e->book, &(term_list){0});
     m->grid = grid_of(e->q->c, &e->q->want, m->second_direction);
     for (const qc_symbol *symbol = formula->symbols; symbol < formula->symbols + formula->symbol_count; symbol++)
-        if (symbol->role == QC_SYMBOL_OUTPUT && formula->nodes[symbol->node].halvings == formula->nodes[codes->node].halvings &&
+        if (symbol->role == QC_SYMBOL_OUTPUT &&
+            formula->nodes[symbol->node].halvings == formula->nodes[codes->node].halvings &&
             !import_output(m, symbol))
             return false;
     for (const qc_symbol *symbol = formula->symbols; symbol < formula->symbols + formula->symbol_count; symbol++) {
         term *local = symbol->role == QC_SYMBOL_LOCAL ? m->terms[symbol->node] : NULL;
-        if (local && (formula_length(&e->pool, &local, 1) > LONGEST_UNNAMED || (!local->op && strchr(local->name ? local->name : "", '('))))
+        if (local && (formula_length(&e->pool, &local, 1) > LONGEST_UNNAMED ||
+                      (!local->op && strchr(local->name ? local->name : "", '('))))
             name_term(&e->names, local, symbol->name);
     }
     for (int i = 0; i < formula->node_count; i++)

@@ -14,6 +14,7 @@
 #define ROUNDS 24
 #define ERROR_WEIGHT 2
 #define SHORTEST_EDIT 4
+#define FOLDED 24
 
 typedef struct candidate {
     draft d;
@@ -38,13 +39,32 @@ typedef struct descent {
     candidate solution; /* its length is 0 until there is one */
 } descent;
 
+static bool uses_global(term *root, term *closed) {
+    term_list all = {0};
+    list_subterms(root, &(term_list){{closed}, 1}, &all);
+    for (size_t i = 0; i < all.count; i++)
+        if (all.items[i]->varies & BY_DATA && !(all.items[i]->varies & (BY_BLOCK | BY_ELEMENT)))
+            return true;
+    return false;
+}
+
+/* On one tensor a constant can stand for the global scale, in a formula that would hold on no other. */
+static bool folds_global_scale(const formula_search *s, const draft *d) {
+    term *scale = d->outputs[STAGE_SCALE];
+    bool has_global = s->as.formats[STAGE_GLOBAL] || find_given(s->set, "in.global_scale") ||
+                      find_given(s->set, "in.global_divisor");
+    return has_global && scale &&
+           !(uses_global(scale, NULL) &&
+             (!d->outputs[STAGE_ELEMENTS] || uses_global(d->outputs[STAGE_ELEMENTS], scale)));
+}
+
 int draft_length(formula_search *s, const draft *d) {
     term *outputs[STAGE_COUNT];
     size_t count = 0;
     for (stage which = 0; which != STAGE_COUNT; which++)
         if (d->outputs[which])
             outputs[count++] = d->outputs[which];
-    return formula_length(&s->pool, outputs, count);
+    return formula_length(&s->pool, outputs, count) + (folds_global_scale(s, d) ? FOLDED : 0);
 }
 
 static int rank_of(const candidate *c) {
@@ -111,6 +131,12 @@ static void take_seed(void *context, term *seed) {
         if (constant) {
             made.outputs[d->which] = substitute(pool, seed, pool->hole, constant, NULL);
             consider(d, &made, error);
+            /* E8M0 rounds, so the constant may have been a power of two beside this one. */
+            for (int up = 0; up < 2 && is_call(seed, "e8m0"); up++) {
+                uint32_t bits =
+                    (bits_of(evaluate(pool, constant, (place){0})) & F32_INF) + ((uint32_t)up << F32_FRACTION_BITS);
+                take_seed(d, substitute(pool, seed, pool->hole, number_term(pool, float_of(bits)), NULL));
+            }
         }
         /* No constant fits a single sample where a small one was added first. */
         seed = substitute(pool, seed, pool->hole, number_term(pool, qc_format_largest(pool->element)), NULL);

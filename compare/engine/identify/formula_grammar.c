@@ -13,6 +13,7 @@ static const char *const symmetric_reaches[] = {"amax(A)", "min(amax(A), I)", "h
 static const char *const offset_reaches[] = {
     "highest(A) - lowest(A)", "max(highest(A), 0) - min(lowest(A), 0)", "amax(A)"};
 static const char *const tensor_reaches[] = {"amax_tensor(A)"};
+static const char *const row_reaches[] = {"amax_row(A)"};
 
 static const char *const narrowings[] = {"A", "bf16(A)", "f16(A)"};
 
@@ -125,7 +126,7 @@ static term_list list_values(const sower *w, stage which) {
 }
 
 static term_list list_globals(sower *w, stage which) {
-    term_list globals = list_known(w, which, 0, true);
+    term_list globals = list_known(w, which, w->s->goals[STAGE_GLOBAL].varies, true);
     for (size_t i = 0, count = globals.count; i < count && globals.count < MAX_SUBTERMS; i++)
         if (is_reduction(globals.items[i])) {
             term *range = number_term(&w->s->pool, 448 * qc_format_largest(w->s->pool.element));
@@ -135,7 +136,9 @@ static term_list list_globals(sower *w, stage which) {
 }
 
 static void sow_scales(sower *w, stage which) {
-    if (which == STAGE_GLOBAL)
+    if (which == STAGE_GLOBAL && w->g->varies)
+        add_layer(w, LAYER(row_reaches));
+    else if (which == STAGE_GLOBAL)
         add_layer(w, LAYER(tensor_reaches));
     else if (w->s->as.formats[STAGE_ZERO_POINT])
         add_layer(w, LAYER(offset_reaches));

@@ -81,6 +81,8 @@ static bool check_tensors(const tensor_set *set, lister *l, qc_error *why) {
         if (same(item->name, "in.counts"))
             is_known = same(item->format->name, "i32") && count_of_values(item) > 0 &&
                        x->tensor.rows % count_of_values(item) == 0;
+        else if (same(item->name, "out.global_scale") && count_of_values(item) == x->tensor.rows)
+            is_known = same(item->format->name, "f32");
         else if (same(item->name, "out.zero_point"))
             is_known = scales && count_of_values(item) == count_of_values(scales);
         else if (!is_known && (starts_with(item->name, "in.") || same(item->name, "out.global_scale")))

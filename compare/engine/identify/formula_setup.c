@@ -130,8 +130,12 @@ static bool add_goal(formula_search *s, stage which, qc_error *why) {
     goal *g = &s->goals[which];
     g->name = stage_names[which];
     g->format = s->as.formats[which];
-    g->varies = which == STAGE_ELEMENTS ? BY_ELEMENT : which == STAGE_GLOBAL ? 0 : BY_BLOCK;
-    g->values = decode_all(s, find_given(s->set, g->name), g->format, goal_size(&s->pool, g), why);
+    const given_tensor *stored = find_given(s->set, g->name);
+    g->varies = which == STAGE_ELEMENTS                         ? BY_ELEMENT
+                : which != STAGE_GLOBAL                         ? BY_BLOCK
+                : stored->tensor.rows * stored->tensor.cols > 1 ? BY_ROW
+                                                                : 0;
+    g->values = decode_all(s, stored, g->format, goal_size(&s->pool, g), why);
     if (!g->values || !exempt_unused_rows(s, g, why))
         return false;
     add_spread_samples(&s->pool, g, which == STAGE_ELEMENTS ? ELEMENT_SAMPLES : BLOCK_SAMPLES);

@@ -23,6 +23,17 @@ bool identify_outputs(const char *id, const tensor_list *given, qc_result *resul
     test_case c;
     if (!case_parse(id, &c, error))
         return false;
-    return (c.op->identify && case_lacks_recipe(&c) ? c.op->identify : identify_by_judging)(id, given, result,
-                                                                                            error);
+    if (c.op->identify && case_lacks_recipe(&c))
+        return c.op->identify(id, given, result, error);
+    if (!c.op->identifies_afresh)
+        return identify_by_judging(id, given, result, error);
+    /* The recipe that is named may reach what no search does. */
+    bool searched = c.op->identify(c.op->name, given, result, error);
+    qc_result as_named = blank_result();
+    bool passes =
+        !result->identified && identify_by_judging(id, given, &as_named, &(qc_error){0}) && as_named.identified;
+    free_result(passes ? result : &as_named);
+    if (passes)
+        *result = as_named;
+    return searched || passes;
 }

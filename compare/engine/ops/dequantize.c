@@ -63,7 +63,7 @@ static bool rows_are_independent(const test_case *c) {
     return has_formula(c) ? formula_rows_are_independent(c) : !c->recipe.packing && blocks_lie_in_rows(c);
 }
 
-static const explainer own_explainer = {.guess_faults = guess_decoding};
+static const explainer own_explainer = {.guess_faults = guess_decoding, .write_formula = write_decoding_formula};
 
 const op dequantize_op = {
     .name = "dequantize",

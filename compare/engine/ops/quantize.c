@@ -67,5 +67,6 @@ const op quantize_op = {
     .measure_error = measure_error,
     .explainer = &own_explainer,
     .identify = identify_quantizer,
+    .identifies_afresh = true,
     .prober = &quantizer_prober,
 };

@@ -31,7 +31,7 @@ const op scale_op = {
     .summary = "gives each amax the scale that a block with that amax gets",
     .keys = KEY_GROUPS({&recipe_keys,
                         "recipe element method rule pow2 global scale_rounding nan scale_order limit amax_floor "
-                        "scale_floor zero_scale cap carry"},
+                        "scale_floor zero_scale cap carry scale_type"},
                        {&data_keys, "input " SHAPE_KEYS OWN_INPUT_KEYS}),
     .first_input = "in.amax",
     .element_uses = QC_USE_ELEMENT,

@@ -1,5 +1,5 @@
-/* What made a quantizer's outputs: a formula that the search finds, or else a built-in recipe. The recipes reach what
- * the search does not, such as RMSNorm and the layouts of scales. */
+/* What made a quantizer's outputs: a formula that the search finds, or else a built-in recipe. The recipes reach
+ * what the search does not, such as RMSNorm and the layouts of scales. */
 #include <quantcheck/formula.h>
 #include <quantcheck/tensor.h>
 
@@ -12,7 +12,8 @@ typedef struct loaded_tensors {
     size_t count;
 } loaded_tensors;
 
-static bool load_tensor(const tensor_list *given, const stored_tensor *stored, loaded_tensors *to, qc_error *error) {
+static bool load_tensor(const tensor_list *given, const stored_tensor *stored, loaded_tensors *to,
+                        qc_error *error) {
     if (to->count == MAX_OPERANDS)
         return FAIL(error, "there are more tensors than any quantizer has");
     if (!stored->format)
@@ -35,7 +36,9 @@ static char *try_built_in_formulas(const tensor_list *given) {
         vector v;
         qc_result result = blank_result();
         bool bound = bind_tensors(id, given, OUTPUTS_NEEDED, &v, &(qc_error){0});
-        bool passes = bound && judge_stored_outputs(&v.c, &v.set, NULL, &result, &(qc_error){0}) && result.verdict == PASS;
+        /* The text alone does not say how codes are packed. */
+        bool passes = bound && !v.c.recipe.packing &&
+                      judge_stored_outputs(&v.c, &v.set, NULL, &result, &(qc_error){0}) && result.verdict == PASS;
         if (bound)
             vector_free(&v);
         free_result(&result);

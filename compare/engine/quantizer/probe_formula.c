@@ -7,8 +7,7 @@
 #include "quantizer/quantizer.h"
 
 #define CALLS_FOR_ONE_SCALE 48
-#define ATTEMPTS 5
-#define GLOBAL_SCALES_CONFIRMED 8
+#define ATTEMPTS 3
 #define GIVEN_AMAX 1.625F /* under its scale, a division and a reciprocal part ways on a tie of E4M3 */
 
 /* The tensors of one or more calls, each below the one before. */
@@ -24,7 +23,7 @@ typedef struct crafter {
     const tester *by;
     test_case c;
     bool has_one_scale;    /* so that each amax takes a call of its own */
-    bool has_global_scale; /* so that calls cannot be stacked, and the blocks keep to a narrow range */
+    bool has_global_scale; /* so that each call is one row, whose blocks keep to a narrow range */
     bool nonfinite;
     qc_result *finding;
 } crafter;
@@ -76,19 +75,6 @@ static float craft_value(const qc_format *element, float amax, uint32_t random) 
     }
 }
 
-/* A global scale has one value a call, so the tensor's amax is one at which the seed's way to divide it differs
- * from the two others. It lies above every block's. */
-static float craft_tensor_amax(float range, uint32_t seed) {
-    float amax = 0x1p13F;
-    for (uint32_t i = 0; i < 128; i++) {
-        amax = 0x1p13F * (1 + (float)((i + scramble(seed)) % 128) / 128);
-        const float ways[] = {1 / (range / amax), amax / range, amax * (1 / range)};
-        if (ways[seed % 3] != ways[(seed + 1) % 3] && ways[seed % 3] != ways[(seed + 2) % 3])
-            break;
-    }
-    return amax;
-}
-
 static void craft_input(const crafter *k, const operands *set, uint32_t seed, int64_t call) {
     const operand *x = main_input(&k->c, set);
     const qc_format *element = main_output(set)->format;
@@ -107,8 +93,6 @@ static void craft_input(const crafter *k, const operands *set, uint32_t seed, in
         amax = given && block % 2 ? GIVEN_AMAX : amax;
         if (k->has_global_scale && amax != 0)
             amax = ldexpf(amax, ilogbf(amax) % 12 - ilogbf(amax));
-        if (k->has_global_scale && block == 0)
-            amax = craft_tensor_amax(448 * qc_format_largest(element), seed);
         uint32_t random = random_at(seed + 1 + (uint32_t)call, (uint64_t)i);
         float value = row % height == 0 && col % width == 0 ? (random & 1 ? -amax : amax)
                                                             : craft_value(element, amax, random);
@@ -170,27 +154,23 @@ static bool gather(const crafter *k, uint64_t seed, int64_t calls, stack *to) {
 static bool holds_on(const crafter *k, const char *formula, uint64_t seed, int64_t calls, qc_error *why) {
     stack sample = {0};
     bool holds = gather(k, seed, calls, &sample) && formula_gives(formula, sample.named, sample.count, why);
-    k->finding->compared += sample.outputs;
+    k->finding->compared = sample.outputs;
     free_stack(&sample);
     return holds;
 }
 
-/* The inputs that refute a formula are those that the next one is fitted to, with more if they can be stacked. */
+/* The inputs that refute a formula are those that the next one is fitted to, with more besides. */
 static char *find_formula(const crafter *k, uint64_t fresh_seed, qc_error *why) {
-    int64_t calls = k->has_one_scale ? CALLS_FOR_ONE_SCALE : 1;
+    int64_t calls = k->has_one_scale || k->has_global_scale ? CALLS_FOR_ONE_SCALE : 1;
     uint64_t seed = 0;
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
         stack sample = {0};
-        bool gathered = gather(k, seed, k->has_global_scale ? calls : calls * (1 + attempt), &sample);
+        bool gathered = gather(k, seed, calls * (1 + attempt), &sample);
         char *found = gathered ? identify_formula(sample.named, sample.count, why) : NULL;
         free_stack(&sample);
         if (!found)
             return NULL;
-        bool holds = true;
-        k->finding->compared = 0;
-        for (int i = 0; holds && i < (k->has_global_scale ? GLOBAL_SCALES_CONFIRMED : 1); i++)
-            holds = holds_on(k, found, seed = ++fresh_seed, calls, why);
-        if (holds)
+        if (holds_on(k, found, seed = ++fresh_seed, calls, why))
             return found;
         free(found);
         set_error(why, "each formula that fitted failed on fresh inputs");
@@ -205,13 +185,22 @@ static char *as_finding(const crafter *k, const char *formula) {
     for (size_t i = 0; i < lines.count && *lines.items[i]; i++)
         text_printf(&joined, "%s%s", i ? "; " : "", i == 0 && k->has_one_scale ? "block=tensor" : lines.items[i]);
     strings_free(&lines);
+    for (char *row; k->has_global_scale && (row = strstr(joined.chars, ", row)"));) {
+        char *whole =
+            format_string("%.*s, tensor)%s", (int)(row - joined.chars), joined.chars, row + strlen(", row)"));
+        text_free(&joined);
+        text_add(&joined, whole);
+        free(whole);
+    }
     return text_release(&joined);
 }
 
 bool has_plain_formula(const test_case *c) {
     const qc_recipe *recipe = &c->recipe;
     return recipe->name && !recipe->layout && !recipe->packing && recipe->direction != QC_BOTH_DIRECTIONS &&
-           recipe->method != QC_METHOD_DELAYED && recipe->rounding != QC_ROUND_STOCHASTIC;
+           recipe->method != QC_METHOD_DELAYED &&
+           (recipe->global != QC_GLOBAL_DYNAMIC || recipe->block_rows == 1) &&
+           recipe->rounding != QC_ROUND_STOCHASTIC;
 }
 
 void probe_formula(const tester *by, const test_case *c, uint64_t fresh_seed, qc_result *finding) {
@@ -231,7 +220,9 @@ void probe_formula(const tester *by, const test_case *c, uint64_t fresh_seed, qc
     k.has_one_scale = scales && element_count(scales) == 1;
     k.has_global_scale = output_with(&set, ROLE_GLOBAL_SCALE) != NULL;
     k.c.pattern = "normal";
-    const char *shape = k.has_one_scale ? "2x512" : c->recipe.block_rows > 16 ? "1024x1024" : "96x1024";
+    const char *shape = k.has_one_scale || k.has_global_scale ? "1x1024"
+                        : c->recipe.block_rows > 16           ? "1024x1024"
+                                                              : "96x1024";
     if (!accept_step(finding, case_set(&k.c, "shape", shape, &why) && case_finish(&k.c, &why), &why))
         return;
     /* One Inf would decide a global scale, and so every block's. */

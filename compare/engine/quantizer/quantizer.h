@@ -48,6 +48,7 @@ void guess_recipe_keys(const inquiry *q, guesses *list);
 void guess_decoding(const inquiry *q, guesses *list);
 bool write_quantizer_formula(const test_case *c, bool second_direction, char *written);
 bool write_scale_formula(const test_case *c, bool second_direction, char *written);
+bool write_decoding_formula(const test_case *c, bool second_direction, char *written);
 bool write_cast_formula(const test_case *c, bool second_direction, char *written);
 
 bool identify_quantizer(const char *id, const tensor_list *given, qc_result *result, qc_error *error);

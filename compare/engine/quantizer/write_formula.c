@@ -43,3 +43,22 @@ bool write_cast_formula(const test_case *c, bool second_direction, char *written
     free(rounding);
     return !second_direction;
 }
+
+/* The codes stand as in.x, and the values as out.q. */
+bool write_decoding_formula(const test_case *c, bool second_direction, char *written) {
+    operands set;
+    if (second_direction || c->recipe.method == QC_METHOD_FORMULA || c->recipe.packing ||
+        !describe_operands(c, &set, &(qc_error){0}))
+        return false;
+    block_grid grid = grid_of(c, &set, false);
+    qc_format element = qc_element_format(&c->recipe);
+    float unit = qc_encoding_traits_of(element.encoding)->is_integer ? qc_decode(&element, 1) : 1;
+    char *codes = unit == 1 ? must_copy("in.x") : format_string("in.x / %d", (int)(1 / unit));
+    const char *scaled = find_operand(&set, "in.global_divisor") ? "(in.scale / in.global_divisor)"
+                         : find_operand(&set, "in.global_scale") ? "in.scale * in.global_scale"
+                                                                 : "in.scale";
+    snprintf(written, ROOM, "block=%" PRId64 "x%" PRId64 "\nin.scale: block f32\nout.q = %s(%s * %s, saturate)\n",
+             grid.height, grid.width, c->out, codes, scaled);
+    free(codes);
+    return grid.scales != NULL;
+}

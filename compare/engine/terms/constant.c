@@ -46,7 +46,7 @@ static uint32_t first_reaching(const fitting *f, bit_range range, place at, int 
 
 /* Leaves the range as it is, and returns false, if no constant in it suits the sample. */
 static bool narrow(const fitting *f, bit_range *range, place at) {
-    float due = goal_value(f->g, at);
+    float due = goal_value(f->pool, f->g, at);
     float first = value_with(f, range->low, at);
     float last = range->high == range->low ? first : value_with(f, range->high, at);
     if (same_value(first, last) || isnan(first) || isnan(last) || isnan(due))
@@ -58,8 +58,9 @@ static bool narrow(const fitting *f, bit_range *range, place at) {
     uint32_t low = same_value(first, due) ? range->low : first_reaching(f, *range, at, direction, target);
     if (low > range->high || !same_value(value_with(f, low, at), due))
         return false;
-    uint32_t end = same_value(last, due) ? range->high + 1
-                                         : first_reaching(f, (bit_range){low, range->high}, at, direction, target + 1);
+    uint32_t end = same_value(last, due)
+                       ? range->high + 1
+                       : first_reaching(f, (bit_range){low, range->high}, at, direction, target + 1);
     *range = (bit_range){low, end > low ? end - 1 : low};
     return true;
 }
@@ -90,7 +91,8 @@ static bool fit_from(fitting *f, place start) {
         misses += !narrow(f, &range, f->g->samples[i]);
     if (4 * (int64_t)misses <= f->most)
         try_between(f, float_of(range.low), float_of(range.high));
-    /* Where something else is wrong too, a round constant close by is likelier than the one that makes up for it. */
+    /* Where something else is wrong too, a round constant close by is likelier than the one that makes up for it.
+     */
     if (misses > 0)
         try_between(f, float_of(range.low) * (1 - 0x1p-8F), float_of(range.high) * (1 + 0x1p-8F));
     return true;

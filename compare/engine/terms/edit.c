@@ -68,9 +68,11 @@ static edit_kind kind_of_step(const term *t, bool dropped) {
 /* Under a power of two, a fit could not tell 8 from 6. */
 static void shift_constant(lister *l, term *t, int index) {
     static const float factors[] = {2, 0.5F, 4, 0.25F};
-    for (size_t i = 0; i < COUNT_OF(factors) && is_number(t->arguments[index]) && kind_of_step(t, false) == EDIT_FACTOR; i++) {
+    for (size_t i = 0;
+         i < COUNT_OF(factors) && is_number(t->arguments[index]) && kind_of_step(t, false) == EDIT_FACTOR; i++) {
         term *constant = number_term(l->pool, t->arguments[index]->number * factors[i]);
-        add_to_edits(&l->found, (edit){t, with_argument(l->pool, t, index, constant), EDIT_FACTOR, .constant = constant});
+        add_to_edits(&l->found,
+                     (edit){t, with_argument(l->pool, t, index, constant), EDIT_FACTOR, .constant = constant});
     }
 }
 
@@ -89,7 +91,8 @@ static void vary_arguments(lister *l, term *t) {
         }
     }
     if (is_call(t, "clamp") && !t->arguments[1]->varies && !t->arguments[2]->varies)
-        add_to_edits(&l->found, (edit){t, build_term(l->pool, "clamp(A, -?, ?)", t->arguments[0], NULL), EDIT_LIMIT});
+        add_to_edits(&l->found,
+                     (edit){t, build_term(l->pool, "clamp(A, -?, ?)", t->arguments[0], NULL), EDIT_LIMIT});
 }
 
 static void add_conversion(lister *l, term *t, const qc_node *node, edit_kind kind) {
@@ -129,10 +132,11 @@ static void move_step(lister *l, const term *step, const term_list *closed) {
     for (size_t i = 0; i < all.count; i++) {
         term *t = all.items[i];
         if (t != step->arguments[0] && position_of(l, t) & AT_SCALES)
-            add_to_edits(&l->found, (edit){l->root,
-                               substitute(l->pool, without, t,
-                                          call_term(l->pool, step->op, (term *[]){t, l->pool->hole}), closed),
-                               kind});
+            add_to_edits(&l->found,
+                         (edit){l->root,
+                                substitute(l->pool, without, t,
+                                           call_term(l->pool, step->op, (term *[]){t, l->pool->hole}), closed),
+                                kind});
     }
 }
 
@@ -161,12 +165,11 @@ bool suits_goal(const term_pool *pool, const goal *g, const term *root) {
     const qc_format *format = !is_conversion(root)    ? NULL
                               : root->op->node.format ? root->op->node.format
                                                       : pool->input;
-    bool same_extent =
-        g->varies & BY_ELEMENT ? root->varies & BY_ELEMENT : (root->varies & (BY_ELEMENT | BY_BLOCK)) == g->varies;
+    bool same_extent = g->varies & BY_ELEMENT ? root->varies & BY_ELEMENT
+                                              : (root->varies & (BY_ELEMENT | BY_BLOCK | BY_ROW)) == g->varies;
     if (g->any_type)
         return (root->varies & BY_ELEMENT) == (g->varies & BY_ELEMENT);
-    return same_extent &&
-           (same(g->format->name, "f32") || (format && same(format->name, g->format->name)));
+    return same_extent && (same(g->format->name, "f32") || (format && same(format->name, g->format->name)));
 }
 
 term *try_edit(term_pool *pool, const goal *g, term *root, const term_list *closed, edit *change,

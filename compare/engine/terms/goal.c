@@ -9,16 +9,21 @@
 int64_t goal_size(const term_pool *pool, const goal *g) {
     return g->varies & BY_ELEMENT ? pool->shape.rows * pool->shape.cols
            : g->varies & BY_BLOCK ? count_blocks(&pool->shape)
+           : g->varies & BY_ROW   ? pool->shape.rows
                                   : 1;
 }
 
 place goal_place(const term_pool *pool, const goal *g, int64_t index) {
-    return g->varies & BY_ELEMENT ? (place){index, block_of_element(&pool->shape, index)}
-                                  : (place){first_of_block(&pool->shape, index), index};
+    if (g->varies & BY_BLOCK)
+        return (place){first_of_block(&pool->shape, index), index};
+    int64_t element = g->varies & BY_ROW ? index * pool->shape.cols : index;
+    return (place){element, block_of_element(&pool->shape, element)};
 }
 
-float goal_value(const goal *g, place at) {
-    return g->values[g->varies & BY_ELEMENT ? at.element : at.block];
+float goal_value(const term_pool *pool, const goal *g, place at) {
+    return g->values[g->varies & BY_ELEMENT ? at.element
+                     : g->varies & BY_ROW   ? at.element / pool->shape.cols
+                                            : at.block];
 }
 
 bool same_value(float a, float b) {
@@ -66,7 +71,7 @@ int sample_error(term_pool *pool, const goal *g, term *t, int most) {
     int error = 0;
     for (size_t i = g->sample_count; i-- > 0 && error <= most;) {
         float found = evaluate(pool, t, g->samples[i]);
-        float due = goal_value(g, g->samples[i]);
+        float due = goal_value(pool, g, g->samples[i]);
         error += same_value(found, due) ? 0 : miss_error(g, found, due);
     }
     return error <= most ? error : NO_FIT;
@@ -92,6 +97,6 @@ int64_t count_misses(term_pool *pool, goal *g, term *t, int64_t enough, int lear
 void list_wrong_samples(term_pool *pool, const goal *g, term *t, sample_list *wrong) {
     wrong->count = 0;
     for (size_t i = 0; i < g->sample_count; i++)
-        if (!t || !same_value(evaluate(pool, t, g->samples[i]), goal_value(g, g->samples[i])))
+        if (!t || !same_value(evaluate(pool, t, g->samples[i]), goal_value(pool, g, g->samples[i])))
             wrong->items[wrong->count++] = (uint16_t)i;
 }

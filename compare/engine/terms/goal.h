@@ -10,7 +10,7 @@
 typedef struct goal {
     const char *name;
     const qc_format *format;
-    unsigned varies;       /* BY_ELEMENT, BY_BLOCK, or 0 for a single value */
+    unsigned varies;       /* BY_ELEMENT, BY_BLOCK, BY_ROW, or 0 for a single value */
     const float *values;   /* decoded */
     const uint8_t *exempt; /* NULL, or a byte for each value: 1 if anything will do */
     bool any_type;         /* the term need not end in a conversion to `format` */
@@ -20,7 +20,7 @@ typedef struct goal {
 
 int64_t goal_size(const term_pool *pool, const goal *g);
 place goal_place(const term_pool *pool, const goal *g, int64_t index);
-float goal_value(const goal *g, place at);
+float goal_value(const term_pool *pool, const goal *g, place at);
 
 /* Any NaN is like any other, and the two zeros differ. */
 bool same_value(float a, float b);

@@ -79,6 +79,9 @@ term *call_term(term_pool *pool, const operation *op, term *const *arguments) {
         call.varies |= arguments[i]->varies;
     }
     call.varies = (is_reduction(&call) ? (call.varies & BY_HOLE) | BY_DATA : call.varies) | op->varies;
+    /* A block within a row has that row's values. */
+    if (call.varies & BY_BLOCK && pool->shape.height == 1)
+        call.varies &= ~(unsigned)BY_ROW;
     return intern(pool, &call);
 }
 
@@ -128,7 +131,8 @@ term *substitute(term_pool *pool, term *root, const term *from, term *to, const 
 
 static bool is_power_of_two(const term *t) {
     if (!t->op || starts_with(t->op->name, "pow2"))
-        return t->op || (is_number(t) && (isnan(t->number) || (bits_of(t->number) & F32_FRACTION) == 0));
+        return t->op || t->varies == BY_HOLE ||
+               (is_number(t) && (isnan(t->number) || (bits_of(t->number) & F32_FRACTION) == 0));
     for (int i = is_call(t, "where"); i < t->op->arity; i++)
         if (!is_power_of_two(t->arguments[i]))
             return false;

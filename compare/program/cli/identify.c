@@ -1,54 +1,7 @@
 /* `identify`: the arithmetic that made a file's outputs, in a form that the other commands take. */
-#include <quantcheck/tensor.h>
-
+#include "identify/identify.h"
 #include "cli/sources.h"
 #include "files/source.h"
-#include "identify/formula.h"
-#include "identify/identify.h"
-
-#define MOST_TENSORS 16
-
-typedef struct loaded_tensors {
-    qc_tensor tensors[MOST_TENSORS];
-    qc_operand named[MOST_TENSORS];
-    size_t count;
-} loaded_tensors;
-
-static bool load_tensor(const tensor_file *file, const stored_tensor *stored, loaded_tensors *to, qc_error *error) {
-    if (to->count == MOST_TENSORS)
-        return FAIL(error, "it has more tensors than any quantizer");
-    if (!stored->format)
-        return FAIL(error, "'%.100s' is %s, which no quantizer takes or gives", stored->name, stored->dtype);
-    qc_shape shape = stored_shape(stored);
-    int64_t cols = shape.dims[shape.rank - 1];
-    if (stored->elements == 0 || cols * qc_format_storage_bits(stored->format) % 8 != 0)
-        return FAIL(error, "'%.100s' is empty, or its rows do not end on a byte", stored->name);
-    qc_tensor *tensor = &to->tensors[to->count];
-    *tensor = qc_dense_tensor(stored->format, NULL, stored->elements / cols, cols);
-    if (!(tensor->data = allocate_data(tensor->rows * tensor->stride, error)))
-        return false;
-    to->named[to->count++] = (qc_operand){stored->name, tensor};
-    return tensor_file_read(file, stored, tensor->data, error);
-}
-
-static int identify_quantizer(const tensor_file *file, qc_error *error) {
-    loaded_tensors loaded = {0};
-    bool read = (tensor_file_find(file, "in.x") && tensor_file_find(file, "out.q")) ||
-                FAIL(error, "a quantizer's tensors include in.x and out.q");
-    for (size_t i = 0; read && i < file->count; i++)
-        if (starts_with(file->tensors[i].name, "in.") || starts_with(file->tensors[i].name, "out."))
-            read = load_tensor(file, &file->tensors[i], &loaded, error);
-    char *formula = read ? identify_formula(loaded.named, loaded.count, error) : NULL;
-    int status = formula ? EXIT_PASSED : read ? EXIT_CASE_FAILED : EXIT_BAD_USAGE;
-    if (formula)
-        fputs(formula, stdout);
-    else
-        add_context(error, "%s", file->path);
-    free(formula);
-    for (size_t i = 0; i < loaded.count; i++)
-        free(loaded.tensors[i].data);
-    return status;
-}
 
 static int identify_case(const tensor_file *file, const char *id, qc_error *error) {
     tensor_list given = tensors_in(file);
@@ -57,9 +10,10 @@ static int identify_case(const tensor_file *file, const char *id, qc_error *erro
                  : found.identified                           ? EXIT_PASSED
                                                               : EXIT_CASE_FAILED;
     if (status == EXIT_PASSED)
-        puts(found.identified);
+        printf("%s%s", found.identified, ends_with(found.identified, "\n") ? "" : "\n");
     else if (status == EXIT_CASE_FAILED)
-        set_error(error, "%s", found.reason ? found.reason : "the outputs are wrong; `quantcheck explain` may say why");
+        set_error(error, "%s",
+                  found.reason ? found.reason : "the outputs are wrong; `quantcheck explain` may say why");
     if (status != EXIT_PASSED)
         add_context(error, "%s", file->path);
     for (size_t i = 0; i < found.alternatives.count; i++)
@@ -74,9 +28,7 @@ static int identify_source(const json_t *source, qc_error *error) {
         return EXIT_BAD_USAGE;
     const char *id = get_string(file.metadata, "case");
     int status = EXIT_BAD_USAGE;
-    if (same(id, "quantize") || starts_with(id, "quantize:"))
-        status = identify_quantizer(&file, error);
-    else if (*id)
+    if (*id)
         status = identify_case(&file, id, error);
     else
         set_error(error, "%s names no case; --case gives it one", file.path);
@@ -107,7 +59,8 @@ const command identify_command = {
     SOURCE_OPTIONS "threads ",
     "For a quantizer, it searches for the shortest formula that gives every stored byte, and prints it from\n"
     "`block=` on. The case need only be `quantize`: a recipe's name is not read.\n"
-    "For a gemm, grouped-gemm or dot, it prints the case id that gives every bit. Keys that the case names are kept,\n"
+    "For a gemm, grouped-gemm or dot, it prints the case id that gives every bit. Keys that the case names are "
+    "kept,\n"
     "and other orders that give the same bytes go to stderr. It exits with 1 if it finds nothing.\n\n"
     "Examples:\n"
     "  quantcheck identify fixtures/faulty/token-scale-off.safetensors\n"

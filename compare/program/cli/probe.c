@@ -21,6 +21,8 @@ static const char *const default_targets[] = {
     "cast:element=int8",
     "quantize:recipe=mx,element=e4m3",
     "quantize:recipe=mx,element=e2m1",
+    "quantize:recipe=token",
+    "quantize:recipe=block",
     "gemm:a=e4m3",
     "gemm:a=e5m2,b=e4m3",
     "gemm:a=bf16",
@@ -106,7 +108,8 @@ static int write_questions(const options *given, const test_case *target, probin
     supervisor_stop(&p->workers, &(qc_error){0});
     if (!written)
         return complain(&error);
-    printf("wrote %zu cases into %s. Add out.d to each, and give the folder to `quantcheck probe`\n", count, given->out);
+    printf("wrote %zu cases into %s. Add out.d to each, and give the folder to `quantcheck probe`\n", count,
+           given->out);
     return EXIT_PASSED;
 }
 
@@ -180,7 +183,8 @@ const command probe_command = {
     "seed backend device threads timeout hex out ",
     "It reads only the backend's outputs, and prints what fits them as keys that a case id accepts. Each finding\n"
     "is confirmed on fresh random inputs, whose seed is the time unless you give --seed. A target fails if no\n"
-    "known setting fits it. A CASE, with no shape, takes the place of the usual targets.\n"
+    "known setting fits it. For a quantizer whose scales follow no E8M0 rule, the finding is a formula.\n"
+    "A CASE, with no shape, takes the place of the usual targets.\n"
     "For an accumulator that no plug-in can reach, --out writes the inputs as `export` does. Add the outputs, and\n"
     "give the folder in place of a CASE.\n\n"
     "Examples:\n"
