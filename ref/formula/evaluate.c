@@ -1,5 +1,4 @@
 /* The value of a formula, an element at a time. The recursion is no deeper than a formula has nodes. */
-// NOLINTBEGIN(misc-no-recursion)
 #include "formula/evaluate.h"
 
 #include <stdlib.h>
@@ -58,7 +57,6 @@ float qc_value_at(qc_evaluation *e, int node, int64_t row, int64_t col) {
         *recent = (qc_recent_value){row, col, compute(e, node, row, col)};
     return recent->value;
 }
-// NOLINTEND(misc-no-recursion)
 
 /* A conversion's own code has the sign of an overflow, which its value lacks if that is NaN. */
 uint32_t qc_code_at(qc_evaluation *e, int index, const qc_format *format, int64_t row, int64_t col) {

@@ -1,5 +1,4 @@
 /* The grammar of expressions. Its recursion ends at QC_FORMULA_MAX_NESTING. */
-// NOLINTBEGIN(misc-no-recursion)
 #include <math.h>
 
 #include "formula/parser.h"
@@ -179,4 +178,3 @@ static qc_status read_chain(qc_parser *parser, int precedence, int *node) {
 qc_status qc_read_expression(qc_parser *parser, int *node) {
     return read_chain(parser, 0, node);
 }
-// NOLINTEND(misc-no-recursion)

@@ -254,7 +254,9 @@ static const char *beyond_notation(const qc_recipe *recipe, bool columnwise) {
 
 qc_status qc_recipe_formula(const qc_recipe *recipe, char text[QC_FORMULA_MAX_TEXT + 1], qc_error *error) {
     translation t = {qc_writer_into(text, QC_FORMULA_MAX_TEXT + 1), recipe, .mark = "", .suffix = ""};
-    if (recipe && recipe->formula) {
+    if (!recipe)
+        return REFUSE(error, "the recipe is missing");
+    if (recipe->formula) {
         qc_write(&t.out, "%s", recipe->formula);
         return QC_OK;
     }

@@ -1,5 +1,4 @@
 /* From nodes back to text. The recursion is no deeper than a formula has nodes. */
-// NOLINTBEGIN(misc-no-recursion)
 #include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -62,7 +61,9 @@ static void write_magnitude(qc_writer *out, float magnitude) {
 void qc_write_number(qc_writer *out, float number) {
     fenv_t callers = enter_ieee_mode();
     qc_write(out, "%s%s", signbit(number) && !isnan(number) ? "-" : "",
-             isnan(number) ? "nan" : isinf(number) ? "inf" : "");
+             isnan(number)   ? "nan"
+             : isinf(number) ? "inf"
+                             : "");
     if (isfinite(number))
         write_magnitude(out, fabsf(number));
     leave_ieee_mode(&callers);
@@ -90,7 +91,8 @@ static void write_value(printer *p, int index, int precedence);
 
 static void write_call(printer *p, const qc_node *node) {
     const qc_function_traits *traits = qc_function_traits_of(node->function);
-    qc_write(&p->out, "%s(", traits->kind == QC_KIND_CONVERSION && node->format ? node->format->name : traits->name);
+    qc_write(&p->out, "%s(",
+             traits->kind == QC_KIND_CONVERSION && node->format ? node->format->name : traits->name);
     for (int k = 0; k < traits->arity; k++) {
         qc_write(&p->out, "%s", k ? ", " : "");
         write_value(p, node->arguments[k], 0);
@@ -175,4 +177,3 @@ size_t qc_print_number(float number, char *text, size_t capacity) {
     qc_write_number(&out, number);
     return out.length;
 }
-// NOLINTEND(misc-no-recursion)

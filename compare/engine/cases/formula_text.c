@@ -2,7 +2,10 @@
 #include "cases/definitions.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-#define HEX_DIGITS "0123456789abcdefABCDEF"
+
+static bool is_hex_digit(char c) {
+    return c && strchr("0123456789abcdefABCDEF", c);
+}
 
 char *encode_formula(const char *formula) {
     text value = {0};
@@ -19,8 +22,7 @@ char *decode_formula(const char *value) {
         return NULL;
     text formula = {0};
     for (; *value; value++) {
-        bool escaped =
-            *value == '%' && strspn((const char[]){value[1], value[1] ? value[2] : '\0', '\0'}, HEX_DIGITS) == 2;
+        bool escaped = *value == '%' && is_hex_digit(value[1]) && is_hex_digit(value[2]);
         char byte = (char)(escaped ? strtol((const char[]){value[1], value[2], '\0'}, NULL, 16) : *value);
         text_add_bytes(&formula, &byte, 1);
         value += escaped ? 2 : 0;

@@ -9,7 +9,7 @@
 static void set_value(const operand *item, int64_t row, int64_t col, float value) {
     bool is_raw = item->format->encoding == QC_ENCODING_BITS;
     qc_store(&item->tensor, item->format, row, col,
-             is_raw ? (uint32_t)fabsf(value)
+             is_raw ? (uint32_t)fminf(fabsf(value), UINT8_MAX)
                     : qc_encode(item->format, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_SATURATE, 0));
 }
 
