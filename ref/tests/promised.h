@@ -5,6 +5,7 @@
 #include <quantcheck/approximate.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/fast.h>
+#include <quantcheck/row_sums.h>
 #include <quantcheck/sums.h>
 #include <quantcheck/traits.h>
 
@@ -154,6 +155,37 @@ static const promise promises[] = {
 #define STRUCT qc_enclosure
     SIZE(16), AT(0, value, double), AT(8, radius, double),
 #undef STRUCT
+#define STRUCT qc_function_traits
+    AT(0, name, const char *), AT(8, kind, qc_function_kind), AT(12, arity, int), AT(16, precedence, int),
+#undef STRUCT
+#define STRUCT qc_extent
+    SIZE(16), AT(0, rows, int64_t), AT(8, cols, int64_t),
+#undef STRUCT
+#define STRUCT qc_node
+    SIZE(80), AT(0, function, qc_function), AT(4, arguments, int[3]), AT(16, number, float), AT(20, symbol, int),
+    AT(24, format, const qc_format *), AT(32, rounding, qc_rounding), AT(36, overflow, qc_overflow),
+    AT(40, names_extent, bool), AT(41, after_row_sum, bool), AT(44, halvings, int), AT(48, grain, qc_extent),
+#undef STRUCT
+#define STRUCT qc_symbol
+    SIZE(88), AT(0, name, char[QC_FORMULA_MAX_NAME + 1]), AT(32, role, qc_symbol_role), AT(36, node, int),
+    AT(40, extent, qc_extent), AT(56, format, const qc_format *), AT(64, positive, bool), AT(65, declared, bool),
+    AT(66, follows_block, bool),
+#undef STRUCT
+#define STRUCT qc_formula
+    SIZE(24800), AT(0, block, qc_extent), AT(16, node_count, int), AT(20, symbol_count, int), AT(24, row_sum, int),
+    AT(32, nodes, qc_node[QC_FORMULA_MAX_NODES]), AT(20512, symbols, qc_symbol[QC_FORMULA_MAX_SYMBOLS]),
+#undef STRUCT
+#define STRUCT qc_formula_entry
+    AT(0, name, const char *), AT(8, text, const char *), AT(16, source, const char *),
+#undef STRUCT
+#define STRUCT qc_sum_range
+    SIZE(48), AT(0, sum, double), AT(8, bound, double), AT(16, quantum, double), AT(24, finite, bool),
+    AT(25, positive_infinity, bool), AT(26, negative_infinity, bool), AT(27, nan, bool),
+#undef STRUCT
+#define STRUCT qc_witnesses
+    SIZE(72), AT(0, moved_rows, int64_t), AT(8, unexplained_rows, int64_t), AT(16, undecided_rows, int64_t),
+    AT(24, farthest, double), AT(32, widest, double),
+#undef STRUCT
 
     VALUE(QC_OK, 0), VALUE(QC_UNSUPPORTED, 1), VALUE(QC_INVALID, 2), VALUE(QC_FAILED, 3),
     VALUE(QC_ROUND_NEAREST_EVEN, 0), VALUE(QC_ROUND_NEAREST_AWAY, 1), VALUE(QC_ROUND_NEAREST_ZERO, 2),
@@ -197,6 +229,23 @@ static const promise promises[] = {
     VALUE(QC_ISA_PORTABLE, 0), VALUE(QC_ISA_AVX2, 1), VALUE(QC_ISA_AVX512, 2),
     VALUE(QC_WHOLE_AXIS, 0), VALUE(QC_MAX_DIGITS, 8), VALUE(QC_DEFAULT_WARPS, 8), VALUE(QC_MAX_RANK, 8),
     VALUE(QC_TRANSCODE_BLOCK, 128), VALUE(QC_SWIGLU_BLOCK, 128),
+    VALUE(QC_FN_NUMBER, 0), VALUE(QC_FN_INPUT, 1), VALUE(QC_FN_COLS, 2), VALUE(QC_FN_NEGATE, 3),
+    VALUE(QC_FN_ADD, 4), VALUE(QC_FN_SUBTRACT, 5), VALUE(QC_FN_MULTIPLY, 6), VALUE(QC_FN_DIVIDE, 7),
+    VALUE(QC_FN_EQUAL, 8), VALUE(QC_FN_UNEQUAL, 9), VALUE(QC_FN_LESS, 10), VALUE(QC_FN_AT_MOST, 11),
+    VALUE(QC_FN_GREATER, 12), VALUE(QC_FN_AT_LEAST, 13), VALUE(QC_FN_CONVERT, 14), VALUE(QC_FN_WHERE, 15),
+    VALUE(QC_FN_MIN, 16), VALUE(QC_FN_MAX, 17), VALUE(QC_FN_MIN_NAN, 18), VALUE(QC_FN_MAX_NAN, 19),
+    VALUE(QC_FN_CLAMP, 20), VALUE(QC_FN_ABS, 21), VALUE(QC_FN_FMA, 22), VALUE(QC_FN_SQRT, 23),
+    VALUE(QC_FN_TRUNC, 24), VALUE(QC_FN_RINT, 25), VALUE(QC_FN_ROUND_AWAY, 26), VALUE(QC_FN_FLOOR, 27),
+    VALUE(QC_FN_CEIL, 28), VALUE(QC_FN_POW2_UP, 29), VALUE(QC_FN_POW2_DOWN, 30), VALUE(QC_FN_POW2_ROUND, 31),
+    VALUE(QC_FN_DIV_FULL, 32), VALUE(QC_FN_DIV_APPROX, 33), VALUE(QC_FN_RCP_APPROX, 34),
+    VALUE(QC_FN_RSQRT_APPROX, 35), VALUE(QC_FN_SQRT_APPROX, 36), VALUE(QC_FN_EX2_APPROX, 37), VALUE(QC_FN_EXPF, 38),
+    VALUE(QC_FN_AMAX, 39), VALUE(QC_FN_AMAX_NAN, 40), VALUE(QC_FN_HIGHEST, 41), VALUE(QC_FN_LOWEST, 42),
+    VALUE(QC_FN_SUM, 43), VALUE(QC_FN_ROW_SUM, 44), VALUE(QC_FN_FIRST_HALF, 45), VALUE(QC_FN_SECOND_HALF, 46),
+    VALUE(QC_FN_EVEN_COLUMNS, 47), VALUE(QC_FN_ODD_COLUMNS, 48), VALUE(QC_KIND_LEAF, 0), VALUE(QC_KIND_OPERATOR, 1),
+    VALUE(QC_KIND_COMPARISON, 2), VALUE(QC_KIND_CONVERSION, 3), VALUE(QC_KIND_POINTWISE, 4),
+    VALUE(QC_KIND_REDUCTION, 5), VALUE(QC_KIND_SELECTION, 6), VALUE(QC_SYMBOL_INPUT, 0), VALUE(QC_SYMBOL_LOCAL, 1),
+    VALUE(QC_SYMBOL_OUTPUT, 2), VALUE(QC_FORMULA_MAX_TEXT, 4096), VALUE(QC_FORMULA_MAX_NODES, 256),
+    VALUE(QC_FORMULA_MAX_SYMBOLS, 48), VALUE(QC_FORMULA_MAX_NAME, 31),
 };
 
 /* A function that is gone fails the link, and one whose type has changed is NULL here. */
@@ -275,6 +324,29 @@ static const struct {
     FUNCTION(const qc_rule_traits *, qc_rule_traits_of, (qc_rule)),
     FUNCTION(const qc_scaling_traits *, qc_scaling_traits_of, (qc_scaling)),
     FUNCTION(const qc_epilogue_traits *, qc_epilogue_traits_of, (qc_epilogue)),
+    FUNCTION(const qc_function_traits *, qc_function_traits_of, (qc_function)),
+    FUNCTION(qc_status, qc_parse_formula, (const char *, int, qc_formula *, qc_error *)),
+    FUNCTION(size_t, qc_print_formula, (const qc_formula *, char *, size_t)),
+    FUNCTION(size_t, qc_print_node, (const qc_formula *, int, char *, size_t)),
+    FUNCTION(size_t, qc_print_number, (float, char *, size_t)),
+    FUNCTION(const qc_symbol *, qc_formula_symbol, (const qc_formula *, const char *)),
+    FUNCTION(float, qc_apply_node, (const qc_node *, const qc_format *, float, float, float)),
+    FUNCTION(float, qc_reduction_start, (qc_function)),
+    FUNCTION(qc_status, qc_formula_recipe, (const char *, const char *, qc_recipe *, qc_error *)),
+    FUNCTION(qc_status, qc_recipe_formula, (const qc_recipe *, char *, qc_error *)),
+    FUNCTION(qc_tensor, qc_formula_tensor, (const qc_formula *, const qc_symbol *, const qc_recipe *, const qc_tensor *)),
+    FUNCTION(bool, qc_takes_layout, (const qc_symbol *)),
+    FUNCTION(qc_placement, qc_formula_placement, (const qc_formula *, const qc_symbol *, const qc_recipe *, const qc_tensor *)),
+    FUNCTION(bool, qc_lies_columnwise, (const qc_symbol *)),
+    FUNCTION(const qc_tensor *, qc_call_operand, (const qc_call *, const char *)),
+    FUNCTION(const qc_tensor **, qc_call_field, (qc_call *, const char *)),
+    FUNCTION(qc_status, qc_begin_evaluation, (const qc_formula *, const qc_call *, qc_evaluation **, qc_error *)),
+    FUNCTION(float, qc_value_at, (qc_evaluation *, int, int64_t, int64_t)),
+    FUNCTION(void, qc_end_evaluation, (qc_evaluation *)),
+    FUNCTION(const qc_formula_entry *, qc_formula_at, (size_t)),
+    FUNCTION(const qc_formula_entry *, qc_formula_find, (const char *)),
+    FUNCTION(qc_sum_range, qc_range_of_sum, (const float *, int64_t, bool)),
+    FUNCTION(qc_status, qc_find_row_sums, (const qc_call *, const qc_call *, float *, qc_witnesses *, qc_error *)),
 };
 // clang-format on
 

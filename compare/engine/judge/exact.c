@@ -36,8 +36,9 @@ static bool is_excused(const comparison *with, int64_t row, int64_t col, uint32_
 }
 
 void show_code(char *to, size_t size, const qc_format *format, uint32_t code) {
-    snprintf(to, size, "0x%0*" PRIX32 " (%s)", (qc_format_storage_bits(format) + 3) / 4, code,
-             show_number(qc_decode(format, code), 9).chars);
+    number_text value =
+        same(format->name, "i32") ? show_number((int32_t)code, 10) : show_number(qc_decode(format, code), 9);
+    snprintf(to, size, "0x%0*" PRIX32 " (%s)", (qc_format_storage_bits(format) + 3) / 4, code, value.chars);
 }
 
 static qc_mismatch describe_mismatch(const comparison *with, int64_t row, int64_t col, uint32_t want,

@@ -16,7 +16,7 @@ static role role_of(const qc_symbol *symbol) {
     for (size_t i = 0; i < COUNT_OF(roles); i++)
         if (same(strchr(symbol->name, '.') + 1, roles[i].name))
             return roles[i].part;
-    return same(symbol->name, "in.x") ? ROLE_VALUES : ROLE_OTHER;
+    return strcmp(symbol->name, "in.x") == 0 ? ROLE_VALUES : ROLE_OTHER;
 }
 
 static size_t slot_of(const char *name) {
@@ -29,7 +29,7 @@ static void add_symbol(const test_case *c, const qc_formula *formula, const qc_s
     qc_recipe recipe = case_recipe(c);
     qc_tensor x = qc_dense_tensor(qc_format_find(c->input), NULL, case_rows(c), case_cols(c));
     qc_tensor stored = qc_formula_tensor(formula, symbol, &recipe, &x);
-    if (same(symbol->name, "in.weight") && formula_settings_of(c)->weight)
+    if (strcmp(symbol->name, "in.weight") == 0 && formula_settings_of(c)->weight)
         stored.type = formula_settings_of(c)->weight;
     operand *item = add_operand(set, symbol->name, slot_of(symbol->name), role_of(symbol), stored.type, stored.rows,
                                 stored.cols);

@@ -96,7 +96,8 @@ static bool add_described(tensor_file *file, operand item, const char *path, qc_
 }
 
 static bool settle_case(const tensor_file *file, const strings *names, test_case *c, qc_error *error) {
-    for (size_t i = 0; i < names->count && op_has_key(c->op, "global") && !case_has(c, "global"); i++)
+    for (size_t i = 0;
+         i < names->count && op_has_key(c->op, "global") && !c->recipe.formula && !case_has(c, "global"); i++)
         if (starts_with(names->items[i], "in.global_") &&
             !case_set(c, "global", ends_with(names->items[i], "divisor") ? "divisor" : "given", error))
             return false;
@@ -149,7 +150,9 @@ bool open_loose(const char *id, const strings *pairs, tensor_file *file, qc_erro
     for (size_t i = 0; opened && i < pairs->count; i++) {
         const char *pair = pairs->items[i];
         const char *sign = strchrnul(pair, '=');
-        char *name = lower_case(format_string("%.*s", (int)(sign - pair), pair));
+        char *name = format_string("%.*s", (int)(sign - pair), pair);
+        if (!strcasestr(id, "formula=")) /* whose names are case-sensitive */
+            lower_case(name);
         if (!*sign || !names_a_tensor(name))
             opened = FAIL(error, "'%.200s' must name its tensor, as in in.x=FILE or out.q=FILE", pair);
         else if (strings_intern(&names, name) != i)
