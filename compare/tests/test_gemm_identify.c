@@ -109,6 +109,7 @@ static const struct {
     {"scaling=tensor,shape=4x16x64,pattern=huge", "model=hopper", NULL, INCONCLUSIVE,
      .reason = "zero or not finite"},
     {"shape=4x16x0", "model=hopper", NULL, PASS},
+    {"shape=4x16x64,pattern=agree-addends", "model=hopper", "zeros", WRONG},
     /* A named key binds. */
     {"promote=128,out=f32,shape=4x16x1024", "model=hopper,promote=0", NULL, INCONCLUSIVE},
     {"model=ada,order=unexplained,out=f32,shape=4x16x1024", "model=hopper", NULL, INCONCLUSIVE},
@@ -135,8 +136,10 @@ START_TEST(each_file_gets_its_verdict) {
 END_TEST
 
 START_TEST(no_default_binds_the_search_of_a_run) {
-    static const char *const runs[][2] = {{"scaling=tensor", "model=hopper,promote=0"}, {"scaling=mx", "model=hopper,scale_at=chains"}};
-    const qc_result *found = run_kernel(case_of(printed("gemm:%s,out=f32,shape=4x16x300", runs[_i][0])), (kernel){runs[_i][1]});
+    static const char *const runs[][2] = {{"scaling=tensor", "model=hopper,promote=0"},
+                                          {"scaling=mx", "model=hopper,scale_at=chains"}};
+    const qc_result *found =
+        run_kernel(case_of(printed("gemm:%s,out=f32,shape=4x16x300", runs[_i][0])), (kernel){runs[_i][1]});
     ck_assert_str_eq(found->arithmetic, "unknown");
     ck_assert_int_eq(found->judged, QC_JUDGED_IDENTIFIED);
     expect_text(found->identified, runs[_i][1]);
@@ -172,6 +175,30 @@ START_TEST(large_outputs_do_not_excuse_the_others) {
     ck_assert_int_eq(check_outputs(c, &set)->verdict, PASS);
     for (int64_t i = 32; i < INT64_C(16) * 32; i++)
         put_value(tensor_of(&set, "out.d"), i / 32, i % 32, 0);
+    ck_assert_int_eq(check_outputs(c, &set)->verdict, INCONCLUSIVE);
+}
+END_TEST
+
+/* The sum may overflow, and the bias is infinite. */
+START_TEST(no_finite_number_passes_where_inf_is_due) {
+    const test_case *c = case_of("gemm:a=bf16,epilogue=bias,out=f32,shape=2x4x32");
+    operands set = outputs_of(c, (kernel){"model=exact"});
+    put_value(tensor_of(&set, "in.a"), 0, 0, 0x1p100F);
+    put_value(tensor_of(&set, "in.b"), 0, 0, 0x1p100F);
+    ((uint16_t *)tensor_of(&set, "in.bias")->data)[0] = 0x7F80;
+    recompute(c, &set, &(qc_arithmetic){sizeof(qc_arithmetic), "exact"});
+    ck_assert_int_eq(check_outputs(c, &set)->verdict, PASS);
+    put_value(tensor_of(&set, "out.d"), 0, 0, 1);
+    ck_assert_int_ne(check_outputs(c, &set)->verdict, PASS);
+}
+END_TEST
+
+START_TEST(a_product_of_scales_that_underflows_is_not_wrong) {
+    const test_case *c = case_of("gemm:scaling=tensor,out=f32,shape=2x4x32");
+    operands set = outputs_of(c, (kernel){"model=exact"});
+    put_value(tensor_of(&set, "in.scale_a"), 0, 0, 0x1.8p-75F);
+    put_value(tensor_of(&set, "in.scale_b"), 0, 0, 0x1p-74F);
+    recompute(c, &set, &(qc_arithmetic){sizeof(qc_arithmetic), "exact"});
     ck_assert_int_eq(check_outputs(c, &set)->verdict, INCONCLUSIVE);
 }
 END_TEST
@@ -244,6 +271,8 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, no_default_binds_the_search_of_a_run, 0, 2);
     tcase_add_test(tests, run_settles_narrow_partials_only_by_the_key);
     tcase_add_test(tests, large_outputs_do_not_excuse_the_others);
+    tcase_add_test(tests, no_finite_number_passes_where_inf_is_due);
+    tcase_add_test(tests, a_product_of_scales_that_underflows_is_not_wrong);
     tcase_add_test(tests, sorted_signs_do_not_make_a_real_accumulator_wrong);
     tcase_add_test(tests, blackwell_ignores_the_sign_of_an_nvfp4_scale);
     tcase_add_test(tests, identify_prints_a_case_id_or_exits_with_1);

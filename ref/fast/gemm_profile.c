@@ -117,9 +117,17 @@ static qc_sum_profile summarise(const job *work, int64_t i, int64_t col, const r
     float scale_a;
     float scale_b;
     qc_outer_scales(&work->p, work->first_row + i, col, &scale_a, &scale_b);
+    float least = fminf(fabsf(scale_a), fabsf(scale_b));
+    float largest = fmaxf(fabsf(scale_a), fabsf(scale_b));
     if (work->p.is_integer) {
         double sum = qc_integer_sum(&work->p, work->first_row + i, col);
-        return (qc_sum_profile){sum, (double)scale_a * scale_b, fabs(sum), (float)fabs(sum), .terms = 1};
+        return (qc_sum_profile){sum,
+                                (double)scale_a * scale_b,
+                                fabs(sum),
+                                (float)fabs(sum),
+                                .terms = 1,
+                                .least_scale = least,
+                                .largest_scale = largest};
     }
     return (qc_sum_profile){.sum = done->sums[VALUES][j],
                             .scale = (double)scale_a * scale_b,
@@ -131,7 +139,9 @@ static qc_sum_profile summarise(const job *work, int64_t i, int64_t col, const r
                             .sign_fall = (float)done->fall[1][j],
                             .terms = (float)min_i64(a.nonzeros, b.nonzeros),
                             .lowest_bit = a.lowest_bit + b.lowest_bit,
-                            .leaves_bf16 = a.leaves_bf16 || b.leaves_bf16};
+                            .leaves_bf16 = a.leaves_bf16 || b.leaves_bf16,
+                            .least_scale = least,
+                            .largest_scale = largest};
 }
 
 static void profile_panel(const job *work, int64_t col, qc_factor *scratch, double *panel, running *tile) {

@@ -8,7 +8,8 @@
 #define BAND_SUMS (1 << 21)
 #define LEAST_BAND 128
 
-/* No single output is allowed more, whatever its bound. It leaves room for the given outputs' RMS to exceed the true. */
+/* No single output is allowed more, whatever its bound. It leaves room for the given outputs' RMS to exceed the
+ * true. */
 #define LARGEST_ALLOWANCE (0.98 * LOOSEST_BOUND)
 #define SWIGLU_ROUNDINGS 0x1p-7 /* two, to bf16 */
 
@@ -71,7 +72,8 @@ static double measure_bound(const inspector *in, enum tier tier, const output_su
     interval range = unrounded_output(&in->views[tier], of);
     double radius = fmax(range.high - centre, centre - range.low);
     if (isfinite(radius))
-        counts->bounds[tier] = (square_sum){counts->bounds[tier].total + radius * radius, counts->bounds[tier].count + 1};
+        counts->bounds[tier] =
+            (square_sum){counts->bounds[tier].total + radius * radius, counts->bounds[tier].count + 1};
     return radius;
 }
 
@@ -85,7 +87,7 @@ static bool is_near(const inspector *in, const output_sums of[TIERS], interval s
     double right = view->call->out_d ? stored_output(view, around(centre, 0), scale).low : centre;
     double given = stored_value(view->output, view->out, row, col);
     if (!isfinite(centre))
-        return true;
+        return !isfinite(given) || !is_unbounded(unrounded_output(view, &of[PASSING]));
     double radius = measure_bound(in, PASSING, &of[PASSING], centre, counts);
     if (in->profiles)
         measure_bound(in, LEGITIMATE, &of[LEGITIMATE], centre, counts);
@@ -219,7 +221,8 @@ static qc_call with_both_outputs(const qc_call *call, qc_tensor stand_ins[2]) {
     return whole;
 }
 
-bool inspect_outputs(const qc_call *given, named_keys named, sum_source source, inspection *found, qc_error *error) {
+bool inspect_outputs(const qc_call *given, named_keys named, sum_source source, inspection *found,
+                     qc_error *error) {
     *found = (inspection){0};
     qc_arithmetic plainest = plainest_arithmetic(given);
     product_parts parts = list_parts(given);

@@ -51,7 +51,7 @@ accumulator_limits passing_limits(const qc_call *call, named_keys named) {
     accumulator_limits limits = any_fp32;
     if (order->model)
         admit_model(&limits, call, order);
-    limits.chain = named.promote && order->promote ? (double)order->promote : INFINITY;
+    limits.chain = order->model && named.promote && order->promote ? (double)order->promote : INFINITY;
     if (scaling->has_blocks && !scaling->is_microscaled)
         limits.chain =
             fmin(limits.chain, (double)qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 1).block_cols);
@@ -121,6 +121,16 @@ static double partials_error(const accumulator_limits *limits, const qc_sum_prof
     return ldexp(limits->assumes_luck ? peak : (1 + sqrt(parts)) * peak, -limits->partial_bits);
 }
 
+/* On the way to the result, the sum times one scale, or the two scales' product, may leave fp32's range. */
+static double scaling_error(const qc_sum_profile *of, double size) {
+    if (of->scale == 0 || !isfinite(of->scale) || of->least_scale == 1 || of->largest_scale == 1)
+        return 0;
+    if (fmax(size * of->largest_scale, fabs(of->scale)) >= 0x1p128)
+        return INFINITY;
+    return (size * of->least_scale < 0x1p-126 ? 0x1p-150 / of->least_scale : 0) +
+           (fabs(of->scale) < 0x1p-126 ? size * fmin(0x1p-150 / fabs(of->scale), 1) : 0);
+}
+
 static qc_sum_profile mirrored(const qc_sum_profile *of) {
     qc_sum_profile mirror = *of;
     mirror.sum = -of->sum;
@@ -144,6 +154,7 @@ interval enclose_sum(const accumulator_limits *limits, const qc_sum_profile *of)
     int exponent;
     if (error.high > 0 || fabs(frexp(of->scale, &exponent)) != 0.5)
         rest += SCALE_STEPS * F32_UNIT * of->magnitude + of->terms * 0x1p-126;
+    rest += limits->assumes_luck ? 0 : scaling_error(of, upright.sum + error.high);
     /* Where a partial sum may overflow, or a scaled factor leave bf16's range, anything may come out. */
     if (of->magnitude + error.high + rest >= 0x1p128 || (of->leaves_bf16 && !limits->assumes_luck))
         return anything;

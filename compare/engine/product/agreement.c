@@ -28,6 +28,8 @@ static agreement plan_agreement(const qc_call *call, int sum_bits) {
 void paint_agreeing(const test_case *c, const qc_call *call, uint32_t seed) {
     const agreeing_kind *kind = pattern_find(c->pattern)->agreeing;
     agreement plan = plan_agreement(call, exact_sum_bits(c));
+    /* A kind that has nothing to test in this case would leave zeros, which any kernel could pass. */
+    kind = kind->count_rounds(&plan) ? kind : &agreeing_signs;
     int64_t rounds = kind->count_rounds(&plan);
     if (rounds == 0)
         return;

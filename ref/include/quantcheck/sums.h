@@ -26,10 +26,11 @@ typedef struct qc_sum_profile {
     double magnitude; /* the sum of the products' magnitudes */
     float norm;       /* the root of the sum of their squares */
     float rise, fall; /* the most that a stretch of K adds, and takes away; stretches are multiples of 32 */
-    float sign_rise, sign_fall; /* the same where each product counts as 1, 0 or -1 */
-    float terms;                /* no more products than this are nonzero */
-    int32_t lowest_bit;         /* every product is a multiple of 2 to this power */
-    int32_t leaves_bf16;        /* a factor with its MX scale may lie outside bf16's range */
+    float sign_rise, sign_fall;       /* the same where each product counts as 1, 0 or -1 */
+    float terms;                      /* no more products than this are nonzero */
+    int32_t lowest_bit;               /* every product is a multiple of 2 to this power */
+    int32_t leaves_bf16;              /* a factor with its MX scale may lie outside bf16's range */
+    float least_scale, largest_scale; /* the magnitudes of the two factors of `scale` */
 } qc_sum_profile;
 
 /* Fills `rows` rows of profiles, one for each row of B. */
