@@ -12,6 +12,9 @@ target_link_libraries(planted_backend PRIVATE faults)
 add_library(datapath_backend MODULE datapath_backend.c)
 target_link_libraries(datapath_backend PRIVATE quantcheck_interface m)
 
+add_library(flushing_backend MODULE flushing_backend.c)
+target_link_libraries(flushing_backend PRIVATE quantcheck OpenMP::OpenMP_C m)
+
 # Built here so that the compiler's warnings and the linter see it.
 add_library(example_backend MODULE ${PROJECT_SOURCE_DIR}/docs/examples/plugin.c)
 target_link_libraries(example_backend PRIVATE quantcheck_interface m)
@@ -21,6 +24,7 @@ target_link_libraries(harness_test_support PUBLIC test_main harness)
 target_compile_definitions(harness_test_support PUBLIC
   PROGRAM_FOLDER="$<TARGET_FILE_DIR:quantcheck_program>"
   FAULTY_BACKEND="$<TARGET_FILE:faulty_backend>"
+  FLUSHING_BACKEND="$<TARGET_FILE:flushing_backend>"
   PLANTED_BACKEND="$<TARGET_FILE:planted_backend>"
   DATAPATH_BACKEND="$<TARGET_FILE:datapath_backend>"
   $<$<BOOL:${QUANTCHECK_SANITIZE}>:SANITIZED>
