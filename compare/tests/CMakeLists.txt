@@ -30,7 +30,7 @@ target_compile_definitions(harness_test_support PUBLIC
   $<$<BOOL:${QUANTCHECK_SANITIZE}>:SANITIZED>
   FIXTURES="${PROJECT_SOURCE_DIR}/fixtures"
   SCRATCH_FOLDER="${CMAKE_CURRENT_BINARY_DIR}/scratch")
-add_dependencies(harness_test_support quantcheck_program faulty_backend planted_backend datapath_backend)
+add_dependencies(harness_test_support quantcheck_program faulty_backend flushing_backend planted_backend datapath_backend)
 quantcheck_tests(compare harness_test_support)
 target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
 add_library(damaged_gemms STATIC damaged_gemms.c)

@@ -1,10 +1,10 @@
 /* results.jsonl, as `report`, `diff` and `merge` take it. What follows a '~' is the other run, or a peer's timings.
  */
 #include "accuracy/report.h"
+#include "cli/reports.h"
 #include "fuzzing.h"
 #include "regression/diff.h"
 #include "regression/plan.h"
-#include "report/report.h"
 
 static bool load(const char *path, const char *input, size_t size, results *run) {
     put_file(path, input, size);
