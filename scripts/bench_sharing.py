@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Times a sweep alone, and beside busy loops that take some of the cores. Options after `--` go to `quantcheck run`.
+"""Times a sweep alone, and beside busy loops that take some cores. Options after `--` go to `quantcheck run`.
 
 The runs are interleaved, and each figure is a median. The machine should be idle otherwise.
 """
@@ -17,7 +17,7 @@ from pathlib import Path
 def time_sweep(command: list[str], setting: str, busy: int) -> tuple[float, float]:
     """Returns the seconds on the clock, and those of the processors."""
     environment = {name: value for name, value in os.environ.items() if name != "OMP_WAIT_POLICY"}
-    environment.update(pair.split("=", 1) for pair in setting.split())
+    environment.update(pair.partition("=")[::2] for pair in setting.split())
     loops = [subprocess.Popen([sys.executable, "-c", "while True: pass"]) for _ in range(busy)]
     try:
         started = time.perf_counter()
@@ -39,7 +39,9 @@ def main() -> None:
     parser.add_argument("--program", default=str(Path(__file__).parent.parent / "build/bin/quantcheck"))
     parser.add_argument("--busy", type=int, default=max(cores // 8, 1), help="how many cores to take")
     parser.add_argument("--rounds", type=int, default=3)
-    parser.add_argument("--against", nargs="*", default=["GOMP_SPINCOUNT=300000"], help="other environments to time")
+    parser.add_argument(
+        "--against", nargs="*", default=["GOMP_SPINCOUNT=300000"], help="other environments to time"
+    )
     parser.add_argument("options", nargs="*")
     args = parser.parse_args()
     settings = ["", *args.against]

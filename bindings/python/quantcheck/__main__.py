@@ -1,4 +1,4 @@
-"""The command `quantcheck`, which hands the process over to the C program."""
+"""The command `quantcheck`, which hands the process over to the C program for all but `quality`."""
 
 import os
 import signal
@@ -8,6 +8,10 @@ from ._native import program
 
 
 def main() -> None:
+    if sys.argv[1:2] == ["quality"]:
+        from . import quality
+
+        sys.exit(quality.main(sys.argv[2:]))
     try:
         path = program()
     except FileNotFoundError as error:

@@ -16,8 +16,8 @@ from . import _native
 _BAD_USAGE = 2
 
 
-def write_run(folder: Path, kernel: str, device: Mapping[str, str], results: Sequence[Mapping[str, Any]]) -> None:
-    """The results go to `merge` as the one shard of a run."""
+def write_run(folder: Path, kernel: str, device: Mapping[str, str], results: Sequence[Mapping[str, Any]]) -> str:
+    """The results go to `merge` as the one shard of a run. Returns what it printed."""
     program = _native.program()
     version = subprocess.run([program, "--version"], capture_output=True, text=True, check=True).stdout.split()
     header = {
@@ -45,3 +45,4 @@ def write_run(folder: Path, kernel: str, device: Mapping[str, str], results: Seq
     # An inconclusive run has this status too, but no error.
     if done.returncode not in (0, 1, _BAD_USAGE) or "report: " not in done.stdout:
         raise OSError(f"the results were not written: {done.stderr.strip()}")
+    return done.stdout

@@ -6,7 +6,7 @@ import ml_dtypes
 import numpy
 import pytest
 import quantcheck
-from kernels import CAST, TOKEN, sample, token, truncating_cast
+from sample_kernels import CAST, TOKEN, sample, token, truncating_cast
 
 
 def test_the_reference_equals_an_independent_kernel():

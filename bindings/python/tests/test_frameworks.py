@@ -1,7 +1,7 @@
 import numpy
 import pytest
 import quantcheck
-from kernels import CAST, TOKEN, sample, token
+from sample_kernels import CAST, TOKEN, sample, token
 
 
 @pytest.fixture

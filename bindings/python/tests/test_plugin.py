@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 TESTS = """
-import numpy, pytest, quantcheck, kernels
+import numpy, pytest, quantcheck, sample_kernels as kernels
 
 @quantcheck.sweep(kernels.CAST + ",shape=1..3x32")
 def test_rows(x):

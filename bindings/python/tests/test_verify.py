@@ -6,8 +6,8 @@ import time
 import numpy
 import pytest
 import quantcheck
-from kernels import CAST, TOKEN, cast, command, crashing_cast, token, truncating_cast
 from numpy.lib.stride_tricks import as_strided
+from sample_kernels import CAST, TOKEN, cast, command, crashing_cast, token, truncating_cast
 
 ONE = CAST + ",shape=9x70"
 
