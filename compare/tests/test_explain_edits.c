@@ -201,7 +201,61 @@ START_TEST(an_unwritten_region_is_described_and_at_an_edge_it_is_ragged) {
 }
 END_TEST
 
+static const struct {
+    const char *id, *scales;
+    int first, step; /* of the scales that are wrong */
+    float gain;
+    const char *classes, *words;
+} misread[] = {
+    {"gemm:scaling=block128,model=hopper,shape=16x64x512", "in.scale_a", 6, 1000, 1.5F, "scale-use",
+     "in 1 of 64 places: at row 1, block 2 of K, about 1.5 times"},
+    {"gemm:scaling=block128,model=hopper,shape=16x256x512", "in.scale_b", 1, 3, 0.7F, "scale-use",
+     "than in.scale_b in 3 of 8 places"},
+    {"gemm:scaling=mx,model=exact,shape=32x48x128", "in.scale_b", 0, 7, 4, "scale-use", "about 4 times"},
+    {"gemm:scaling=block128,model=exact,epilogue=bias,out=f32,shape=16x64x512", "in.scale_a", 3, 5, 3, "scale-use",
+     "than in.scale_a"},
+    {"gemm:scaling=nvfp4-weights,model=exact,shape=32x32x128", "in.scale_b", 5, 9, 2, "scale-use", "about 2 times"},
+    {"gemm:scaling=block128,model=hopper,shape=16x64x512", "in.scale_a", 1, 4, 0, "", "about "},
+};
+
+START_TEST(the_scales_that_a_gemm_used_are_fitted) {
+    const test_case *c = case_of(misread[_i].id);
+    operands right = solved(c);
+    operands used = copy_of(&right);
+    const operand *scales = find_operand(&used, misread[_i].scales);
+    for (int64_t i = misread[_i].first; i < element_count(scales); i += misread[_i].step)
+        put_code_at(scales, i, nearest_code(scales->format, value_of(scales, i) * misread[_i].gain));
+    ck_assert(compute_reference(c, &used));
+    memcpy(main_output(&right)->tensor.data, main_output(&used)->tensor.data,
+           (size_t)operand_bytes(main_output(&used)));
+    const qc_explanation *found = explained(c, &right);
+    expect_classes(found, misread[_i].classes);
+    expect_text(found->cause, misread[_i].words);
+}
+END_TEST
+
+START_TEST(a_product_of_scales_that_is_held_in_bf16_is_replayed) {
+    const test_case *c = case_of("gemm:scaling=row,model=exact,promote=0,out=f32,shape=8x16x64");
+    operands right = solved(c);
+    operands unscaled = copy_of(&right);
+    const char *const names[] = {"in.scale_a", "in.scale_b"};
+    for (int side = 0; side < 2; side++)
+        for (int64_t i = 0; i < element_count(find_operand(&right, names[side])); i++)
+            put_code_at(find_operand(&unscaled, names[side]), i, bits_of(1));
+    ck_assert(compute_reference(c, &unscaled));
+    for (int i = 0; i < 8 * 16; i++) {
+        float both =
+            value_of(find_operand(&right, names[0]), i / 16) * value_of(find_operand(&right, names[1]), i % 16);
+        put_code_at(main_output(&right), i,
+                    bits_of(value_of(main_output(&unscaled), i) * rounded_to(qc_format_find("bf16"), both)));
+    }
+    expect_text(explained(c, &right)->cause, "the product of the two scales was rounded to bf16");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
+    add_table_test(tests, the_scales_that_a_gemm_used_are_fitted, misread);
+    tcase_add_test(tests, a_product_of_scales_that_is_held_in_bf16_is_replayed);
     add_table_test(tests, the_edit_is_found_and_classed, faults);
     tcase_add_test(tests, a_fault_in_the_scales_is_named_and_noise_in_the_elements_is_counted);
     tcase_add_test(tests, a_product_that_is_rounded_twice_is_found_in_decoding);

@@ -3,7 +3,7 @@
 
 /* In the pool's operations, of which a core does about 20 million a second. */
 #define GLANCE 2000000
-#define STUDY 25000000
+#define STUDY 35000000
 #define STUDIED_READINGS 2
 
 const char *const stage_names[STAGE_COUNT] = {"out.global_scale", "out.scale", "out.zero_point", "out.q"};
@@ -55,12 +55,15 @@ static char *search_readings(const tensor_set *set, qc_error *why) {
     char *found = NULL;
     for (size_t i = 0; i < count && !found; i++)
         found = search_reading(set, &readings[i], count == 1 ? STUDY : GLANCE, &made[i], why);
+    int furthest = 0;
+    for (size_t i = 0; i < count && !found; i++)
+        furthest = (int)max_i64(furthest, made[i].reached);
     for (int round = 0; round < STUDIED_READINGS && !found; round++) {
         size_t next = count;
         for (size_t i = 0; i < count; i++)
             if (!made[i].studied && (next == count || is_further(&made[i], &made[next])))
                 next = i;
-        if (next < count)
+        if (next < count && (int)made[next].reached == furthest)
             found = search_reading(set, &readings[next], STUDY, &made[next], round == 0 ? why : &(qc_error){0});
     }
     return found;

@@ -54,6 +54,7 @@ typedef struct sower {
     layer layers[MAX_LAYERS];
     size_t depth;
     blanks with;
+    term_list other_scales; /* steps that the scale may have had, though its shortest form lacks them */
     void (*offer)(void *context, term *seed);
     void *context;
 } sower;
@@ -105,6 +106,8 @@ static term_list list_known(const sower *w, stage which, unsigned varies, bool w
     for (stage earlier = 0; earlier != which; earlier++)
         if (w->s->best.outputs[earlier] && earlier != STAGE_ZERO_POINT)
             list_subterms(w->s->best.outputs[earlier], NULL, &all);
+    for (size_t i = 0; with_inputs && i < w->other_scales.count; i++)
+        list_subterms(w->other_scales.items[i], &w->other_scales, &all);
     for (size_t i = 0; with_inputs && i < w->s->given.count; i++)
         list_subterms(w->s->given.items[i], NULL, &all);
     for (size_t i = all.count; i-- > 0;) {
@@ -200,8 +203,35 @@ static void sow_zero_points(sower *w) {
     sow_quotients(w, STAGE_ZERO_POINT, &ends);
 }
 
+/* The stored scales cannot tell a floor on the amax from one on the scale, and the elements may use the first. */
+static void find_other_scales(sower *w) {
+    formula_search *s = w->s;
+    term *scale = s->best.outputs[STAGE_SCALE];
+    sample_list all;
+    list_wrong_samples(&s->pool, &s->goals[STAGE_SCALE], NULL, &all);
+    edits list = scale ? list_edits(&s->pool, &s->book, scale, NULL) : (edits){0};
+    term_list own = {0};
+    if (scale)
+        list_subterms(scale, NULL, &own);
+    for (edit *move = list.items; move < list.items + list.count; move++) {
+        int error;
+        term *moved =
+            move->moves ? try_edit(&s->pool, &s->goals[STAGE_SCALE], scale, NULL, move, &all, 0, &error) : NULL;
+        term_list steps = own;
+        if (moved)
+            list_subterms(moved, NULL, &steps);
+        for (size_t i = own.count; i < steps.count; i++)
+            if (steps.items[i]->op && steps.items[i]->op->arity == 2 &&
+                steps.items[i]->arguments[1] == move->constant && is_reduction(steps.items[i]->arguments[0]) &&
+                w->other_scales.count < MAX_SUBTERMS)
+                w->other_scales.items[w->other_scales.count++] = steps.items[i];
+    }
+    free(list.items);
+}
+
 static void sow_elements(sower *w) {
     const qc_encoding_traits *traits = qc_encoding_traits_of(w->g->format->encoding);
+    find_other_scales(w);
     add_layer(w, LAYER(quotients));
     add_layer(w, LAYER(narrowings));
     if ((w->with.BLANK('Z') = w->s->best.outputs[STAGE_ZERO_POINT]))

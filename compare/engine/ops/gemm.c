@@ -68,7 +68,8 @@ static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) 
     return set;
 }
 
-static const explainer own_explainer = {guess_product_keys, guess_gemm_faults, .mark_empty = mark_empty};
+static const explainer own_explainer = {guess_product_keys, guess_gemm_faults, .mark_empty = mark_empty,
+                                        .fit = fit_gemm_scales};
 
 const op gemm_op = {
     .name = "gemm",

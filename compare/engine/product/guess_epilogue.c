@@ -15,8 +15,7 @@ enum ending {
     OTHER_OVERFLOW
 };
 
-/* The same case into f32, with no epilogue. The caller frees the data. */
-static operand compute_bare(const replay *r) {
+operand compute_bare(const replay *r) {
     test_case bare = r->c;
     edit_product(&bare)->gemm.epilogue = QC_EPILOGUE_NONE;
     edit_product(&bare)->gemm.in_place = 0;
@@ -130,6 +129,7 @@ void guess_dropped_addends(const inquiry *q, guesses *list) {
 void guess_gemm_faults(const inquiry *q, guesses *list) {
     guess_dropped_addends(q, list);
     guess_integer_faults(q, list);
+    guess_narrow_steps(q, list);
     guess_sum_and_activation(q->c, list);
     if (product_of(q->c)->gemm.epilogue == QC_EPILOGUE_SWIGLU || qc_format_bits(qc_format_find(q->c->out)) == 32)
         return;

@@ -115,6 +115,11 @@ void guess_product_keys(const inquiry *q, guesses *list);
 void guess_dropped_addends(const inquiry *q, guesses *list);
 void guess_integer_faults(const inquiry *q, guesses *list);
 void guess_gemm_faults(const inquiry *q, guesses *list);
+void guess_narrow_steps(const inquiry *q, guesses *list);
+const char *fit_gemm_scales(const inquiry *q, text *words);
+
+/* The same case into f32, with no epilogue. The caller frees the data. */
+operand compute_bare(const replay *r);
 
 /* Whether the outputs are just those of GELU's erf form. The case's order must be known. */
 bool is_erf_gelu(const test_case *c, const operands *got);

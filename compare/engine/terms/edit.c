@@ -136,7 +136,7 @@ static void move_step(lister *l, const term *step, const term_list *closed) {
                          (edit){l->root,
                                 substitute(l->pool, without, t,
                                            call_term(l->pool, step->op, (term *[]){t, l->pool->hole}), closed),
-                                kind});
+                                kind, .moves = true});
     }
 }
 

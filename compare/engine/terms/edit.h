@@ -39,7 +39,8 @@ typedef struct edit_rule {
     const char *from, *to;
     edit_kind kind;
     unsigned at;
-    const char *words; /* for a rule that the notation cannot spell: what happens. %s is its A, and %c or %x its constant */
+    const char *
+        words; /* for a rule that the notation cannot spell: what happens. %s is its A, and %c or %x its constant */
 } edit_rule;
 
 typedef struct read_rule {
@@ -64,6 +65,7 @@ typedef struct edit {
     const char *words;
     term *subject;  /* what `words` speaks of */
     term *constant; /* what filled the hole, or NULL */
+    bool moves;     /* it takes a step from one place to another */
 } edit;
 
 typedef struct edits {
