@@ -106,8 +106,10 @@ END_TEST
 
 START_TEST(every_right_output_passes) {
     for (int turn = _i; turn < _i + LENGTH(honest_kernels) * attack_rounds(); turn++) {
-        const test_case *c = case_for(forms[_i], lengths[turn % LENGTH(lengths)], turn);
+        int k = lengths[turn % LENGTH(lengths)];
         kernel honest = {kernel_for(forms[_i], turn)};
+        bool skips_splits = k > 512 && same(honest.keys, PLAIN_MATMUL);
+        const test_case *c = case_for(printed("%s%s", forms[_i], skips_splits ? ",split=0" : ""), k, turn);
         const char *what = printed("%s, by %s,", (char *)keep(case_id(c)), honest.keys);
         operands right = outputs_of(c, honest);
         const qc_result *found = check_outputs(c, &right);

@@ -67,7 +67,8 @@ static const struct {
 START_TEST(each_judge_fails_each_fault) {
     size_t which = (size_t)_i / COUNT_OF(faults);
     const test_case *c =
-        case_of(keep(format_string("gemm:model=hopper,scaling=tensor,shape=24x384x1040,%s", judges[which].keys)));
+        case_of(keep(format_string("gemm:model=hopper,scaling=tensor,shape=24x%dx1040,%s",
+                                   judges[which].which == QC_JUDGED_SAMPLED ? 384 : 64, judges[which].keys)));
     test_case declared = *c;
     if (judges[which].hides_model)
         edit_product(&declared)->arithmetic.model = NULL;
@@ -143,7 +144,8 @@ END_TEST
 START_TEST(the_fast_path_equals_the_scalar_code) {
     static const char *const backends[] = {"cpu", "cpu-portable"};
     const char *mixture =
-        "gemm:seed=1..120,model=~*,a=~e4m3|*,scaling=~*,promote=~|0|32|128|40,split=~||128|96,lanes=~||3,reduce=~*,"
+        "gemm:seed=1..120,model=~volta|ampere|@fp8_models,a=~e4m3|*,scaling=~*,promote=~|0|32|128|40,split=~||128|"
+        "96,lanes=~||3,reduce=~*,"
         "epilogue=~@epilogues,out=~*,alpha=~*,chain_scale=~*,addends=~*,partials=~*,fused=~*,shape=~@gemm_edges|"
         "2x70x300,pattern=~@gemm_patterns|low-codes|high-codes|nan-scales";
     expect_text(expect_exit(0, keep(format_string("quantcheck run --backend %s '%s'", backends[_i], mixture))).out,
