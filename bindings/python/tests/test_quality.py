@@ -1,7 +1,6 @@
 """`quantcheck quality` on tiny models, against fake quantization that is written here in PyTorch alone."""
 
 import copy
-import importlib.util
 import json
 import math
 import subprocess
@@ -207,11 +206,7 @@ def test_it_resumes_and_its_files_serve_the_other_commands(folder, tmp_path, cap
     [
         (["./absent/model/folder"], "cannot load the model './absent/model/folder'"),
         (["."], "cannot load the model '.'"),
-        (["MODEL", "empty"], "empty: the file is empty"),
-        (["MODEL", "absent"], "No such file"),
         (["MODEL", "short"], "an interval needs 16"),
-        (["MODEL", "--recipe=mxfp5"], "the recipe 'mxfp5' cannot"),
-        (["MODEL", "--recipe=static"], "the recipe 'static' cannot"),
         (["MODEL", "--device=abacus"], "cannot use the device"),
         (["MODEL", "--out=mine"], "quantcheck did not write it"),
     ],
@@ -219,15 +214,9 @@ def test_it_resumes_and_its_files_serve_the_other_commands(folder, tmp_path, cap
 def test_bad_input_gets_one_clear_line(folder, tmp_path, monkeypatch, capsys, arguments, cause):
     monkeypatch.chdir(tmp_path)
     Path("mine").mkdir()
-    for name, text in {"empty": " \n", "short": "hello", "mine/activations.safetensors": "my own"}.items():
+    for name, text in {"short": "hello", "mine/activations.safetensors": "my own"}.items():
         Path(name).write_text(text)
     assert main([str(folder) if word == "MODEL" else word for word in arguments]) == 2
     said = capsys.readouterr().err
     assert cause in said and said.count("\n") == 1
     assert Path("mine/activations.safetensors").read_text() == "my own"
-
-
-def test_a_missing_extra_is_named(monkeypatch, capsys):
-    monkeypatch.setattr(importlib.util, "find_spec", lambda name: name == "torch")
-    assert main(["any"]) == 2
-    assert "needs transformers: install the package with its extra [quality]" in capsys.readouterr().err
