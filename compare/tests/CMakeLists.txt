@@ -33,7 +33,7 @@ target_compile_definitions(harness_test_support PUBLIC
 add_dependencies(harness_test_support quantcheck_program faulty_backend flushing_backend planted_backend datapath_backend)
 quantcheck_tests(compare harness_test_support)
 target_link_libraries(test_compare_fault_catalogue PRIVATE faults)
-add_library(damaged_gemms STATIC damaged_gemms.c)
+add_library(damaged_gemms STATIC damaged_gemms.c gemm_routes.c)
 target_link_libraries(damaged_gemms PUBLIC harness_test_support)
 foreach(name agreeing_inputs gemm_attacks gemm_identify)
   target_link_libraries(test_compare_${name} PRIVATE damaged_gemms)

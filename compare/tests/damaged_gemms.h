@@ -11,6 +11,9 @@ typedef struct damage {
     int variant;
 } damage;
 
+/* The op gemm with no fault. With no model, it is the plain matmul. */
+void multiply(const qc_call *call);
+
 /* It ends with a row of zeros. */
 extern const damage damages[];
 const damage *damage_named(const char *name);

@@ -99,7 +99,7 @@ START_TEST(no_damaged_output_passes) {
             EXPECT(found->verdict == WRONG || found->verdict == INCONCLUSIVE, "%s gets %s from run", what,
                    qc_verdict_name(found->verdict));
         }
-    ck_assert_int_ge(tried, 14 * attack_rounds());
+    ck_assert_int_ge(tried / attack_rounds(), 14);
     ck_assert_int_le(excused, tried / 8);
 }
 END_TEST

@@ -24,8 +24,8 @@ enum plane {
 };
 
 typedef struct row_facts {
-    int lowest_bit;
     int64_t nonzeros;
+    int lowest_bit;
     bool leaves_bf16;
 } row_facts;
 
@@ -64,7 +64,7 @@ static row_facts unpack_row(const fast_side *from, int64_t row, qc_factor *scrat
         nonzeros += scratch[k].value != 0;
     }
     fast_range range = fast_range_of_row(scratch, count);
-    return (row_facts){range.lowest_bit, nonzeros,
+    return (row_facts){nonzeros, range.lowest_bit,
                        scaling->is_microscaled && range.finite &&
                            (range.lowest_bit < BF16_LOWEST_BIT || range.highest_exponent > BF16_HIGHEST_EXPONENT)};
 }

@@ -4,7 +4,8 @@
 #include "inputs/agreeing.h"
 #include "inputs/random.h"
 
-/* A random bit is set in some of this many samples, and shows through the output's rounding in some of this many. */
+/* A random bit is set in some of this many samples, and shows through the output's rounding in some of this many.
+ */
 #define ENOUGH_SAMPLES 32
 #define ENOUGH_ROUNDED_SAMPLES 256
 
@@ -88,7 +89,8 @@ static void paint_elements(const agreement *on) {
     for (int side = 0; side < 2; side++)
         paint_side(on, side,
                    (product_plan){.mantissa_bits = fits || on->round % 2 == side ? on->sum_bits - 1 : 0,
-                                  .any_code = fits && qc_format_bits(side_format(on, side)) <= 8 && !is_activated(on->call)});
+                                  .any_code = fits && qc_format_bits(side_format(on, side)) <= 8 &&
+                                              !is_activated(on->call)});
 }
 
 const agreeing_kind agreeing_elements = {count_element_rounds, paint_elements};
@@ -99,17 +101,20 @@ static float telling_significand(int output_bits, int64_t phase, uint32_t random
     if (phase == SCALE_PHASES - 1)
         return 2 - 0x1p-23F;
     int bits = (int)min_i64(output_bits, 20);
-    int64_t tie = (INT64_C(3) << (bits - 1)) + INT64_C(4) * (random % (uint32_t)max_i64((1 << (bits - 3)) - 2, 1)) + 3;
+    int64_t tie =
+        (INT64_C(3) << (bits - 1)) + INT64_C(4) * (random % (uint32_t)max_i64((1 << (bits - 3)) - 2, 1)) + 3;
     while (tie % 3 != phase + 1)
         tie += 4;
-    return ldexpf((float)((tie << (24 - bits)) / 3 + 1), -23);
+    int64_t above_third = (tie << (24 - bits)) / 3 + 1;
+    return ldexpf((float)above_third, -23);
 }
 
 static float telling_scale(const agreement *on, const qc_format *format, int64_t phase, uint32_t random) {
     const qc_tensor *d = on->call->out_d;
     if (format->mantissa_bits == 0 && d && qc_format_find(d->type)->exponent_bits == format->exponent_bits)
         return ldexpf(1, (int)(random % 41) - 20);
-    float significand = format->mantissa_bits == F32_FRACTION_BITS ? telling_significand(on->output_bits, phase, random >> 8)
+    float significand = format->mantissa_bits == F32_FRACTION_BITS
+                            ? telling_significand(on->output_bits, phase, random >> 8)
                         : phase == 0 ? 2 - ldexpf(1, -format->mantissa_bits)
                                      : random_significand(random, format->mantissa_bits);
     return ldexpf(significand, (int)(random % 4) - 2);
@@ -128,7 +133,9 @@ static int list_scales(const qc_call *call, const qc_tensor *scales[SCALE_TENSOR
 static int64_t rounds_of_scales(const agreement *on, const qc_tensor *scales) {
     const qc_call *call = on->call;
     factor_canvas side = side_canvas(call, scales == call->in_scale_b, 0);
-    int64_t reached = scales != side.scales ? 1 : min_i64(side.placement.rows * side.placement.cols, max_i64(call->in_a->rows, call->in_b->rows));
+    int64_t reached = scales != side.scales ? 1
+                                            : min_i64(side.placement.rows * side.placement.cols,
+                                                      max_i64(call->in_a->rows, call->in_b->rows));
     return reached >= MANY_SCALES || qc_format_find(scales->type)->mantissa_bits == 0 ? 1 : SCALE_PHASES;
 }
 
@@ -167,7 +174,9 @@ static void paint_scale_bits(const agreement *on) {
         put_value(scales[chosen], 0, 0, telling_scale(on, qc_format_find("f32"), round, on->seed));
     int plain = qc_scaling_traits_of(call->gemm->scaling)->widens_b || taller_side(call);
     paint_side(on, plain, (product_plan){0});
-    paint_side(on, !plain, (product_plan){.mantissa_bits = (int)min_i64(SHORT_MANTISSA, on->sum_bits - 1), .favours_three = true});
+    paint_side(
+        on, !plain,
+        (product_plan){.mantissa_bits = (int)min_i64(SHORT_MANTISSA, on->sum_bits - 1), .favours_three = true});
 }
 
 const agreeing_kind agreeing_scales = {count_scale_rounds, paint_scale_bits};
@@ -179,16 +188,19 @@ static int64_t count_addend_rounds(const agreement *on) {
 
 /* Each addend has a round to itself. Together they must be short, since they may be added in any order. */
 static void paint_addends(const agreement *on) {
-    const qc_tensor *addends[] = {on->call->in_bias ? on->call->in_bias : on->call->in_residual, on->call->in_residual};
+    const qc_tensor *addends[] = {on->call->in_bias ? on->call->in_bias : on->call->in_residual,
+                                  on->call->in_residual};
     paint_side(on, 0, (product_plan){0});
     paint_side(on, 1, (product_plan){0});
     for (int i = 0; i < 2; i++) {
         const qc_tensor *addend = addends[i];
-        const qc_format *format = addend && (on->round == i || on->round == 2) ? qc_format_find(addend->type) : NULL;
+        const qc_format *format =
+            addend && (on->round == i || on->round == 2) ? qc_format_find(addend->type) : NULL;
         for (int64_t at = 0; format && at < addend->rows * addend->cols; at++) {
             uint32_t random = random_at(on->seed + 2 + (uint32_t)i, (uint64_t)at);
             float size = random_significand(random, on->round == 2 ? 1 : format->mantissa_bits);
-            qc_store(addend, format, at / addend->cols, at % addend->cols, code_for(format, with_sign(size, random)));
+            qc_store(addend, format, at / addend->cols, at % addend->cols,
+                     code_for(format, with_sign(size, random)));
         }
     }
 }
