@@ -36,7 +36,8 @@ typedef struct editor {
 bool open_editor(editor *e, const inquiry *q, bool second_direction);
 void close_editor(editor *e);
 
-/* The edits that the notation cannot spell. */
+/* The operations that the notation lacks, and the edits that use them. */
+void add_faulty_operations(term_pool *pool);
 void add_fault_rules(editor *e);
 
 /* Those that are fitted to the values which `root` gets wrong. */

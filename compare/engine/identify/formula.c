@@ -1,4 +1,6 @@
 /* Each reading of the tensors gets a short search, and those that came furthest a long one. */
+#include <quantcheck/traits.h>
+
 #include "identify/formula_search.h"
 
 /* In the pool's operations, of which a core does about 20 million a second. */
@@ -27,11 +29,27 @@ static void say_how_far(const formula_search *s, qc_error *why) {
     text_free(&solved);
 }
 
+/* A reading that pairs the wrong columns, or takes the wrong bits as a sign, shows at once. */
+static bool keeps_signs(formula_search *s, qc_error *why) {
+    const goal *g = &s->goals[STAGE_ELEMENTS];
+    int64_t signs = 0;
+    int64_t kept = 0;
+    for (size_t i = 0; i < g->sample_count; i++) {
+        float code = goal_value(&s->pool, g, g->samples[i]);
+        float value = evaluate(&s->pool, s->values.items[0], g->samples[i]);
+        bool shows = (code < 0 || code > 0) && (value < 0 || value > 0);
+        signs += shows;
+        kept += shows && (code < 0) == (value < 0);
+    }
+    return !qc_encoding_traits_of(g->format->encoding)->is_float || 4 * kept >= 3 * signs || signs < 16 ||
+           FAIL(why, "the signs in out.q do not follow those of in.x");
+}
+
 static char *search_reading(const tensor_set *set, const reading *as, int64_t effort, progress *made,
                             qc_error *why) {
     formula_search *s = must_allocate(1, sizeof *s);
     char *found = NULL;
-    if (open_search(s, set, as, why)) {
+    if (open_search(s, set, as, why) && keeps_signs(s, why)) {
         while (s->reached != STAGE_COUNT &&
                (!as->formats[s->reached] || solve_stage(s, s->reached, s->pool.work + effort)))
             s->reached++;
