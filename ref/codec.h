@@ -7,6 +7,9 @@
 /* The largest magnitude that a value of this sign can be given, counted in codes. */
 uint32_t qc_largest_magnitude(const qc_format *format, qc_rounding rounding, bool negative);
 
+/* The code of a finite value's magnitude, as if the format's exponent had no upper end. */
+uint32_t qc_unbounded_magnitude(const qc_format *format, float value, qc_rounding rounding, uint32_t noise);
+
 /* The element as a cast writes it. */
 qc_format qc_cast_format(const qc_recipe *recipe);
 

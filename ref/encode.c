@@ -89,6 +89,13 @@ uint32_t qc_largest_magnitude(const qc_format *format, qc_rounding rounding, boo
     return qc_format_largest_code(format) + (format->full_range || rounding == QC_ROUND_C_CAST);
 }
 
+uint32_t qc_unbounded_magnitude(const qc_format *format, float value, qc_rounding rounding, uint32_t noise) {
+    uint32_t bits = bits_of(value) & F32_MAGNITUDE;
+    if (rounding == QC_ROUND_C_CAST && is_integer(format))
+        rounding = QC_ROUND_TOWARD_ZERO;
+    return bits ? round_magnitude(format, bits, bits_of(value) & F32_SIGN, rounding, noise) : 0;
+}
+
 uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, qc_overflow overflow,
                    uint32_t noise) {
     uint32_t bits = bits_of(value) & F32_MAGNITUDE;
@@ -101,9 +108,7 @@ uint32_t qc_encode(const qc_format *format, float value, qc_rounding rounding, q
         return with_sign(format, negative, 0);
 
     uint32_t largest = qc_largest_magnitude(format, rounding, negative);
-    if (rounding == QC_ROUND_C_CAST && is_integer(format))
-        rounding = QC_ROUND_TOWARD_ZERO;
-    uint32_t magnitude = bits == F32_INF ? UINT32_MAX : round_magnitude(format, bits, negative, rounding, noise);
+    uint32_t magnitude = bits == F32_INF ? UINT32_MAX : qc_unbounded_magnitude(format, value, rounding, noise);
     if (magnitude <= largest)
         return with_sign(format, negative, magnitude);
 

@@ -29,6 +29,7 @@ has_package() {
     libomp-dev) compgen -G '/usr/lib/llvm-*/lib/clang/*/include/omp.h' >/dev/null ;;
     libclang-rt-dev) compgen -G "$(clang -print-resource-dir 2>/dev/null)/lib/*/libclang_rt.fuzzer*.a" >/dev/null ;;
     python3-numpy | python3-torch) /usr/bin/python3 -c "import ${1#python3-}" 2>/dev/null ;;
+    python3-dev) compgen -G '/usr/lib/*/libpython3*.so' >/dev/null ;;
     python3-venv) /usr/bin/python3 -c 'import ensurepip, venv' 2>/dev/null ;;
     *) has_program "$1" ;;
     esac

@@ -8,6 +8,8 @@ foreach(header IN LISTS headers)
     list(APPEND declared ${CMAKE_MATCH_1})
   endforeach()
 endforeach()
+# Only a user's own library has this.
+list(REMOVE_ITEM declared quantcheck_block_step)
 
 execute_process(COMMAND ${NM} --dynamic --defined-only ${LIBRARY} OUTPUT_VARIABLE symbols COMMAND_ERROR_IS_FATAL ANY)
 string(REGEX REPLACE "[0-9a-f]+ . ([^\n]+)\n" "\\1;" exported "${symbols}")

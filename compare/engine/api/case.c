@@ -88,6 +88,16 @@ qc_status qc_read_array(const qc_case *c, const qc_array *given, void *to, qc_er
     return serve(&r, options_of(c), c && given && to, read_given, error);
 }
 
+static bool bind_case(request *r, qc_error *error) {
+    (void)error;
+    *r->call = bind_call(&r->of->v.c, &r->of->v.set);
+    return true;
+}
+
+qc_status qc_case_call(qc_case *c, qc_call *call, qc_error *error) {
+    return serve(&(request){.of = c, .call = call}, options_of(c), c && call, bind_case, error);
+}
+
 static qc_status change_case(qc_case *c, request_handler handle, qc_error *error) {
     request r = {.of = c};
     qc_status status = serve(&r, options_of(c), c != NULL, handle, error);

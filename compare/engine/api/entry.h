@@ -17,6 +17,7 @@ typedef struct request {
     const qc_tester *tester;
 
     void *bytes;
+    qc_call *call;
     qc_case *made;
     qc_result *result;
     strings ids;

@@ -1,0 +1,12 @@
+add_library(quantcheck_dpi SHARED dpi.c)
+target_link_libraries(quantcheck_dpi PUBLIC quantcheck_interface PRIVATE quantcheck_engine m)
+quantcheck_library(quantcheck_dpi dpi quantcheck-dpi "quantcheck's reference for SystemVerilog testbenches")
+install(FILES quantcheck_pkg.sv DESTINATION ${CMAKE_INSTALL_DATADIR}/quantcheck/bindings/dpi)
+
+if(QUANTCHECK_TESTS)
+  add_library(dpi_test_support INTERFACE)
+  target_link_libraries(dpi_test_support INTERFACE test_main quantcheck_dpi quantcheck)
+  quantcheck_tests(dpi dpi_test_support)
+  add_executable(bench_dpi bench_dpi.c)
+  target_link_libraries(bench_dpi PRIVATE quantcheck_dpi)
+endif()
