@@ -58,7 +58,7 @@ static const struct {
     {"element=e8m0", 0x0000, 0x00, QC_FLAG_INEXACT | QC_FLAG_UNDERFLOW | QC_FLAG_UNDERFLOW_BEFORE},
     {"element=int8", 0x3E80, 0x00, QC_FLAG_INEXACT},
     {"element=int8", 0xC300, 0x81, QC_FLAG_OVERFLOW | QC_FLAG_INEXACT},
-    {"element=int8,full_range=1", 0xC300, 0x80, 0},
+    {"element=int8,range=full", 0xC300, 0x80, 0},
 };
 
 START_TEST(special_values_have_their_codes_and_flags) {

@@ -40,19 +40,32 @@ static double aligned_sum(const qc_problem *p, const qc_factor *terms, int count
     return sum;
 }
 
-static float sum_terms(const qc_problem *p, const qc_factor *terms, int count, bool exactly, int bits, qc_cut mode) {
-    double plain_sum = 0;
-    for (int i = 0; i < count; i++)
-        plain_sum += terms[i].value;
-    if (!isfinite(plain_sum))
-        return (float)plain_sum;
-    double sum = exactly ? qc_sum_to_odd(terms, count) : aligned_sum(p, terms, count);
-    return sum == 0 ? zero_sum(p, terms, count, mode) : round_sum(p, sum, bits, mode);
+static void show_sum(const qc_problem *p, qc_traced_sum step, int bits, qc_cut mode) {
+    step.last_place = qc_exponent_of(step.sum ? step.sum : 1, p->sums.lowest_exponent) - bits;
+    step.is_tiny = step.sum != 0 && fabs(step.sum) < power_of_two(p->sums.lowest_exponent);
+    step.overflows = fabs(qc_cut_to(step.sum, step.last_place, mode)) >= power_of_two(p->sums.highest_exponent + 1);
+    p->observe(&step, p->observer_context);
 }
 
-static float fuse(const qc_problem *p, const qc_factor *terms, int count) {
-    const qc_datapath *path = &p->arithmetic.datapath;
-    return sum_terms(p, terms, count, path->align == QC_CUT_EXACT, p->block.result_bits, path->sum_rounding);
+/* `step` arrives with its terms. An addition that is not fused is exact until it is rounded. */
+static float sum_terms(const qc_problem *p, qc_traced_sum step, int bits, qc_cut mode) {
+    double plain_sum = 0;
+    for (int i = 0; i < step.count; i++)
+        plain_sum += step.terms[i].value;
+    if (!isfinite(plain_sum))
+        return (float)plain_sum;
+    bool aligns = step.is_fused && p->arithmetic.datapath.align != QC_CUT_EXACT;
+    step.sum = aligns ? aligned_sum(p, step.terms, step.count) : qc_sum_to_odd(step.terms, step.count);
+    step.result = step.sum == 0 ? zero_sum(p, step.terms, step.count, mode) : round_sum(p, step.sum, bits, mode);
+    if (p->observe)
+        show_sum(p, step, bits, mode);
+    return step.result;
+}
+
+/* c follows the `count` terms, and is summed only `with_c`. */
+static float fuse(const qc_problem *p, const qc_factor *terms, int count, bool with_c) {
+    return sum_terms(p, (qc_traced_sum){terms, count + with_c, true, with_c}, p->block.result_bits,
+                     p->arithmetic.datapath.sum_rounding);
 }
 
 static qc_factor as_term(const qc_problem *p, float sum) {
@@ -61,7 +74,7 @@ static qc_factor as_term(const qc_problem *p, float sum) {
 
 static float add(const qc_problem *p, float x, float y) {
     const qc_datapath *path = &p->arithmetic.datapath;
-    return sum_terms(p, (qc_factor[]){{x}, {y}}, 2, true, p->sums.fraction_bits,
+    return sum_terms(p, (qc_traced_sum){(qc_factor[]){{x}, {y}}, 2}, p->sums.fraction_bits,
                      path->joins_like_sums ? path->sum_rounding : QC_CUT_NEAREST_EVEN);
 }
 
@@ -77,7 +90,7 @@ static float join(const qc_problem *p, float *sums, int count, float c) {
         for (int i = 0; i < count; i++)
             terms[i] = as_term(p, sums[i]);
         terms[count] = as_term(p, c);
-        return fuse(p, terms, count + (path->c_at == QC_C_FIRST));
+        return fuse(p, terms, count, path->c_at == QC_C_FIRST);
     }
     if (path->c_at == QC_C_FIRST)
         sums[0] = add(p, c, sums[0]);
@@ -120,7 +133,7 @@ float qc_step_fused(const qc_problem *p, const qc_factor *a, const qc_factor *b,
         for (int i = 0; i < count; i++)
             terms[i] = term_at(p, a, b, (path->interleaved ? i * groups + g : g * count + i) * p->block.group);
         terms[count] = as_term(p, c);
-        sums[g] = fuse(p, terms, count + (g == 0 && path->c_at == QC_C_AMONG_TERMS));
+        sums[g] = fuse(p, terms, count, g == 0 && path->c_at == QC_C_AMONG_TERMS);
     }
     float joined = join(p, sums, groups, c);
     return path->c_at == QC_C_LAST ? add(p, joined, c) : joined;
@@ -135,7 +148,7 @@ float qc_step_as_f16(const qc_problem *p, const qc_factor *a, const qc_factor *b
             terms[i] = qc_product(a[k], b[k]);
         }
         terms[MMA_SYNC_STEP / 2] = as_term(p, c);
-        c = fuse(p, terms, (int)COUNT_OF(terms));
+        c = fuse(p, terms, MMA_SYNC_STEP / 2, true);
     }
     return c;
 }

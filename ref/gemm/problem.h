@@ -2,7 +2,7 @@
 #ifndef QC_GEMM_PROBLEM_H
 #define QC_GEMM_PROBLEM_H
 
-#include <quantcheck/gemm.h>
+#include <quantcheck/trace.h>
 #include <quantcheck/traits.h>
 
 #include "bits.h"
@@ -18,9 +18,9 @@ typedef struct qc_side {
     const qc_tensor *data, *scales, *zero_points;
     const qc_format *format, *scale_format;
     qc_blocks blocks;
-    int lowest_exponent;    /* of the format that the tensor core is given */
-    bool unsigned_scales;   /* the tensor core does not read their sign */
-    float least_kept;       /* a smaller magnitude is flushed */
+    int lowest_exponent;  /* of the format that the tensor core is given */
+    bool unsigned_scales; /* the tensor core does not read their sign */
+    float least_kept;     /* a smaller magnitude is flushed */
     bool has_table;
     qc_factor by_code[256]; /* decoded ahead, for many elements of a byte or less */
 } qc_side;
@@ -41,6 +41,8 @@ typedef struct qc_problem {
     qc_model_kind kind;
     qc_fused_block block;
     qc_sum_format sums;
+    qc_sum_observer observe; /* or NULL */
+    void *observer_context;
     int step;            /* the elements that a chain takes at a time */
     bool scales_factors; /* block scales are applied to the inputs or the products */
     bool scales_chains;  /* or to the chains */

@@ -9,6 +9,7 @@
 #include "cases/tensors.h"
 
 struct backend;
+struct bin_set;
 struct judgement;
 
 typedef enum follow_up_step {
@@ -70,6 +71,9 @@ typedef struct op {
                                 qc_error *error);
     /* Adds to a pass how much the arithmetic loses. */
     void (*measure_error)(const test_case *c, const operands *set, qc_result *result);
+    /* Counts the corners that these inputs, with their right outputs, reach. It adds no bins if the case has none.
+     */
+    void (*cover)(const test_case *c, const operands *solved, struct bin_set *reached);
 
     /* Its failures, and what it can find out of outputs alone. */
     const struct explainer *explainer;

@@ -5,6 +5,7 @@
 
 #include "cases/op.h"
 #include "inputs/agreeing.h"
+#include "inputs/corners.h"
 #include "inputs/edge_patterns.h"
 #include "inputs/every.h"
 #include "inputs/extreme_codes.h"
@@ -90,9 +91,11 @@ static const pattern patterns[] = {
     {"high-codes", "products: the largest elements, with scales that keep the outputs in range",
      .needs_product = true, .paint_factors = paint_high_codes},
     {"nan-scales", "products: normal values, with a NaN scale in every fourth row", .needs_product = true},
-    /* A kernel of unknown order gets these in this order. The last alone can be inconclusive. */
     {"tails", "products: short runs that meet in one block, for `probe`", .needs_product = true,
      .paint_factors = paint_tails, .paints_c = true},
+    {"corners", "products: each row aims at one corner of a sum, for --coverage", .needs_product = true,
+     .paint_factors = paint_corners, .paints_c = true},
+    /* A kernel of unknown order gets these in this order. The last alone can be inconclusive. */
     {"agree-signs", "GEMM, any order: every k", .agreeing = &agreeing_signs},
     {"agree-elements", "GEMM, any order: every bit of the elements", .agreeing = &agreeing_elements},
     {"agree-scales", "GEMM, any order: every bit of the scales", .agreeing = &agreeing_scales},

@@ -1,4 +1,5 @@
 #include "inputs/pattern.h"
+#include "quantizer/coverage.h"
 #include "quantizer/quantizer.h"
 
 static bool describe(const test_case *c, operands *set, qc_error *error) {
@@ -30,6 +31,7 @@ const op cast_op = {
     .infer_keys = infer_from_first_input,
     .rows_are_independent = values_stand_alone,
     .mark_exempt = mark_undefined_codes,
+    .cover = cover_codes,
     .explainer = &own_explainer,
     .prober = &cast_prober,
 };

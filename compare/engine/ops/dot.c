@@ -1,3 +1,4 @@
+#include "product/coverage.h"
 #include "product/product.h"
 
 static bool describe(const test_case *c, operands *set, qc_error *error) {
@@ -58,6 +59,7 @@ const op dot_op = {
     .declare = declare,
     .needs_declaring = true,
     .judge = judge_dot,
+    .cover = cover_product,
     .explainer = &own_explainer,
     .prober = &dot_prober,
 };

@@ -1,3 +1,4 @@
+#include "quantizer/coverage.h"
 #include "quantizer/formula.h"
 #include "quantizer/quantizer.h"
 
@@ -65,6 +66,7 @@ const op quantize_op = {
     .mark_exempt = mark_exempt,
     .judge = judge,
     .measure_error = measure_error,
+    .cover = cover_codes,
     .explainer = &own_explainer,
     .identify = identify_quantizer,
     .identifies_afresh = true,

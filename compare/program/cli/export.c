@@ -1,10 +1,13 @@
 /* `export`: a sweep as files. */
 #include "cli/batches.h"
 #include "cli/judging.h"
+#include "report/coverage.h"
+#include "report/report.h"
 #include "system/paths.h"
 
 typedef struct exporter {
     size_t written, skipped, agreeing;
+    results covered; /* with --coverage */
     bool broken;
     qc_error why;
 } exporter;
@@ -12,6 +15,8 @@ typedef struct exporter {
 static void take_message(json_t *message, void *context) {
     exporter *e = context;
     e->written += verdict_of(message) == PASS;
+    if (e->covered.lines)
+        json_array_append(e->covered.lines, message);
     e->agreeing += (size_t)get_integer(message, "agreeing_inputs");
     e->skipped += verdict_of(message) == UNSUPPORTED;
     if (verdict_of(message) == UNSUPPORTED && e->skipped <= DETAILED_FAILURES)
@@ -33,12 +38,23 @@ static void export_cases(const options *given, supervisor *boss, const strings *
     }
 }
 
+static bool report_coverage(const results *covered, const char *folder, qc_error *error) {
+    text words = {0};
+    describe_coverage(covered, &words);
+    fputs(text_chars(&words), stdout);
+    text_free(&words);
+    render_coverage(covered, &words);
+    bool written = write_page(folder, "Coverage of the exported inputs", &words, error);
+    text_free(&words);
+    return written;
+}
+
 static int export(options *given) {
     if (!given->out)
         return complain(&(qc_error){"export needs --out, the folder for the files"});
     strings ids = {0};
     supervisor boss = {0};
-    exporter e = {0};
+    exporter e = {.covered.lines = given->coverage ? json_array() : NULL};
     e.broken = !settle_selection(given, given->arguments, "smoke", &e.why) ||
                !select_cases(&given->cases, &ids, &e.why) || !check_sizes(&given->cases, &ids, &e.why) ||
                !make_folders(given->out, &e.why) || !start_backend(&boss, given, "reference", &e.why);
@@ -46,6 +62,8 @@ static int export(options *given) {
     export_cases(given, &boss, &ids, &e);
     strings_free(&ids);
     supervisor_stop(&boss, &(qc_error){0});
+    e.broken = e.broken || (given->coverage && e.written && !report_coverage(&e.covered, given->out, &e.why));
+    json_decref(e.covered.lines);
     if (e.broken || e.written == 0)
         return complain(e.broken ? &e.why : &(qc_error){"no case could be exported"});
     if (e.agreeing)
@@ -58,7 +76,7 @@ const command export_command = {
     "export",
     "[CASE...] --out DIR [OPTIONS]",
     "Write a sweep's vector files, for a device or a simulator",
-    "level input " SELECTION_OPTIONS "shard step threads inputs-only hex out ",
+    "level input " SELECTION_OPTIONS "shard step coverage threads inputs-only hex out ",
     "Each case becomes a safetensors file with its id, its inputs and the reference's outputs. Put your own\n"
     "outputs in their place, and give the folder to `quantcheck check`.\n"
     "With --hex each case becomes a folder with case.txt, in.*.hex and expected.*.hex, one element a word. Have\n"

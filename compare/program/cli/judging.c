@@ -13,6 +13,7 @@
 static json_t *worker_settings(const options *given, const char *backend_name) {
     json_t *settings = json_object();
     put_path(settings, "backend", backend_name);
+    put_integer(settings, "coverage", given->coverage);
     put_path(settings, "step", given->step);
     put_integer(settings, "device", given->device);
     put_path(settings, "input", given->cases.input_file);
@@ -81,12 +82,15 @@ int conclude(const tally *counts, bool sound) {
         printf("passes: %s\n", passes.chars);
     text_free(&passes);
     if (counts->unanswered)
-        printf("UNANSWERED: %zu of the passes are exports that still hold quantcheck's own outputs, so they say nothing "
-               "about a device; export with --inputs-only\n", counts->unanswered);
+        printf("UNANSWERED: %zu of the passes are exports that still hold quantcheck's own outputs, so they say "
+               "nothing "
+               "about a device; export with --inputs-only\n",
+               counts->unanswered);
     if (open)
         printf("inconclusive, so neither passed nor failed, and counted as skipped: %zu\n", open);
     if (sound && !tally_judged(counts))
-        sound = !complain(&(qc_error){"nothing ran: the backend supports none of these cases, or they hold nothing"});
+        sound =
+            !complain(&(qc_error){"nothing ran: the backend supports none of these cases, or they hold nothing"});
     printf("%zu passed, %zu failed, %zu skipped\n", counts->passed, counts->failed, counts->skipped);
     if (sound && counts->failed)
         return EXIT_CASE_FAILED;

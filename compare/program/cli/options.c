@@ -50,6 +50,7 @@ static const option_row rows[] = {
     {"duration", "SECONDS", "go on repeating the cases for this long in all", SECONDS, FIELD(duration)},
     {"case", "ID", "the case of loose files, or one to use in place of a file's own", STRING, FIELD(case_id)},
     {"shape", "SHAPE", "the shape of that case, such as 64x128", STRING, FIELD(shape)},
+    {"coverage", NULL, "report which corners the inputs reach", FLAG, FIELD(coverage)},
     {"inputs-only", NULL, "leave out the expected outputs", FLAG, FIELD(inputs_only)},
     {"hex", NULL, "write text for Verilog's $readmemh", FLAG, FIELD(hex)},
     {"tensor", "NAME", "which tensor of the file is the input", STRING, FIELD(tensor)},

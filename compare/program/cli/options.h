@@ -26,7 +26,7 @@ typedef struct options {
     const char *case_id, *shape;
     int64_t repeat;
     double duration;
-    bool has_seed, hex, inputs_only;
+    bool has_seed, coverage, hex, inputs_only;
     bool resume, markdown, verbose, help;
 } options;
 

@@ -7,6 +7,7 @@
 #include "cli/shrink.h"
 #include "files/model.h"
 #include "report/causes.h"
+#include "report/coverage.h"
 #include "report/describe.h"
 #include "report/explanation.h"
 #include "system/paths.h"
@@ -154,6 +155,8 @@ static void stamp_effort(const options *given, json_t *header) {
         put_integer(header, "repeat", given->repeat);
     if (given->duration > 0)
         json_object_set_new(header, "duration", json_sprintf("%g s", given->duration));
+    if (given->coverage)
+        put_integer(header, "coverage", 1);
     if (given->peer)
         put_string(header, "peer", base_name(given->peer));
 }
@@ -188,6 +191,7 @@ static int finish(sweep_run *r) {
     text causes = {0};
     describe_causes(&r->record.run, &causes);
     describe_skips(&r->record.run, &causes);
+    describe_coverage(&r->record.run, &causes);
     fputs(text_chars(&causes), stdout);
     text_free(&causes);
     qc_error error;
@@ -251,7 +255,7 @@ const command run_command = {
     "run",
     "[CASE...] [OPTIONS]",
     "Compare a backend with the reference on every bit, and write a report",
-    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "repeat duration verbose ",
+    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "repeat duration coverage verbose ",
     "With no --backend it tests cuda, or cpu where there is no GPU. It writes results.jsonl, junit.xml and\n"
     "index.html into --out (default " DEFAULT_OUT "), and each failing case into failures/ there.\n"
     "In a CASE, a|b gives alternatives, * every value of a key, and 1..9 a range.\n\n"

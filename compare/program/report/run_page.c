@@ -2,6 +2,7 @@
 #include <quantcheck/reference.h>
 
 #include "report/causes.h"
+#include "report/coverage.h"
 #include "report/describe.h"
 #include "report/html.h"
 #include "report/report.h"
@@ -48,6 +49,10 @@ static void render_verdict(const results *run, text *html) {
     describe_passes(&counts, &line);
     if (line.length)
         add_elementf(html, "p", "Passes: %s.", line.chars);
+    text_free(&line);
+    summarise_coverage(run, &line);
+    if (line.length)
+        add_elementf(html, "p", "Its %s.", line.chars);
     text_add(html, "</header>\n");
     text_free(&line);
 }
@@ -64,10 +69,10 @@ static void render_links(const results *run, text *html) {
 
 void render_run(const results *run, text *body) {
     static void (*const sections[])(const results *, text *) = {
-        render_verdict,      render_links,          render_causes,       render_peer_gemms,  render_benchmarks,
-        render_throughput,   render_gemm,           render_format_error, render_op_tables,   render_failures,
-        render_inconclusive, render_known_failures, render_timings,      render_gemm_judges, render_skipped,
-        render_case_list,    render_provenance};
+        render_verdict,    render_links,        render_causes,         render_coverage,     render_peer_gemms,
+        render_benchmarks, render_throughput,   render_gemm,           render_format_error, render_op_tables,
+        render_failures,   render_inconclusive, render_known_failures, render_timings,      render_gemm_judges,
+        render_skipped,    render_case_list,    render_provenance};
     for (size_t i = 0; i < COUNT_OF(sections); i++)
         sections[i](run, body);
 }

@@ -44,6 +44,14 @@ static bool write_case(const json_t *request, const test_case *c, const operands
     return written;
 }
 
+static bool solve(trial *t) {
+    qc_error error;
+    return accept_step(&t->result,
+                       allocate_operands(&t->want, true, &error) &&
+                           consult_oracle(quickest_oracle(&t->want), &t->c, &t->want, &error),
+                       &error);
+}
+
 /* `written` gets the case as its file names it. */
 static qc_result export_case(worker *w, const json_t *request, const test_case *c, test_case *written) {
     bool with_outputs = !get_integer(request, "inputs_only");
@@ -58,13 +66,13 @@ static qc_result export_case(worker *w, const json_t *request, const test_case *
     ready = ready && trial_make_inputs(&t);
     if (ready && needs_zero_padding(&t.c))
         fill_input_padding(&t.c, &t.want, 0);
-    if (ready && with_outputs)
-        ready = accept_step(&t.result,
-                            allocate_operands(&t.want, true, &error) &&
-                                consult_oracle(quickest_oracle(&t.want), &t.c, &t.want, &error),
-                            &error);
+    ready = ready && (!with_outputs || solve(&t));
     if (ready)
         accept_step(&t.result, write_case(request, &t.c, &t.want, &error), &error);
+    /* A product's bins need room for its outputs, and no values there. */
+    if (ready && get_integer(w->settings, "coverage") && !json_object_get(w->extras, "coverage") &&
+        (with_outputs || !c->op->cover || (c->op->declare ? allocate_operands(&t.want, true, &error) : solve(&t))))
+        note_coverage(w, &t.c, &t.want);
     return trial_end(&t);
 }
 

@@ -97,6 +97,13 @@ static bool greet(worker *w) {
     return status == QC_OK;
 }
 
+static void note_pass(trial *t) {
+    worker *w = t->by->context;
+    time_briefly(t);
+    if (get_integer(w->settings, "coverage"))
+        note_coverage(w, &t->c, &t->got);
+}
+
 static void serve_request(worker *w, const json_t *request) {
     static const struct {
         const char *name;
@@ -111,7 +118,7 @@ static void serve_request(worker *w, const json_t *request) {
                          .verdict_only = get_integer(request, "verdict_only"),
                          .read_input = read_model_tensor,
                          .on_wrong = save_failure,
-                         .on_pass = time_briefly,
+                         .on_pass = note_pass,
                          .context = w};
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (same(jobs[i].name, get_string(request, "job")))

@@ -34,6 +34,9 @@ static inline json_t *extras_of(const trial *t) {
     return ((const worker *)t->by->context)->extras;
 }
 
+/* Adds the corners that these operands reach to the next result. */
+void note_coverage(worker *w, const test_case *c, const operands *solved);
+
 /* Hooks of a worker's trials. */
 bool read_model_tensor(const tester *by, const test_case *c, const operand *into, qc_error *error);
 void save_failure(const trial *t);
