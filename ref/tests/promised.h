@@ -5,8 +5,10 @@
 #include <quantcheck/approximate.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/fast.h>
+#include <quantcheck/flags.h>
 #include <quantcheck/row_sums.h>
 #include <quantcheck/sums.h>
+#include <quantcheck/trace.h>
 #include <quantcheck/traits.h>
 
 typedef struct promise {
@@ -60,6 +62,10 @@ static const promise promises[] = {
     AT(4, joins_like_sums, uint8_t), AT(5, c_at, uint8_t), AT(6, interleaved, uint8_t), AT(7, sum_type, uint8_t),
     AT(8, flush_inputs, uint8_t), AT(9, flush_results, uint8_t), AT(10, signed_zeros, uint8_t),
     AT(11, overflow, uint8_t), AT(12, group_length, int32_t), AT(16, step, qc_block_step),
+#undef STRUCT
+#define STRUCT qc_traced_sum
+    AT(0, terms, const qc_factor *), AT(8, count, int), AT(12, is_fused, bool), AT(13, ends_with_c, bool),
+    AT(16, sum, double), AT(24, last_place, int), AT(28, is_tiny, bool), AT(29, overflows, bool), AT(32, result, float),
 #undef STRUCT
 #define STRUCT qc_factor
     SIZE(16), AT(0, value, double), AT(8, exponent, int),
@@ -222,6 +228,8 @@ static const promise promises[] = {
     VALUE(QC_CUT_TOWARD_ZERO, 0), VALUE(QC_CUT_DOWN, 1), VALUE(QC_CUT_UP, 2), VALUE(QC_CUT_NEAREST_EVEN, 3),
     VALUE(QC_CUT_NEAREST_AWAY, 4), VALUE(QC_CUT_NEAREST_ZERO, 5), VALUE(QC_CUT_NEAREST_UP, 6), VALUE(QC_CUT_ODD, 7),
     VALUE(QC_CUT_EXACT, 8),
+    VALUE(QC_FLAG_INEXACT, 1), VALUE(QC_FLAG_UNDERFLOW, 2), VALUE(QC_FLAG_OVERFLOW, 4), VALUE(QC_FLAG_INVALID, 8),
+    VALUE(QC_FLAG_UNDERFLOW_BEFORE, 16),
     VALUE(QC_JOIN_TREE, 0), VALUE(QC_JOIN_SERIAL, 1), VALUE(QC_JOIN_HALVES, 2), VALUE(QC_JOIN_FUSED, 3),
     VALUE(QC_C_AMONG_TERMS, 0), VALUE(QC_C_FIRST, 1), VALUE(QC_C_LAST, 2),
     VALUE(QC_SUM_F32, 0), VALUE(QC_SUM_F16, 1), VALUE(QC_SUM_BF16, 2),
@@ -306,6 +314,8 @@ static const struct {
     FUNCTION(float, qc_gelu, (float)), FUNCTION(float, qc_silu, (float)), FUNCTION(qc_isa, qc_best_isa, (void)),
     FUNCTION(const char *, qc_isa_name, (qc_isa)),
     FUNCTION(qc_status, qc_fast_run, (const qc_call *, qc_isa, qc_error *)),
+    FUNCTION(unsigned, qc_cast_flags, (const qc_format *, uint32_t, const qc_format *, qc_rounding, qc_overflow, uint32_t)),
+    FUNCTION(qc_status, qc_trace_sum, (const qc_call *, int64_t, int64_t, qc_sum_observer, void *, float *, qc_error *)),
     FUNCTION(bool, qc_has_datapath, (const qc_arithmetic *)),
     FUNCTION(qc_status, qc_resolve_block, (const qc_call *, qc_fused_block *, qc_error *)),
     FUNCTION(bool, qc_fast_covers, (const qc_call *)),

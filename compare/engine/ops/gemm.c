@@ -1,3 +1,4 @@
+#include "product/coverage.h"
 #include "product/product.h"
 
 static void add_outputs(operands *set, const test_case *c, int64_t m, int64_t n) {
@@ -94,6 +95,7 @@ const op gemm_op = {
     .bound = &gemm_bound,
     .follow_up = follow_up_gemm,
     .measure_error = measure_kernel_error,
+    .cover = cover_product,
     .explainer = &own_explainer,
     .prober = &accumulator_prober,
 };
