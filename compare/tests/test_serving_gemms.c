@@ -124,6 +124,16 @@ START_TEST(rows_of_no_expert_may_hold_anything) {
 }
 END_TEST
 
+START_TEST(rows_of_no_expert_are_not_counted_as_compared) {
+    test_case *c = case_of(printed("grouped-gemm:form=masked,model=hopper,group_m=0/%d,shape=4x16x32", _i));
+    operands set = solved(c);
+    qc_result result = blank_result();
+    ck_assert(judge_stored_outputs(c, &set, NULL, &result, &(qc_error){0}));
+    ck_assert_int_eq(result.compared, INT64_C(16) * _i);
+    free_result(&result);
+}
+END_TEST
+
 static const struct {
     int form;
     const char *tensor;
@@ -171,6 +181,7 @@ void add_tests(TCase *tests) {
     add_table_test(tests, zeros_and_one_wrong_sign_do_not_pass, forms);
     add_table_test(tests, an_unusual_order_is_not_failed, forms);
     tcase_add_loop_test(tests, rows_of_no_expert_may_hold_anything, 0, 2);
+    tcase_add_loop_test(tests, rows_of_no_expert_are_not_counted_as_compared, 0, 2);
     add_table_test(tests, operands_that_contradict_each_other_are_refused, contradictions);
     add_table_test(tests, so_are_keys, bad_ids);
 }

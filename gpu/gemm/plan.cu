@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 #include <string>
+#include <type_traits>
 
 namespace {
 // Fixed, so that a shape gets the same order, and the same bits, on every Hopper.
@@ -119,6 +120,12 @@ qc_arithmetic order_of(const Variant &variant, const Job &job, const qc_arithmet
     return order;
 }
 
+bool has_own_datapath(const qc_arithmetic &asked) {
+    const qc_datapath nvidias = {};
+    static_assert(std::has_unique_object_representations_v<qc_datapath>);
+    return memcmp(&asked.datapath, &nvidias, sizeof nvidias) != 0;
+}
+
 // A call that names a model fixes the whole order. Without one, only the fields that are not zero bind.
 bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job &job) {
     auto agree = [&](int64_t ours, int64_t theirs) { return ours == theirs || (!asked.model && theirs == 0); };
@@ -130,7 +137,7 @@ bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job
            is_own(asked.fraction_bits, 13, 25) && is_own(asked.result_bits, 13, 23) &&
            agree(order.scale_at, asked.scale_at) && agree(order.split, asked.split) &&
            agree(order.lanes, asked.lanes) && agree(order.reduce, asked.reduce) && !asked.alpha && !asked.addends &&
-           !asked.fused && !asked.chain_scale && !asked.narrow_partials;
+           !asked.fused && !asked.chain_scale && !asked.narrow_partials && !has_own_datapath(asked);
 }
 
 const char *fastest_tile(const Job &job) {

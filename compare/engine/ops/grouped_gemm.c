@@ -97,6 +97,13 @@ static bool infer_keys(test_case *c, const tensor_list *given, qc_error *error) 
            check_overrun(c, given, error);
 }
 
+/* Rows that belong to no expert are no evidence. */
+static bool judge(judgement *j, qc_error *error) {
+    int64_t judged = total_area(j->c, 0, 1);
+    j->result->compared = min_i64(j->result->compared, judged);
+    return judge_gemm(j, error);
+}
+
 static const explainer own_explainer = {guess_product_keys, guess_dropped_addends, .mark_empty = mark_empty_groups,
                                         .group_of = group_of_output};
 
@@ -120,7 +127,7 @@ const op grouped_gemm_op = {
     .slicer = &grouped_slicer,
     .mark_exempt = mark_idle_outputs,
     .declare = take_declaration,
-    .judge = judge_gemm,
+    .judge = judge,
     .bound = &gemm_bound,
     .follow_up = follow_up_gemm,
     .explainer = &own_explainer,
