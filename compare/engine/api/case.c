@@ -147,10 +147,11 @@ static bool make_outputs(request *r, qc_error *error) {
         v.set.items[i].borrowed = !v.set.items[i].is_output;
     oracle quickest = quickest_oracle(&v.set);
     qc_call call = bind_call(&v.c, &v.set);
+    backend own = {.api = {QC_BACKEND_SIZES}, .built_in = &quickest};
     qc_result declared = blank_result();
     made = made &&
            (!v.c.op->declare ||
-            v.c.op->declare(&(backend){.built_in = &quickest}, &call, &v.c, &declared, error) == QC_OK) &&
+            v.c.op->declare(&own, &call, &v.c, &declared, error) == QC_OK) &&
            consult_oracle(quickest, &v.c, &v.set, error);
     free_result(&declared);
     return publish(r, &v, made);
