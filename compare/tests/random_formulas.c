@@ -123,7 +123,7 @@ static float input_at(uint32_t seed, int64_t row, int64_t col) {
     static const float gains[] = {1, 3, 0.2F, 0, 1e-6F, 40, 1, 2e-4F, 1, 1e3F, 1, 1e-12F, 1, 8, 1e-25F, 1};
     uint32_t random = random_at(seed, (uint64_t)(row * COLS + col));
     bool is_blank = row == 6 && col % 256 < 128;
-    return is_blank ? 0 : normal_from(random) * gains[row % (int64_t)COUNT_OF(gains)] * (random % 61 ? 1 : 6);
+    return is_blank ? 0 : normal_from(random) * gains[row % (int64_t)COUNT_OF(gains)] * (random % 61 ? 1.0F : 6.0F);
 }
 
 void run_formula(const char *formula, const char *input, uint32_t seed, formula_run *run) {

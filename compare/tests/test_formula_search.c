@@ -80,18 +80,20 @@ START_TEST(a_short_formula_comes_back_as_it_was_written) {
 }
 END_TEST
 
-static const char *const harder[] = {
-    "block=1x16; G = 2688 / amax(in.x, tensor); out.global_scale = 1 / G; out.scale = e4m3(amax(in.x) * (G * (1 / "
-    "6)))\n"
-    "out.q = e2m1(in.x * min(1 / (out.scale * out.global_scale), 3e38))",
-    "block=1x32; g = even_columns(in.x); v = T(g / (1 + expf(-g)) * odd_columns(in.x))\n"
-    "out.scale = e8m0(pow2_up(amax(v) / 448)); out.q = e4m3(v / out.scale)",
-    "block=32x1; out.scale = max(amax(in.x), 1e-9) / 7; out.q = int4(in.x / out.scale)",
+static const struct {
+    const char *formula;
+} harder[] = {
+    {"block=1x16; G = 2688 / amax(in.x, tensor); out.global_scale = 1 / G\n"
+     "out.scale = e4m3(amax(in.x) * (G * (1 / 6)))\n"
+     "out.q = e2m1(in.x * min(1 / (out.scale * out.global_scale), 3e38))"},
+    {"block=1x32; g = even_columns(in.x); v = T(g / (1 + expf(-g)) * odd_columns(in.x))\n"
+     "out.scale = e8m0(pow2_up(amax(v) / 448)); out.q = e4m3(v / out.scale)"},
+    {"block=32x1; out.scale = max(amax(in.x), 1e-9) / 7; out.q = int4(in.x / out.scale)"},
 };
 
 START_TEST(global_scales_and_other_shapes_are_found) {
     qc_error why;
-    EXPECT(search(harder[_i], "bf16", 2, &why), "%s", why.message);
+    EXPECT(search(harder[_i].formula, "bf16", 2, &why), "%s", why.message);
 }
 END_TEST
 

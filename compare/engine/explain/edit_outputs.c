@@ -196,12 +196,8 @@ static void explain_output(walk *w, size_t k) {
         w->in_root[later] = carry(e, chosen, w->current[later], false);
         w->current[later] = carry(e, chosen, w->current[later], true);
     }
-    if (!chosen && e->spent != EFFORT_GLANCE && is_dithered(e, &output->g, w->current[k]))
-        *add_diagnosis(w->found, NULL, "") =
-            (diagnosis){"rounding", NULL,
-                        "each wrong element is the other neighbour of its exact value, and is as often above it as "
-                        "below, as with stochastic rounding",
-                        1U << output->operand, 2 * FITTED_RARITY};
+    if (!chosen && e->spent != EFFORT_GLANCE)
+        fall_back_on_elements(e, output, w->current[k], w->found);
     for (size_t i = 0; !chosen && i < BASES && w->found->count > 0; i++)
         w->found->fewer[output->operand] = max_i64(w->found->fewer[output->operand],
                                                    e->q->wrong_count[output->operand] -
@@ -227,6 +223,10 @@ void find_edits(const inquiry *q, effort spent, diagnoses *found) {
                            WORK_AN_ELEMENT * e->pool.shape.rows * e->pool.shape.cols;
             explain_output(&w, k);
         }
+        bool followed = opened && found->consequences & 1U << e->outputs[e->count - 1].operand;
+        for (size_t k = 0; followed && spent != EFFORT_GLANCE && k + 1 < e->count; k++)
+            if (w.made[k].count == 0 && !(found->consequences & 1U << e->outputs[k].operand))
+                fall_back_on_scales(e, &e->outputs[k], found);
         close_editor(e);
         free(e);
     }

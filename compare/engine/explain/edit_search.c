@@ -1,8 +1,6 @@
 /* Every edit, or pair of edits, after which a term gives all of an output. */
 #include "explain/editing.h"
 
-#include <math.h>
-
 #define WRONG_SAMPLES 32
 #define OTHER_SAMPLES 32
 #define REFITS 6
@@ -12,7 +10,6 @@
 /* How many wrong values an explanation needs, so that it cannot be chance. */
 #define VALUES_A_CONSTANT 4
 #define VALUES_A_PAIR 16
-#define VALUES_OF_NOISE 64
 
 typedef struct lead {
     repair r;
@@ -82,8 +79,8 @@ static void keep_repair(hunt *h, const repair *r) {
 }
 
 /* A constant is fitted again each time that another value proves it wrong. */
-static void try_step(hunt *h, const repair *so_far, const edit *change, const term_list *closed, const sample_list *wrong,
-                     int before) {
+static void try_step(hunt *h, const repair *so_far, const edit *change, const term_list *closed,
+                     const sample_list *wrong, int before) {
     term_pool *pool = &h->e->pool;
     /* The true sum is not the kernel's, so a right edit may still miss a few samples. */
     int near = h->e->has_row_sum ? before / 4 : 0;
@@ -117,7 +114,8 @@ static void try_steps(hunt *h, const repair *so_far) {
     add_fitted_edits(h->e, h->g, so_far->after, &list);
     /* Those with no constant go first, since they are the likelier and the quicker. */
     for (int fitted = 0; fitted < (h->e->spent == EFFORT_GLANCE ? 1 : 2); fitted++)
-        for (const edit *change = list.items; change < list.items + list.count && pool->work < h->e->most_work; change++) {
+        for (const edit *change = list.items; change < list.items + list.count && pool->work < h->e->most_work;
+             change++) {
             if (fitted != (change->constant || change->to->varies & BY_HOLE))
                 continue;
             try_step(h, so_far, change, h->earlier, &wrong, before);
@@ -139,25 +137,4 @@ void find_repairs(editor *e, goal *g, term *root, const term_list *earlier, bool
         count_misses(&e->pool, g, h.leads[i].r.after, 1 << 12, WRONG_SAMPLES / 4);
         try_steps(&h, &h.leads[i].r);
     }
-}
-
-bool is_dithered(editor *e, const goal *g, term *root) {
-    if (!is_conversion(root) || !(g->varies & BY_ELEMENT))
-        return false;
-    qc_node down = root->op->node;
-    qc_node up = down;
-    down.rounding = QC_ROUND_DOWN;
-    up.rounding = QC_ROUND_UP;
-    int64_t far[2] = {0}; /* by whether they grew */
-    for (int64_t i = 0; i < goal_size(&e->pool, g); i++) {
-        if (meets_at(&e->pool, g, root, i))
-            continue;
-        float exact = evaluate(&e->pool, root->arguments[0], goal_place(&e->pool, g, i));
-        float below = qc_apply_node(&down, e->pool.input, exact, 0, 0);
-        float above = qc_apply_node(&up, e->pool.input, exact, 0, 0);
-        if (g->values[i] != below && g->values[i] != above)
-            return false;
-        far[fabsf(g->values[i]) > fabsf(exact)] += fabsf(g->values[i] - exact) > 0.7F * (above - below);
-    }
-    return far[0] + far[1] >= VALUES_OF_NOISE && far[0] < 3 * far[1] && far[1] < 3 * far[0];
 }

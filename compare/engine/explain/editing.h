@@ -61,8 +61,9 @@ void find_repairs(editor *e, goal *g, term *root, const term_list *earlier, bool
 /* It may stop at `enough`. A row whose row_sum has a witness has no misses. */
 int64_t count_output_misses(editor *e, goal *g, term *t, int64_t enough, int learned);
 
-/* Whether many elements were rounded to their far neighbour, in both directions, and none went further. */
-bool is_dithered(editor *e, const goal *g, term *root);
+/* For an output that no edit gives. The second is for scales that the elements were made with. */
+void fall_back_on_elements(editor *e, const edited_output *output, term *root, diagnoses *found);
+void fall_back_on_scales(editor *e, const edited_output *output, diagnoses *found);
 
 /* NULL if the edit fits no class. With `stored_only`, the elements were made with the right scales. */
 const char *class_of_edit(editor *e, const edited_output *output, const repair *r, int step, bool stored_only);

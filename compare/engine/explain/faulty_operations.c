@@ -37,7 +37,7 @@ static float covered(term_pool *pool, const term *call, place at) {
     const block_shape *shape = &pool->shape;
     int64_t col = at.element % shape->cols % shape->width;
     int64_t row = at.element / shape->cols % shape->height;
-    float count = call->op->arity > 1 ? argument(pool, call, 1, at) : 0;
+    float count = call->op->arity > 1 ? fmaxf(argument(pool, call, 1, at), 1) : 0;
     const bool covers[] = {[LEADING] = (float)col + 1 <= count,
                            [TRAILING] = (float)(shape->width - col) <= count,
                            [LEADING_ROWS] = (float)row + 1 <= count,

@@ -92,7 +92,7 @@ static int count_twins(const descent *d, const candidate *list, size_t count, co
 
 static void consider(descent *d, const draft *made, int error) {
     candidate c = {*made, error, draft_length(d->s, made)};
-    d->s->error = (int)min_i64(d->s->error, 64 * error / (int64_t)(d->g->sample_count + 1));
+    d->s->error = (int)min_i64(d->s->error, INT64_C(64) * error / (int64_t)(d->g->sample_count + 1));
     if (error == 0 && (!d->solution.length || c.length < d->solution.length))
         d->solution = c;
     queue *q = d->filling;

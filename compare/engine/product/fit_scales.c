@@ -211,6 +211,11 @@ static const char *describe_side(const problem *p, int which, text *words) {
         text_add(words, "; the first alone is right, as if the one scale were read as one for each");
         return "scale-use";
     }
+    if (vanishes && changed == 1 && s->height == s->rows && p->blocks > 1 && example == p->blocks - 1) {
+        text_free(words);
+        text_add(words, "the outputs fit a sum that leaves out the last block of K");
+        return "ragged";
+    }
     /* A share that vanishes may as well be one that was never added. */
     return subnormal ? "subnormal" : vanishes ? NULL : "scale-use";
 }

@@ -49,7 +49,7 @@ static void apply_rules(lister *l, term *t) {
 }
 
 /* What kind of edit it is to leave this step out, or to change its constant. */
-static edit_kind kind_of_step(const term *t, bool dropped) {
+static edit_kind kind_of_step(const term *t, bool drops_data) {
     static const struct {
         const char *start;
         edit_kind kind;
@@ -62,7 +62,7 @@ static edit_kind kind_of_step(const term *t, bool dropped) {
     for (size_t i = 0; i < COUNT_OF(kinds) && !strstr(t->op->name, "approx"); i++)
         if (starts_with(t->op->name, kinds[i].start))
             return kinds[i].kind;
-    return dropped ? EDIT_USE : EDIT_FACTOR;
+    return drops_data ? EDIT_USE : EDIT_FACTOR;
 }
 
 /* Under a power of two, a fit could not tell 8 from 6. */
@@ -87,7 +87,8 @@ static void vary_arguments(lister *l, term *t) {
             add_to_edits(&l->found, (edit){t, with_argument(l->pool, t, i, hole), kind_of_step(t, false)});
         } else if (!is_reduction(t) && t->op->kind != QC_KIND_COMPARISON && (i > 0 || !is_call(t, "where")) &&
                    (argument->varies & BY_ELEMENT) == (t->varies & BY_ELEMENT)) {
-            add_to_edits(&l->found, (edit){t, argument, kind_of_step(t, true)});
+            add_to_edits(&l->found,
+                         (edit){t, argument, kind_of_step(t, t->op->arity != 2 || t->arguments[1 - i]->varies)});
         }
     }
     if (is_call(t, "clamp") && !t->arguments[1]->varies && !t->arguments[2]->varies)
