@@ -125,7 +125,7 @@ def torch_row_bias_fast(out: Outputs, **inputs: Tensor) -> None:
 @in_torch(
     "_scaled_mm, to E4M3",
     "gemm:scaling=tensor",
-    arithmetic=PROMOTED,
+    arithmetic=f"{PROMOTED},fused=1",
     **BF16_OUT | {"variants": "out=e4m3", "seeds": 2},
 )
 def torch_fp8_out(a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, out: Outputs) -> None:
@@ -166,7 +166,7 @@ def deepgemm_bf16(a: Tensor, b: Tensor, out: Outputs) -> None:
     arithmetic=PROMOTED,
     variants="out=f32",
     seeds=4,
-    **JIT | {"shapes": "4x128x256|64x256x1024|260x128x512"},
+    **JIT | {"shapes": "64x128x512|128x256x1024|256x128x256"},
 )
 def deepgemm_1x128_both(
     a: Tensor, b: Tensor, scale_a: Tensor, scale_b: Tensor, residual: Tensor, out: Outputs

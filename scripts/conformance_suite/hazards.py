@@ -10,8 +10,9 @@ from torch import Tensor
 
 from .adapter import Adapter, Outputs
 
-COMMON_SHAPE = {False: "512x4096", True: "512x256x4096"}
-BATCHES = (1, 24, 128)
+COMMON_SHAPE = {False: "512x4096", True: "512x2048x4096"}
+BATCHES = (1, 24, 64, 128)
+OUTPUT_TYPES = {"bf16": torch.bfloat16, "f32": torch.float32, "i32": torch.int32, "e4m3": torch.float8_e4m3fn}
 BY_ROW = {"x", "residual", "a", "scale_a", "zero_point_a"}
 
 
@@ -31,8 +32,11 @@ class Bench:
 
     def run(self, inputs: Outputs) -> Outputs:
         keys = {key: value for key, value in self.case.keys.items() if key not in ("shape", "pattern")}
-        shaped = quantcheck.reference(self.case.op, inputs, **keys)
-        out = {name: torch.zeros_like(tensor) for name, tensor in shaped.items()}
+        if self.adapter.is_product:
+            a, b = inputs["a"], inputs["b"]
+            out = {"d": torch.zeros(len(a), len(b), dtype=OUTPUT_TYPES[keys["out"]], device=a.device)}
+        else:
+            out = {name: torch.zeros_like(t) for name, t in quantcheck.reference(keys, inputs).items()}
         return out | (self.adapter.call(out=out, **inputs) or {})
 
     def first_rows(self, rows: int) -> Outputs:

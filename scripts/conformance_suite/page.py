@@ -36,7 +36,7 @@ def summary(kernels: list[Record]) -> str:
         rest = [f"{count} {word}" for word, count in counts.items()] + ["unfinished"] * (not kernel.get("finished"))
         return [f"[{name}](#{name})", len(results), exact, differ or "", ", ".join(rest)]
 
-    return table(["kernel", "cases", "every bit as stated", "otherwise", "not judged so"], map(row, kernels))
+    return table(["kernel", "cases", "every bit as stated", "other bits", "other verdicts"], map(row, kernels))
 
 
 def hazards(kernels: list[Record]) -> Iterator[str]:
@@ -68,8 +68,8 @@ def hazards(kernels: list[Record]) -> Iterator[str]:
     batches = {name: found["batch"] for name, found in measured.items() if "batch" in found}
     moved = {name: batch for name, batch in batches.items() if any(counts[0] for counts in batch.values())}
     yield (
-        "The first 1, 24 and 128 rows were run alone, where the kernel takes so few, and compared with the same "
-        "rows of a batch of 512. Quantizers had 4096 columns, and GEMMs N = 256 and K = 4096. Kernels that "
+        "The first 1, 24, 64 and 128 rows were run alone, where the kernel takes so few, and compared with the "
+        "same rows of a batch of 512. Quantizers had 4096 columns, and GEMMs N = 2048 and K = 4096. Kernels that "
         "compile for each shape ran only the smallest batch. "
         f"No bit changed in {len(batches) - len(moved)} of {len(batches)} kernels."
     )
@@ -79,7 +79,7 @@ def hazards(kernels: list[Record]) -> Iterator[str]:
 
 def disagreements(pairs: list[Record]) -> Iterator[str]:
     yield "## Kernels of one purpose"
-    yield "Each pair had the same heavy-tailed inputs: 512x4096 bf16 values, or a GEMM of 512x256x4096 into bf16."
+    yield "Each pair had the same heavy-tailed inputs: 512x4096 bf16 values, or a GEMM of 512x2048x4096 into bf16."
 
     def row(pair: Record) -> list[str]:
         values = pair["differ"].get("q") or pair["differ"]["d"]

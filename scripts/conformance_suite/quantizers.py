@@ -36,7 +36,12 @@ def vllm_static_fp8(x: Tensor, scale: Tensor, out: Outputs) -> None:
     vllm().static_scaled_fp8_quant(out["q"], x, scale.view(1))
 
 
-@in_vllm("dynamic_scaled_fp8_quant", **ROWS)
+@in_vllm(
+    "dynamic_scaled_fp8_quant",
+    "block=tensor; out.scale = amax(in.x) / 448\n"
+    "out.q = e4m3(min(in.x * where(out.scale == 0, 0, 1 / out.scale), 448))",
+    **ROWS,
+)
 def vllm_tensor_fp8(x: Tensor, out: Outputs) -> None:
     vllm().dynamic_scaled_fp8_quant(out["q"], x, out["scale"].view(1))
 

@@ -16,7 +16,8 @@ from . import hazards
 from .adapter import Adapter
 from .libraries import version_of
 
-MOST_SHRUNK = 6
+MOST_SHRUNK = 8
+CASE_SECONDS = 60
 
 
 def formula_of(form: str) -> str:
@@ -76,7 +77,12 @@ def survey(adapter: Adapter, device: str, folder: Path) -> None:
     patterns = "@gemm_patterns" if adapter.is_product else "@patterns"
     cases = adapter.cases(adapter.shapes, patterns)
     # This process has not touched the GPU yet, so it can fork, which saves importing PyTorch again.
-    results = run(cases, isolate="fork", out=folder / "sweep")
+    isolated = functools.partial(run, isolate="fork", timeout=CASE_SECONDS)
+    trials = isolated(list({case.shape: case for case in cases}.values()))
+    if any(result.failed and result.verdict != "wrong" for result in trials):
+        save(results=[result.as_json() for result in trials])
+        sys.exit("\n".join(str(result) for result in trials if result.failed))
+    results = isolated(cases, out=folder / "sweep")
     save(results=[result.as_json() for result in results])
 
     bench = None if "counts" in adapter.variants or "grouped" in adapter.form else hazards.Bench(adapter, device)

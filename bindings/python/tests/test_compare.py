@@ -45,6 +45,12 @@ def test_each_way_to_name_a_case(call):
     quantcheck.assert_matches("mx", {"x": x}, got, element="e2m1")
 
 
+def test_an_integer_gemm():
+    a, b = ((100 * sample(rows, 64)).clip(-128, 127).astype(numpy.int8) for rows in (3, 5))
+    got = quantcheck.reference({"a": a, "b": b}, out="i32")["d"]
+    assert got.dtype == numpy.int32 and numpy.array_equal(got, a.astype(int) @ b.T.astype(int))
+
+
 def test_a_named_formula_and_a_number_as_an_input():
     got = quantcheck.reference(
         "[mine] block=tensor\nout.q = int8(in.x / in.scale)", {"x": numpy.float32([[5]]), "scale": 2}

@@ -14,9 +14,11 @@ def test_rows(x):
         raise quantcheck.Unsupported("one row")
     return (kernels.cast if len(x) == 2 else kernels.truncating_cast)(x)
 
-@quantcheck.sweep(kernels.TOKEN, counts=1, shape="2x0x32")
-def test_nothing_to_judge(x, counts):
-    raise quantcheck.Unsupported("no rows")
+@quantcheck.sweep("gemm:out=f32,shape=4x16x4096")
+def test_only_a_wide_bound_fits(a, b, case):
+    if case.keys["pattern"] != "normal":
+        raise quantcheck.Unsupported("the cases that would settle it")
+    return (a.astype(float) @ b.astype(float).T + 0.01).astype("float32")
 
 class TestInAClass:
     @pytest.mark.parametrize("limit", [448, 1])
@@ -36,7 +38,8 @@ def run(pytester, monkeypatch):
 def test_verdicts_results_and_the_rerun_under_xdist(pytester, run):
     pytest.importorskip("xdist")
     pytester.makepyfile(test_mine=TESTS % "spawn")
-    done = run("-n2", "--quantcheck-out=out")
+    done = run("-n2", "-rs", "--quantcheck-out=out")
+    done.stdout.fnmatch_lines(["SKIPPED*inconclusive: *"])
     done.assert_outcomes(passed=2, failed=2, skipped=2)
     done.stdout.fnmatch_lines(
         ["rounding*toward-zero*", "*wanted*got*", "  rerun: pytest test_mine.py::test_rows *"]
@@ -58,21 +61,10 @@ def test_known_failures_the_seed_and_saving(pytester, run):
     assert len(list(pytester.path.glob("s/*.safetensors"))) == 1
 
 
-def test_the_level_and_an_inconclusive_case(pytester):
-    pytester.makepyfile(
-        """
-        import quantcheck
-
-        @quantcheck.sweep("quantize:recipe=mx")
-        def test_level(x): ...
-
-        @quantcheck.sweep("gemm:scaling=tensor,pattern=nan,shape=1x1x4096")
-        def test_unknown(a, b, scale_a, scale_b, case):
-            return quantcheck.reference(case, {"a": a, "b": b, "scale_a": scale_a, "scale_b": scale_b})
-        """
-    )
-    counts = [
+def test_the_level(pytester):
+    pytester.makepyfile("import quantcheck\n@quantcheck.sweep('mx')\ndef test_level(x): ...")
+    smoke, full = (
         len(pytester.inline_genitems("-p", "quantcheck.pytest_plugin", f"--quantcheck-level={level}")[0])
         for level in ("smoke", "full")
-    ]
-    assert counts[1] > 10 * counts[0]
+    )
+    assert full > 10 * smoke > 0
