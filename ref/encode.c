@@ -74,7 +74,9 @@ static uint32_t round_magnitude(const qc_format *format, uint32_t bits, bool neg
 
     uint32_t steps = cut < 64 ? (uint32_t)(significand >> cut) : 0;
     uint64_t fraction = cut == 0 ? 0 : cut < 64 ? significand << (64 - cut) : 1;
-    steps += rounds_outward(rounding, negative, steps & 1, fraction, noise);
+    bool is_odd =
+        (rounding == QC_ROUND_EVEN_CODE && !has_subnormals ? (uint32_t)(binade - lowest_binade) : steps) & 1;
+    steps += rounds_outward(rounding, negative, is_odd, fraction, noise);
 
     /* `steps` includes the hidden bit, so a carry moves into the exponent by itself. */
     uint32_t code = ((uint32_t)(binade - lowest_binade) << format->mantissa_bits) + steps;

@@ -24,6 +24,8 @@ static qc_status check_element(const qc_recipe *recipe, unsigned use, qc_error *
         return REFUSE(error, "unknown rounding mode or overflow policy");
     if (recipe->overflow == QC_OVERFLOW_NONFINITE && !qc_format_has_nan(element))
         return REFUSE(error, "overflow=nonfinite needs an Inf or a NaN, and %s has neither", element->name);
+    if (recipe->rounding == QC_ROUND_EVEN_CODE && element->encoding != QC_ENCODING_EXPONENT)
+        return REFUSE(error, "rounding=even-code is for e8m0; in %s, nearest-even does the same", element->name);
     if (recipe->full_range && element->encoding != QC_ENCODING_INTEGER)
         return REFUSE(error, "range=full is for signed integers, and %s is not one", element->name);
     return QC_OK;

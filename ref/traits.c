@@ -29,6 +29,7 @@ const qc_rounding_traits *qc_rounding_traits_of(qc_rounding rounding) {
         [QC_ROUND_DOWN] = {.suits_scales = true},
         [QC_ROUND_STOCHASTIC] = {0},
         [QC_ROUND_C_CAST] = {0},
+        [QC_ROUND_EVEN_CODE] = {0},
     };
     return ROW_OF(rows, rounding);
 }

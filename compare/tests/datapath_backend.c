@@ -30,10 +30,17 @@ static chip configured(void) {
     return unit;
 }
 
+static double two_to(int exponent) {
+    uint64_t bits = (uint64_t)(exponent + 1023) << 52;
+    double value;
+    memcpy(&value, &bits, sizeof value);
+    return value;
+}
+
 static qc_factor decode(const chip *unit, uint8_t code, uint8_t scale) {
     int field = code >> 3 & 15;
     int exponent = (field ? field : 1) - 7 + scale - 127;
-    double value = field || !unit->flushes ? ldexp((code & 7) + (field ? 8 : 0), exponent - 3) : 0;
+    double value = field || !unit->flushes ? ((code & 7) + (field ? 8 : 0)) * two_to(exponent - 3) : 0;
     bool is_nan = (code & 127) == 127 || (scale == 255 && !unit->ignores_nan_scales);
     return (qc_factor){is_nan ? NAN : code & 128 ? -value : value, exponent};
 }
@@ -57,7 +64,7 @@ static float sum_group(const chip *unit, const qc_factor *a, const qc_factor *b,
         int exponent = unit->normalizes ? ilogb(product) : a[i].exponent + b[i].exponent;
         largest = product != 0 && isfinite(product) && exponent > largest ? exponent : largest;
     }
-    double step = ldexp(1, largest - unit->bits);
+    double step = two_to(largest - unit->bits);
     double terms[2] = {0, 0};
     for (int i = 0; i <= count; i++) {
         double term = i < count ? a[i].value * b[i].value : c;
@@ -95,8 +102,10 @@ static float chain(const chip *unit, const qc_call *call, int64_t row, int64_t c
         qc_factor a[BLOCK];
         qc_factor b[BLOCK];
         for (int i = 0; i < BLOCK; i++) {
-            a[i] = decode(unit, byte_at(call->in_a, row, first + i, 0), byte_at(call->in_scale_a, row, first / BLOCK, 127));
-            b[i] = decode(unit, byte_at(call->in_b, col, first + i, 0), byte_at(call->in_scale_b, col, first / BLOCK, 127));
+            a[i] = decode(unit, byte_at(call->in_a, row, first + i, 0),
+                          byte_at(call->in_scale_a, row, first / BLOCK, 127));
+            b[i] = decode(unit, byte_at(call->in_b, col, first + i, 0),
+                          byte_at(call->in_scale_b, col, first / BLOCK, 127));
         }
         c = step(unit, a, b, c);
     }
@@ -136,4 +145,5 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
     return QC_OK;
 }
 
-const qc_backend quantcheck_backend = {QC_BACKEND_SIZES, .name = "chip", .supports = supports, .declare = declare, .run = run};
+const qc_backend quantcheck_backend = {QC_BACKEND_SIZES, .name = "chip", .supports = supports, .declare = declare,
+                                       .run = run};

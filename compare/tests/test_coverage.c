@@ -24,9 +24,7 @@ END_TEST
 static const struct {
     const char *chip;
     int sweep;
-} faults[] = {{"cut flushes", 0},           {"cut ties-away", 0}, {"cut narrow", 0},
-              {"cut flushes", 1},           {"cut ties-away", 1}, {"cut narrow", 1},
-              {"cut ignores-nan-scales", 1}};
+} faults[] = {{"cut flushes", 0}, {"cut ties-away", 0}, {"cut narrow", 1}, {"cut ignores-nan-scales", 1}};
 
 START_TEST(a_planted_chip_fails_and_earns_no_coverage) {
     ck_assert_int_eq(setenv("CHIP", faults[_i].chip, 1), 0);

@@ -10,7 +10,7 @@ static const struct {
     const char *chip, *op, *keys;
 } chips[] = {
     {"exact one-block", "dot", EXACT},
-    {"tree", "gemm", EXACT ",G=8,c_at=last,promote=0"},
+    {"tree one-block", "dot", EXACT ",G=8,c_at=last"},
     {"floor", "dot", "model=custom,L=32,F=20,P=23,align=down,sum_rounding=down"},
     {"cut normalizes flushes one-block", "dot", CUT ",exponent=product,flush_inputs=1"},
 };

@@ -39,6 +39,8 @@ static qc_status plan_encoding(const qc_recipe *recipe, bool scaled, Job *job, q
     bool only_casts = type == Type::E8M0 || type == Type::UINT4;
     if (only_casts ? scaled : !is_element(type) && type != Type::INT4)
         return report(QC_UNSUPPORTED, error, "this element has no GPU code");
+    if (recipe->rounding == QC_ROUND_EVEN_CODE)
+        return report(QC_UNSUPPORTED, error, "this rounding has no GPU code");
     bool saturate = recipe->overflow == QC_OVERFLOW_SATURATE;
     if (!saturate && (is_whole(type) || type == Type::E2M3 || type == Type::E3M2 || type == Type::E2M1))
         return report(QC_INVALID, error, "%s can only saturate", recipe->element);
@@ -249,7 +251,8 @@ qc_status plan_quantize(const qc_call *call, bool transcode, Job *job, qc_error 
     RETURN_UNLESS_OK(plan_encoding(recipe, true, job, error));
     bool both = recipe->direction == QC_BOTH_DIRECTIONS;
     if (call->out_global_scale_columnwise)
-        RETURN_UNLESS_OK(require_dense(call->out_global_scale_columnwise, "out.global_scale_columnwise", Type::F32, 1, 1, error));
+        RETURN_UNLESS_OK(require_dense(call->out_global_scale_columnwise, "out.global_scale_columnwise", Type::F32,
+                                       1, 1, error));
     if (transcode || both || recipe->hadamard)
         RETURN_UNLESS_OK(require_dynamic(recipe, error));
     RETURN_UNLESS_OK(transcode ? plan_scaled_source(call, job, error)

@@ -48,10 +48,11 @@ ALWAYS_INLINE uint32_t encode_one(fast_encoding e, float value, bool stochastic,
 
     uint32_t steps = significand >> min_i32(cut, 31);
     uint32_t fraction = significand << (32 - min_i32(cut, 32));
+    uint32_t parity = steps ^ ((uint32_t)(binade - e.lowest_field + 1) & e.by_binade);
     if (stochastic)
         steps += (fraction >> min_i32(max_i32(cut - 32, 0), 31)) > ~noise;
     else /* past 32 places, `fraction` is too large but still between zero and a half */
-        steps += fraction > pick(negative, e.threshold[1], e.threshold[0]) - (steps & e.odd_bonus);
+        steps += fraction > pick(negative, e.threshold[1], e.threshold[0]) - (parity & e.odd_bonus);
     uint32_t code =
         (uint32_t)max_i32(((binade - e.lowest_field) << e.mantissa_bits) + (int32_t)steps - e.is_unsigned, 0);
 

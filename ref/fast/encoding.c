@@ -38,7 +38,8 @@ fast_encoding fast_prepare_encoding(const qc_format *format, qc_rounding roundin
     qc_rounding mode = truncates                     ? QC_ROUND_TOWARD_ZERO
                        : rounding == QC_ROUND_C_CAST ? QC_ROUND_NEAREST_EVEN
                                                      : rounding;
-    encoding.odd_bonus = mode == QC_ROUND_NEAREST_EVEN;
+    encoding.by_binade = mode == QC_ROUND_EVEN_CODE;
+    encoding.odd_bonus = mode == QC_ROUND_NEAREST_EVEN || encoding.by_binade;
     encoding.is_plain = mode == QC_ROUND_NEAREST_EVEN && overflow == QC_OVERFLOW_SATURATE && !encoding.is_integer &&
                         !encoding.is_unsigned && encoding.has_negative_zero;
     for (int negative = 0; negative < 2; negative++) {

@@ -91,7 +91,7 @@ static const key keys[] = {
      .applies = uses_f32_scales, .needs = "dynamic f32 scales"},
     {"global", &choice_kind, CASE_FIELD(recipe.global), "the second level of scaling",
      NAMES("none", "dynamic", "given", "divisor"), E4M3},
-    {"rounding", &choice_kind, CASE_FIELD(recipe.rounding), "of elements", NAMES(DETERMINISTIC, "stochastic", "c-cast"),
+    {"rounding", &choice_kind, CASE_FIELD(recipe.rounding), "of elements", NAMES(DETERMINISTIC, "stochastic", "c-cast", "even-code"),
      BY_FIELDS},
     {"overflow", &choice_kind, CASE_FIELD(recipe.overflow), "of elements", NAMES("saturate", "nonfinite"), BY_FIELDS},
     {"scale_rounding", &choice_kind, CASE_FIELD(recipe.scale_rounding), "of E4M3 scales", NAMES(DETERMINISTIC), E4M3},

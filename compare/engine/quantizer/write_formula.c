@@ -32,6 +32,8 @@ bool write_scale_formula(const test_case *c, bool second_direction, char *writte
 bool write_cast_formula(const test_case *c, bool second_direction, char *written) {
     qc_format element = qc_element_format(&c->recipe);
     bool is_integer = qc_encoding_traits_of(element.encoding)->is_integer;
+    if (c->recipe.rounding == QC_ROUND_EVEN_CODE) /* the notation has no such mode */
+        return false;
     bool is_c_cast = c->recipe.rounding == QC_ROUND_C_CAST;
     char *rounding = is_c_cast ? must_copy(is_integer ? "toward-zero" : "nearest-even") : case_value(c, "rounding");
     char *value = is_integer && !is_c_cast && !c->recipe.full_range

@@ -51,7 +51,8 @@ typedef enum qc_rounding {
     QC_ROUND_UP,
     QC_ROUND_DOWN,
     QC_ROUND_STOCHASTIC,
-    QC_ROUND_C_CAST, /* nearest-even into floats; toward zero, down to -128, into int8 */
+    QC_ROUND_C_CAST,    /* nearest-even into floats; toward zero, down to -128, into int8 */
+    QC_ROUND_EVEN_CODE, /* casts to e8m0 alone: a tie goes to the even byte, where nearest-even sends it up */
 } qc_rounding;
 
 typedef enum qc_overflow {
@@ -266,10 +267,10 @@ typedef struct qc_datapath {
     uint8_t align, sum_rounding; /* qc_cut */
     uint8_t normalized;          /* a product is aligned by its own exponent, not by the sum of its factors' */
     uint8_t join;                /* qc_join */
-    uint8_t joins_like_sums;     /* the additions of a join, and of c, round by sum_rounding and not to nearest-even */
-    uint8_t c_at;                /* qc_c_point */
-    uint8_t interleaved;         /* the products are dealt to the groups in turn */
-    uint8_t sum_type;            /* qc_sum_type */
+    uint8_t joins_like_sums; /* the additions of a join, and of c, round by sum_rounding and not to nearest-even */
+    uint8_t c_at;            /* qc_c_point */
+    uint8_t interleaved;     /* the products are dealt to the groups in turn */
+    uint8_t sum_type;        /* qc_sum_type */
     uint8_t flush_inputs, flush_results;
     uint8_t signed_zeros; /* a zero has the sign that IEEE 754 gives it, and is not always +0 */
     uint8_t overflow;     /* qc_sum_overflow */
