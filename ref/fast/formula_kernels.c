@@ -16,13 +16,13 @@ ALWAYS_INLINE bool is_nan(float value) {
 ALWAYS_INLINE float smaller(float a, float b) {
     float tie = float_of(bits_of(a) | bits_of(b));
     float other = a == b ? tie : a;
-    return is_nan(a) | (b < a) ? b : other;
+    return ((int)is_nan(a) | (b < a)) ? b : other;
 }
 
 ALWAYS_INLINE float larger(float a, float b) {
     float tie = float_of(bits_of(a) & bits_of(b));
     float other = a == b ? tie : a;
-    return is_nan(a) | (b > a) ? b : other;
+    return ((int)is_nan(a) | (b > a)) ? b : other;
 }
 
 ALWAYS_INLINE float power_of_two(float value, uint32_t carry) {
@@ -31,7 +31,7 @@ ALWAYS_INLINE float power_of_two(float value, uint32_t carry) {
 }
 
 ALWAYS_INLINE float unless_nan(float a, float b, float value) {
-    return pick_float(is_nan(a) | is_nan(b), float_of(F32_NAN), value);
+    return pick_float((int)is_nan(a) | (int)is_nan(b), float_of(F32_NAN), value);
 }
 
 static void pointwise(qc_function function, const float *a, const float *b, const float *c, int count, float *to) {
@@ -101,7 +101,8 @@ static float extreme(const float *values, int count, bool lowest) {
     const uint32_t flip = lowest ? F32_SIGN : 0;
     int32_t most = INT32_MIN; /* a NaN */
     for (int i = 0; i < count; i++)
-        most = max_i32(most, (int32_t)pick(is_nan(values[i]), F32_SIGN, (uint32_t)ordered(bits_of(values[i]) ^ flip)));
+        most =
+            max_i32(most, (int32_t)pick(is_nan(values[i]), F32_SIGN, (uint32_t)ordered(bits_of(values[i]) ^ flip)));
     return float_of((uint32_t)ordered((uint32_t)most) ^ flip);
 }
 

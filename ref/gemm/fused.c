@@ -41,7 +41,7 @@ static double aligned_sum(const qc_problem *p, const qc_factor *terms, int count
 }
 
 static void show_sum(const qc_problem *p, qc_traced_sum step, int bits, qc_cut mode) {
-    step.last_place = qc_exponent_of(step.sum ? step.sum : 1, p->sums.lowest_exponent) - bits;
+    step.last_place = qc_exponent_of(step.sum != 0 ? step.sum : 1, p->sums.lowest_exponent) - bits;
     step.is_tiny = step.sum != 0 && fabs(step.sum) < power_of_two(p->sums.lowest_exponent);
     step.overflows = fabs(qc_cut_to(step.sum, step.last_place, mode)) >= power_of_two(p->sums.highest_exponent + 1);
     p->observe(&step, p->observer_context);

@@ -102,9 +102,9 @@ static const struct {
                   {QC_CUT_NEAREST_EVEN, MPFR_RNDN}};
 
 START_TEST(an_exact_block_is_mpfrs_sum) {
-    qc_arithmetic order = custom(
-        8, 0, 0,
-        (qc_datapath){QC_CUT_EXACT, ieee_modes[_i].ours, .signed_zeros = 1, .overflow = QC_SUM_OVERFLOW_IEEE});
+    qc_arithmetic order = custom(8, 0, 0,
+                                 (qc_datapath){QC_CUT_EXACT, (uint8_t)ieee_modes[_i].ours, .signed_zeros = 1,
+                                               .overflow = QC_SUM_OVERFLOW_IEEE});
     qc_call call = run(dot_call(&order, randomized(new_tensor("bf16", 2000, 8), ANY_FINITE),
                                 randomized(new_tensor("bf16", 2000, 8), ANY_FINITE),
                                 randomized(new_tensor("f32", 1, 2000), ANY_FINITE)));
