@@ -14,7 +14,8 @@ foreach(isa IN LISTS instruction_sets)
   add_library(quantcheck_kernels_${isa} OBJECT ${kernel_sources})
   target_include_directories(quantcheck_kernels_${isa} PRIVATE . include interface)
   target_compile_definitions(quantcheck_kernels_${isa} PRIVATE QC_ISA_SUFFIX=${isa})
-  target_compile_options(quantcheck_kernels_${isa} PRIVATE ${flags_${isa}} -fopenmp-simd -fno-trapping-math)
+  target_compile_options(quantcheck_kernels_${isa} PRIVATE ${flags_${isa}} -fopenmp-simd -fno-trapping-math
+    -fno-math-errno)
   list(APPEND kernel_objects $<TARGET_OBJECTS:quantcheck_kernels_${isa}>)
 endforeach()
 
