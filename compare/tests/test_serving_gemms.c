@@ -135,9 +135,9 @@ START_TEST(rows_of_no_expert_are_not_counted_as_compared) {
 END_TEST
 
 static const struct {
-    int form;
+    int64_t form;
     const char *tensor;
-    int32_t first_entry;
+    int64_t first_entry;
     int64_t rows; /* if not 0, the tensor claims this many */
     const char *words;
 } contradictions[] = {
@@ -150,7 +150,7 @@ static const struct {
 };
 
 START_TEST(operands_that_contradict_each_other_are_refused) {
-    operands set = solved(case_number(contradictions[_i].form));
+    operands set = solved(case_number((int)contradictions[_i].form));
     operand *item = (operand *)find_operand(&set, contradictions[_i].tensor);
     put_code_at(item, 0, (uint32_t)contradictions[_i].first_entry);
     item->tensor.rows = contradictions[_i].rows ? contradictions[_i].rows : item->tensor.rows;

@@ -29,8 +29,8 @@ struct key {
     bool (*applies)(const test_case *c);                 /* NULL for always */
     const char *needs;                                   /* what `applies` asks for, in words */
     bool (*set_defaults)(test_case *c, qc_error *error); /* of other keys, once this one is set */
-    bool defines;                                        /* what another key may then name */
     bool (*in_wildcard)(const char *value);              /* NULL if `*` means every value */
+    bool defines;                                        /* what another key may then name */
     bool always_shown;
     bool is_arithmetic; /* a backend declares it */
 };
