@@ -126,7 +126,8 @@ def check_prose(page: Path, prose: str) -> Iterator[str]:
         if not target.exists() or (anchor and anchor not in anchors(target)):
             yield f"the link to {path}#{anchor} leads nowhere"
     for name, rest in re.findall(r"`quantcheck ([a-z]+)([^`]*)`", prose):
-        status, usage = shell(f"quantcheck {name} --help", ROOT)
+        # The package's command has `quality`, and hands every other to the program.
+        status, usage = shell(f"python -m quantcheck {name} --help", ROOT)
         if status != 0 or any(f"  {flag} " not in usage for flag in re.findall(r"--[a-z-]+", rest)):
             yield f"`quantcheck {name}{rest}` is not a command"
 
