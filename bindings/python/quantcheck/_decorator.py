@@ -65,7 +65,6 @@ def sweep(
             fixtures.pop(FIXTURE)(instance, fixtures)
 
         functools.update_wrapper(test, kernel)
-        del vars(test)["__wrapped__"]
         vars(test).update(
             __signature__=inspect.Signature([*left, inspect.Parameter(FIXTURE, inspect.Parameter.KEYWORD_ONLY)]),
             quantcheck_sweep=Sweep(kernel, lines, choices, device, isolate, timeout, runs),

@@ -66,6 +66,7 @@ class Result:
     alternatives: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     bound_share: float | None = None
+    agreeing_inputs: int = 0
     digest: str = ""
     runs: int = 0
     failed_run: int = 0
@@ -196,6 +197,7 @@ def _result(found: c.qc_result) -> Result:
         alternatives=lines(found.alternatives),
         notes=lines(found.notes),
         bound_share=_measured(found.bound_share),
+        agreeing_inputs=found.agreeing_inputs,
         digest=text(found.digest),
         runs=found.runs,
         failed_run=found.failed_run,

@@ -113,4 +113,5 @@ class qc_result(Structure):
         ("digest", c_char_p),
         *_each(c_int64, "runs failed_run"),
         *_each(c_double, "sqnr_db bits_per_element kernel_error"),
+        ("agreeing_inputs", c_int64),
     )

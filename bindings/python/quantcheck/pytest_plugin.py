@@ -145,6 +145,9 @@ def pytest_runtest_makereport(item: pytest.Item, call: pytest.CallInfo[None]) ->
     report = (yield).get_result()
     if call.when == "call" and _RECORD in item.stash:
         report.quantcheck = item.stash[_RECORD]
+        if isinstance(report.longrepr, tuple):
+            # A skip is listed at the kernel, and not at the line above that raised it.
+            report.longrepr = (str(item.path), (item.location[1] or 0) + 1, report.longrepr[2])
 
 
 class _Recorder:

@@ -18,7 +18,7 @@ def test_rows(x):
 def test_only_a_wide_bound_fits(a, b, case):
     if case.keys["pattern"] != "normal":
         raise quantcheck.Unsupported("the cases that would settle it")
-    return (a.astype(float) @ b.astype(float).T + 0.01).astype("float32")
+    return (a.astype(float) @ b.astype(float).T + 0.5).astype("float32")
 
 class TestInAClass:
     @pytest.mark.parametrize("limit", [448, 1])
@@ -39,7 +39,7 @@ def test_verdicts_results_and_the_rerun_under_xdist(pytester, run):
     pytest.importorskip("xdist")
     pytester.makepyfile(test_mine=TESTS % "spawn")
     done = run("-n2", "-rs", "--quantcheck-out=out")
-    done.stdout.fnmatch_lines(["SKIPPED*inconclusive: *"])
+    done.stdout.fnmatch_lines(["SKIPPED*test_mine.py*inconclusive: *"])
     done.assert_outcomes(passed=2, failed=2, skipped=2)
     done.stdout.fnmatch_lines(
         ["rounding*toward-zero*", "*wanted*got*", "  rerun: pytest test_mine.py::test_rows *"]

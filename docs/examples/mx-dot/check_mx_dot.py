@@ -6,11 +6,10 @@ from typing import Any
 
 import cocotb
 import numpy as np
+import quantcheck
 from cocotb.triggers import Timer
 from cocotb_tools.check_results import get_results
 from cocotb_tools.runner import get_runner
-
-import quantcheck
 
 CASE = "dot:scaling=mx,model=custom,align=exact,sum_rounding=nearest-even"
 TRANSACTIONS = 1024
