@@ -98,9 +98,15 @@ START_TEST(list_shows_the_tables) {
 }
 END_TEST
 
+START_TEST(quality_without_python_says_what_it_needs) {
+    expect_usage_error("PATH=${PATH%%:*} quantcheck quality model", "its extra [quality]");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, a_mistake_is_named_and_nothing_is_written, mistakes);
     add_table_test(tests, help_has_examples, commands);
+    tcase_add_test(tests, quality_without_python_says_what_it_needs);
     tcase_add_test(tests, list_shows_the_tables);
 }

@@ -3,6 +3,7 @@
 import importlib.util
 from pathlib import Path
 
+import ml_dtypes
 import numpy
 import pytest
 from quantcheck.quality import main
@@ -28,6 +29,10 @@ def test_a_round_trip_has_its_formats_size_and_noise(name, bits, decibels):
     restored, size = recipe.round_trip(values)
     assert 8 * size / values.size == pytest.approx(bits, abs=0.01)
     assert -10 * numpy.log10(numpy.square(restored - values).mean()) == pytest.approx(decibels, abs=0.5)
+    for type, dtype in (("bf16", ml_dtypes.bfloat16), ("f16", numpy.float16)):
+        restored, _ = recipe.round_trip(values.astype(dtype).view(numpy.int16), type)
+        noise = numpy.square(restored - values.astype(dtype).astype(numpy.float32)).mean()
+        assert -10 * numpy.log10(noise) == pytest.approx(decibels, abs=0.5)
     assert recipe.serves_activations == (name != "ct-int4")
 
 

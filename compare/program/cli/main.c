@@ -1,4 +1,5 @@
 #include <signal.h>
+#include <unistd.h>
 
 #include "cli/options.h"
 #include "cli/run_folder.h"
@@ -6,6 +7,8 @@
 #include "version.h"
 #include "worker/keeper.h"
 #include "worker/worker.h"
+
+#define NEEDS_PACKAGE "quality needs python3 with the package quantcheck and its extra [quality]"
 
 static const command *const commands[] = {
     &run_command,   &bench_command,  &check_command,  &explain_command,  &identify_command,
@@ -19,6 +22,7 @@ static void print_help(FILE *to) {
           to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         fprintf(to, "  %-9s %s\n", commands[i]->name, commands[i]->summary);
+    fputs("  quality   Measure a language model end to end; this one needs the Python package\n", to);
     fputs("\nStart with `quantcheck run`. `quantcheck COMMAND --help` has the options and examples.\n"
           "Exit status: 0 all passed; 1 a case failed; 2 bad usage, bad input, nothing ran, or a case is\n"
           "inconclusive and none failed.\n",
@@ -44,6 +48,28 @@ static int refuse_usage(const command *cmd, const options *given, const qc_error
     int status = run_folder_give_up(&folder, mistake);
     run_folder_close(&folder);
     return status;
+}
+
+/* The command `quality` is the Python package's. Only a failure to start Python returns. */
+static int hand_over_to_python(char **argv) {
+    static char script[] = "import sys\n"
+                           "sys.path = [folder for folder in sys.path if folder]\n"
+                           "try:\n"
+                           "    from quantcheck.quality import main\n"
+                           "except ImportError:\n"
+                           "    print('quantcheck: " NEEDS_PACKAGE "', file=sys.stderr)\n"
+                           "    sys.exit(2)\n"
+                           "sys.argv[0] = 'quantcheck'\n"
+                           "sys.exit(main(sys.argv[2:]))\n";
+    size_t count = 0;
+    while (argv[count])
+        count++;
+    char **words = must_allocate(count + 3, sizeof *words);
+    memcpy((void *)words, (char *[]){"python3", "-c", script}, 3 * sizeof *words);
+    memcpy((void *)(words + 3), (void *)(argv + 1), (count - 1) * sizeof *words);
+    execvp(words[0], words);
+    free((void *)words);
+    return complain(&(qc_error){NEEDS_PACKAGE});
 }
 
 static int dispatch(int argc, char **argv) {
@@ -82,6 +108,8 @@ static int run_program(int argc, char **argv) {
         puts("quantcheck " QUANTCHECK_VERSION " (" QUANTCHECK_COMMIT ")");
         return EXIT_PASSED;
     }
+    if (same(argv[1], "quality"))
+        return hand_over_to_python(argv);
     restart_with_short_spins(argv);
     /* A limit on file size then shows as a failed write, like a full disk. */
     signal(SIGXFSZ, SIG_IGN);

@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 
 from .. import _native
-from .._cases import case_id
+from .._cases import Case, case_id, operands_in
 from .._tensors import Operand, Tensor, as_c_arrays, bytes_at
 
 Floats = numpy.ndarray[Any, numpy.dtype[numpy.float32]]
@@ -58,6 +58,15 @@ def _view(item: Operand) -> Tensor:
     return Tensor(item.type, item.shape, bytes_at(item.address, item.rows * item.row_bytes))
 
 
+def _widened(part: Tensor) -> Tensor:
+    """A formula's scales may have the weight's own type, and restoring to f32 takes them as f32."""
+    if part.type == "bf16":
+        return _tensor((part.data.view(numpy.uint16).astype(numpy.uint32) << 16).reshape(part.shape), "f32")
+    if part.type == "f16":
+        return _tensor(part.data.view(numpy.float16).astype(numpy.float32).reshape(part.shape), "f32")
+    return part
+
+
 @dataclass(frozen=True)
 class Recipe:
     """`keys` are those of a case, as an id spells them."""
@@ -92,7 +101,9 @@ def _round_trip(keys: str, x: Tensor) -> tuple[Floats, int, bool]:
     with _native.open_case(f"quantize:{keys}", as_c_arrays({"in.x": x})) as forth:
         coded = {f"in.{item.name}": _view(item) for item in _outputs(forth)}
         back = f"dequantize:{re.sub(r',hadamard=[^,]*', '', keys)},out=f32,shape={x.shape[0]}x{x.shape[1]}"
-        with _native.open_case(back, as_c_arrays(coded)) as handle:
+        wanted = {f"in.{item.name}": item.type for item in operands_in(Case(back))}
+        parts = {name: _widened(part) if wanted.get(name) == "f32" else part for name, part in coded.items()}
+        with _native.open_case(back, as_c_arrays(parts)) as handle:
             restored = _view(_outputs(handle)[0]).data.view(numpy.float32).reshape(x.shape).copy()
         return restored, sum(item.data.size for item in coded.values()), coded["in.q"].type == "i32"
 
