@@ -9,7 +9,7 @@
 static const struct {
     const char *chip, *op, *keys;
 } chips[] = {
-    {"exact one-block", "dot", EXACT},
+    {"exact", "dot", EXACT},
     {"tree one-block", "dot", EXACT ",G=8,c_at=last"},
     {"floor", "dot", "model=custom,L=32,F=20,P=23,align=down,sum_rounding=down"},
     {"cut normalizes flushes one-block", "dot", CUT ",exponent=product,flush_inputs=1"},
@@ -40,6 +40,7 @@ START_TEST(files_carry_the_same_probe) {
     strings files = {0};
     qc_error error;
     ck_assert(find_tensor_files("asked", (const char *const[]){".safetensors", NULL}, &files, &error));
+    ck_assert_uint_eq(files.count, 16);
     for (size_t i = 0; i < files.count; i++) {
         tensor_file file;
         ck_assert(tensor_file_open(files.items[i], &file, &error));
@@ -85,10 +86,9 @@ END_TEST
 
 /* CDNA2 flushes subnormal inputs, which nobody has said that this GEMM may. */
 START_TEST(a_model_that_flushes_never_excuses_an_unnamed_product) {
-    expect_exit(0, "quantcheck export gemm:a=f16,model=cdna2,out=f32,shape=8x8x64,pattern=bits --out vectors");
+    expect_exit(0, "quantcheck export gemm:a=f16,model=cdna2,out=f32,shape=8x8x64,pattern=low-codes --out vectors");
     expect_exit(0, "quantcheck check vectors");
-    outcome ran = expect_exit(0, "quantcheck check vectors --case gemm:a=f16 --verbose || true");
-    EXPECT(!strstr(ran.out, "1 identified"), "%s", ran.out);
+    expect_exit(1, "quantcheck check vectors --case gemm:a=f16");
 }
 END_TEST
 

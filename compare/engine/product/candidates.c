@@ -89,19 +89,26 @@ static void keep_fitting(candidates *list, const observation *seen, bool signs_o
     free(fits);
 }
 
+static int64_t eliminate_by_sample(candidates *list, const vector *sample, int64_t outputs, bool signs_of_zero) {
+    qc_call call = bind_call(&sample->c, &sample->set);
+    int64_t count = call.out_d->rows * call.out_d->cols;
+    /* A part of the outputs goes up the diagonals, to meet many rows of both sides and the longest tails first. */
+    int64_t step = outputs < count && !call.in_c ? call.out_d->cols + 1 : 1;
+    int64_t n = 0;
+    for (; n < min_i64(outputs, count) && list->count; n++) {
+        observation seen = observe(&call, count - 1 - n * step % count, call.in_a->cols);
+        keep_fitting(list, &seen, signs_of_zero);
+    }
+    return n;
+}
+
+/* Random bits rule out the most, so they come first in whatever order the samples arrive. */
 int64_t eliminate(candidates *list, samples from, unsigned uses, int64_t outputs) {
     int64_t matched = 0;
-    for (const vector *sample = from.items; sample < from.items + from.count; sample++) {
-        qc_call call = bind_call(&sample->c, &sample->set);
-        int64_t count = use_of(sample) & uses ? call.out_d->rows * call.out_d->cols : 0;
-        /* A part of the outputs goes down the diagonals, to meet many rows of both sides. */
-        int64_t step = outputs < count && !call.in_c ? call.out_d->cols + 1 : 1;
-        /* From the end, where the longest tails are. */
-        for (int64_t n = 0; n < min_i64(outputs, count) && list->count; n++, matched++) {
-            observation seen = observe(&call, count - 1 - n * step % count, call.in_a->cols);
-            keep_fitting(list, &seen, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
-        }
-    }
+    for (int are_bits = 1; are_bits >= 0; are_bits--)
+        for (const vector *sample = from.items; sample < from.items + from.count; sample++)
+            if (use_of(sample) & uses && same(sample->c.pattern, "bits") == are_bits)
+                matched += eliminate_by_sample(list, sample, outputs, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
     return matched;
 }
 

@@ -110,6 +110,12 @@ static void confirm(const candidates *blocks, const candidates *left, samples fr
     if (best.count) {
         finding->compared = confirmed;
         report(left, c, finding);
+        int64_t longest = 0;
+        for (size_t i = 0; i < from.count; i++)
+            longest = max_i64(longest, case_cols(&from.items[i].c));
+        if (longest <= SHORT_K)
+            strings_take(&finding->notes, format_string("no sum of more than %" PRId64 " products was answered, so "
+                                                        "these keys may not hold for longer ones", longest));
     } else {
         give_verdict(finding, WRONG,
                      !blocks->count ? "no keys give its short sums; model=own takes a block step in C"

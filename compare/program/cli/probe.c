@@ -78,6 +78,7 @@ static bool write_sample(probing *p, const options *given, test_case *sample, qc
         case_set(sample, "model", QC_CUSTOM_MODEL, error);
     char *id = case_id(sample);
     json_t *request = json_pack("{sssssisi}", "job", "export", "case", id, "hex", given->hex, "inputs_only", 1);
+    put_integer(request, "no_follow_ups", 1);
     put_path(request, "out", given->out);
     bool written = supervisor_request(&p->workers, request, take_message, p, error) == PASS &&
                    (verdict_of(p->finding) == PASS || FAIL(error, "%s", get_string(p->finding, "reason")));

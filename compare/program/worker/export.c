@@ -82,7 +82,7 @@ void serve_export(worker *w, const json_t *request) {
     if (!requested_case(w, get_string(request, "case"), &c))
         return;
     qc_result result = export_case(w, request, &c, &written);
-    for (size_t i = 0; c.op->follow_up && result.verdict == PASS; i++) {
+    for (size_t i = 0; c.op->follow_up && !get_integer(request, "no_follow_ups") && result.verdict == PASS; i++) {
         test_case next = c;
         qc_error error;
         follow_up_step step = c.op->follow_up(&written, &result, i, &next, &error);
