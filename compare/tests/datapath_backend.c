@@ -15,7 +15,8 @@ typedef struct chip {
 } chip;
 
 static bool has(const char *word) {
-    return getenv("CHIP") && strstr(getenv("CHIP"), word);
+    const char *words = getenv("CHIP");
+    return words && strstr(words, word);
 }
 
 static chip configured(void) {

@@ -32,6 +32,14 @@ START_TEST(its_keys_are_found_and_then_tell_it_from_a_narrower_one) {
 }
 END_TEST
 
+/* With bf16, these show only at the bottom of fp32's range. */
+START_TEST(flushing_and_signed_zeros_are_found) {
+    const char *keys = CUT ",flush_inputs=1,flush_results=1,zero_sign=ieee";
+    expect_text(expect_exit(0, printed("quantcheck probe --backend reference --seed 1 dot:a=bf16,%s", keys)).out,
+                printed(" %s  (confirmed on ", keys));
+}
+END_TEST
+
 START_TEST(files_carry_the_same_probe) {
     choose_chip("cut");
     expect_exit(0, "quantcheck probe gemm:a=e4m3 --seed 1 --out asked");
@@ -40,7 +48,7 @@ START_TEST(files_carry_the_same_probe) {
     strings files = {0};
     qc_error error;
     ck_assert(find_tensor_files("asked", (const char *const[]){".safetensors", NULL}, &files, &error));
-    ck_assert_uint_eq(files.count, 16);
+    ck_assert_uint_eq(files.count, 17);
     for (size_t i = 0; i < files.count; i++) {
         tensor_file file;
         ck_assert(tensor_file_open(files.items[i], &file, &error));
@@ -95,6 +103,7 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, its_keys_are_found_and_then_tell_it_from_a_narrower_one, chips);
+    tcase_add_test(tests, flushing_and_signed_zeros_are_found);
     tcase_add_test(tests, files_carry_the_same_probe);
     tcase_add_test(tests, what_no_keys_describe_is_judged_by_its_block_step);
     tcase_add_test(tests, a_plug_in_declares_its_keys_or_its_step);

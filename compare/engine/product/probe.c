@@ -10,8 +10,10 @@
 #define FEW 8
 #define MOST_SAMPLES 32
 
-static const char *const patterns[] = {"bits", "normal", "positive", "wide", "subnormal", "huge", "zeros"};
+static const char *const patterns[] = {"bits", "normal", "positive",  "wide",   "subnormal",
+                                       "huge", "zeros",  "low-codes", "corners"};
 #define USUAL_PATTERNS 4
+#define GEMM_PATTERNS 8 /* the last needs a c of its own choosing */
 
 typedef struct sample_row {
     const char *shape;
@@ -20,7 +22,7 @@ typedef struct sample_row {
 } sample_row;
 
 static const sample_row gemm_samples[] = {
-    {"16x32x64", COUNT_OF(patterns)},     {"160x16x192"}, {"16x32x2304", USUAL_PATTERNS},
+    {"16x32x64", GEMM_PATTERNS},          {"160x16x192"}, {"16x32x2304", USUAL_PATTERNS},
     {"16x32x1184", USUAL_PATTERNS, true}, {NULL},
 };
 
@@ -115,7 +117,8 @@ static void confirm(const candidates *blocks, const candidates *left, samples fr
             longest = max_i64(longest, case_cols(&from.items[i].c));
         if (longest <= SHORT_K)
             strings_take(&finding->notes, format_string("no sum of more than %" PRId64 " products was answered, so "
-                                                        "these keys may not hold for longer ones", longest));
+                                                        "these keys may not hold for longer ones",
+                                                        longest));
     } else {
         give_verdict(finding, WRONG,
                      !blocks->count ? "no keys give its short sums; model=own takes a block step in C"

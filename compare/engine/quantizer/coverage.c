@@ -8,7 +8,7 @@
 #include "cases/op.h"
 #include "judge/oracle.h"
 
-#define WITNESS_ROWS (2 * 65536)
+#define WITNESS_ROWS (INT64_C(2) << 16)
 
 enum {
     POSITIVE_ZERO,
@@ -103,7 +103,7 @@ static void fill_witnesses(const operand *x) {
 
 static void mark_reachable(const test_case *c, bin_set *reached) {
     test_case wide = *c;
-    wide.shape = (qc_shape){2, {(int64_t)WITNESS_ROWS, 2}};
+    wide.shape = (qc_shape){2, {WITNESS_ROWS, 2}};
     operands set = {0};
     bin_set witnessed = {0};
     qc_error error;
