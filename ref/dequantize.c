@@ -36,8 +36,10 @@ static void decode_parts(const qc_decoder *parts, const void *context) {
     for (int64_t row = 0; row < parts->x->rows; row++)
         for (int64_t col = 0; col < parts->x->cols; col++) {
             float centred = part_at(&parts->q, row, col, 0) - part_at(&parts->zero_point, row, col, 0);
-            float value = centred * part_at(&parts->scale, row, col, 1) * part_at(&parts->global_scale, row, col, 1);
-            qc_store(parts->x, output, row, col, qc_encode(output, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0));
+            float value =
+                centred * part_at(&parts->scale, row, col, 1) * part_at(&parts->global_scale, row, col, 1);
+            qc_store(parts->x, output, row, col,
+                     qc_encode(output, value, QC_ROUND_NEAREST_EVEN, QC_OVERFLOW_NONFINITE, 0));
         }
     leave_ieee_mode(&callers);
 }

@@ -41,5 +41,6 @@ float qc_hadamard_output(const float inputs[QC_HADAMARD_LENGTH], int j) {
     double sum = 0;
     for (int i = 0; i < QC_HADAMARD_LENGTH; i++)
         sum += cut_toward_zero(products[i], exponent_of(largest) + ilogb(0.25) - HADAMARD_FRACTION_BITS);
-    return as_bf16(fabs(sum) >= 0x1p128 ? sum * INFINITY : cut_toward_zero(sum, exponent_of(sum) - F32_FRACTION_BITS));
+    return as_bf16(fabs(sum) >= 0x1p128 ? sum * INFINITY
+                                        : cut_toward_zero(sum, exponent_of(sum) - F32_FRACTION_BITS));
 }

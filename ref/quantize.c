@@ -100,7 +100,8 @@ static void quantize_direction(const qc_call *call, qc_source source, bool is_se
     qc_direction direction = is_second ? QC_COLUMNWISE : qc_first_direction(recipe);
     source.transformed = recipe->hadamard && direction == QC_COLUMNWISE;
     fenv_t callers = enter_ieee_mode();
-    qc_scaler scaler = make_scaler(call, &source, is_second ? call->out_global_scale_columnwise : call->out_global_scale);
+    qc_scaler scaler =
+        make_scaler(call, &source, is_second ? call->out_global_scale_columnwise : call->out_global_scale);
     if (recipe->method == QC_METHOD_DELAYED)
         quantize_steps(call, &scaler, &source, to);
     else
@@ -168,6 +169,7 @@ qc_status qc_mark_undefined(const qc_call *call, bool second_direction, uint8_t 
         return QC_OK;
     }
     TRY(call->in_q ? qc_check_transcode_call(call, error) : qc_check_quantize_call(call, error));
-    quantize_direction(call, call->in_q ? qc_transcode_source(call) : qc_plain_source(call->in_x), second_direction, &to);
+    quantize_direction(call, call->in_q ? qc_transcode_source(call) : qc_plain_source(call->in_x), second_direction,
+                       &to);
     return QC_OK;
 }

@@ -39,7 +39,8 @@ static int add_port(unit *u, const qc_array *array) {
     for (int i = 0; i + 1 < array->shape.rank; i++)
         rows *= (double)array->shape.dims[i];
     if (!format || u->count == MOST_PORTS || rows * (double)cols * qc_format_bits(format) > QC_DPI_BITS)
-        return FAIL("%s has more than %d bits; give the case the shape of one transaction", array->name, QC_DPI_BITS);
+        return FAIL("%s has more than %d bits; give the case the shape of one transaction", array->name,
+                    QC_DPI_BITS);
     u->ports[u->count++] = (port){array->name, format, qc_dense_tensor(format, array->data, (int64_t)rows, cols),
                                   strncmp(array->name, "in.", strlen("in.")) == 0};
     return 0;
@@ -53,12 +54,15 @@ static int add_ports(unit *u) {
     return 0;
 }
 
-/* The ports are checked before anything is allocated. A pattern's inputs, and their outputs, then give them memory. */
+/* The ports are checked before anything is allocated. A pattern's inputs, and their outputs, then give them memory.
+ */
 static int prepare(unit *u, const char *id) {
     char whole[4096];
     const char *separator = strchr(id, ':') ? "," : ":";
-    const char *shape = strncmp(id, "cast", strlen("cast")) == 0 || strncmp(id, "scale", strlen("scale")) == 0 ? "1x1" : "1x32";
-    if (!strstr(id, "shape=") && snprintf(whole, sizeof whole, "%s%sshape=%s", id, separator, shape) < (int)sizeof whole)
+    const char *shape =
+        strncmp(id, "cast", strlen("cast")) == 0 || strncmp(id, "scale", strlen("scale")) == 0 ? "1x1" : "1x32";
+    if (!strstr(id, "shape=") &&
+        snprintf(whole, sizeof whole, "%s%sshape=%s", id, separator, shape) < (int)sizeof whole)
         id = whole;
     if (qc_case_open(id, NULL, 0, NULL, &u->opened, &last_error) != QC_OK || add_ports(u) == FAILED ||
         qc_case_call(u->opened, &u->call, &last_error) != QC_OK)

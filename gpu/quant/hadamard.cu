@@ -22,7 +22,8 @@ __global__ void __launch_bounds__(THREADS) hadamard_kernel(const __grid_constant
     int64_t top = tile / across * HEIGHT, left = tile % across * WIDTH;
     auto input = [&](int row) -> uint32_t {
         bool inside = top + row < job.rows && left + quad < job.cols;
-        return inside ? __bfloat16_as_ushort(__float2bfloat16_rn(load_element(job.source, top + row, left + quad))) : 0;
+        return inside ? __bfloat16_as_ushort(__float2bfloat16_rn(load_element(job.source, top + row, left + quad)))
+                      : 0;
     };
     uint32_t upper = input(pair) | input(pair + 1) << 16, lower = input(pair + 8) | input(pair + 9) << 16;
     float sums[4] = {};

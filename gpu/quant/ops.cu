@@ -91,7 +91,8 @@ qc_status launch_job(const qc_call *call, Job job, bool both, const Launch *laun
 }
 
 // Each direction is a job of its own, and the columnwise one reads the transform.
-qc_status launch_transformed(const qc_call *call, Job job, bool both, const Matrix &transformed, const Launch *launch, qc_error *error) {
+qc_status launch_transformed(const qc_call *call, Job job, bool both, const Matrix &transformed,
+                             const Launch *launch, qc_error *error) {
     RETURN_UNLESS_CUDA(launch_hadamard(job, transformed, launch->stream));
     Quantized columnwise = both ? job.second : job.first;
     job.second = {{nullptr, 0, true}};
@@ -118,12 +119,14 @@ qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error
     launch->needed_bytes = start + job.rows * stride;
     if (launch->dry)
         return QC_OK;
-    return launch_transformed(call, job, both, {static_cast<uint8_t *>(launch->workspace) + start, stride, true}, launch, error);
+    return launch_transformed(call, job, both, {static_cast<uint8_t *>(launch->workspace) + start, stride, true},
+                              launch, error);
 }
 } // namespace
 
 qc_status op_quantize(const qc_call *call, Launch *launch, qc_error *error) {
-    return is_weight_recipe(call->recipe) ? quantize_weight(call, launch, error) : quantize(call, false, launch, error);
+    return is_weight_recipe(call->recipe) ? quantize_weight(call, launch, error)
+                                          : quantize(call, false, launch, error);
 }
 
 qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error) {

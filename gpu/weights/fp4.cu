@@ -20,7 +20,8 @@ __host__ __device__ float range_of(Fp4Recipe recipe) {
 }
 
 // A warp takes a row. NaNs are passed over.
-__global__ void __launch_bounds__(THREADS) outer_amax_kernel(const __grid_constant__ Weight w, bool per_row, uint32_t *amaxes) {
+__global__ void __launch_bounds__(THREADS)
+    outer_amax_kernel(const __grid_constant__ Weight w, bool per_row, uint32_t *amaxes) {
     for (int64_t n = first_thread() / 32; n < w.rows; n += all_threads() / 32) {
         uint32_t amax = 0;
         for (int64_t k = threadIdx.x % 32; k < w.cols; k += 32)
@@ -31,7 +32,8 @@ __global__ void __launch_bounds__(THREADS) outer_amax_kernel(const __grid_consta
     }
 }
 
-__global__ void __launch_bounds__(THREADS) global_scale_kernel(const __grid_constant__ Weight w, float range, int64_t count, const float *amaxes) {
+__global__ void __launch_bounds__(THREADS)
+    global_scale_kernel(const __grid_constant__ Weight w, float range, int64_t count, const float *amaxes) {
     for (int64_t i = first_thread(); i < count; i += all_threads())
         cell<float>(w.global_scales, 0, i) = __frcp_rn(encoding_scale(range, amaxes[i]));
 }
@@ -84,7 +86,8 @@ __device__ uint32_t code_of(float scaled, Fp4Recipe recipe) {
 }
 
 // A block starts on an even column, so no two threads share a byte.
-__global__ void __launch_bounds__(THREADS) fp4_kernel(const __grid_constant__ Weight w, Fp4Recipe recipe, const float *outer_amaxes) {
+__global__ void __launch_bounds__(THREADS)
+    fp4_kernel(const __grid_constant__ Weight w, Fp4Recipe recipe, const float *outer_amaxes) {
     for (int64_t i = first_thread(); i < w.rows * w.groups; i += all_threads()) {
         int64_t group = i % w.groups;
         Block block = {i / w.groups, group * w.width, min((group + 1) * w.width, w.cols)};

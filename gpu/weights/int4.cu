@@ -11,7 +11,8 @@ __device__ float epsilon_of(Type type) {
 }
 
 // A warp takes a group. Both ends of its range include 0.
-__global__ void __launch_bounds__(THREADS) int4_scale_kernel(const __grid_constant__ Weight w, int32_t *zero_points) {
+__global__ void __launch_bounds__(THREADS)
+    int4_scale_kernel(const __grid_constant__ Weight w, int32_t *zero_points) {
     Type type = w.values.type;
     int lane = threadIdx.x % 32;
     for (int64_t block = first_thread() / 32; block < w.rows * w.groups; block += all_threads() / 32) {
@@ -31,7 +32,8 @@ __global__ void __launch_bounds__(THREADS) int4_scale_kernel(const __grid_consta
         bool symmetric = w.zero_points.type == Type::UNKNOWN;
         float scale = rounded_to(type, symmetric ? __fdiv_rn(max_keeping_nan(high, -low), 7.5F)
                                                  : __fdiv_rn(rounded_to(type, high - low), 15));
-        zero_points[block] = symmetric ? 0 : nearest_int4(rounded_to(type, -8 - rounded_to(type, __fdiv_rn(low, scale))));
+        zero_points[block] =
+            symmetric ? 0 : nearest_int4(rounded_to(type, -8 - rounded_to(type, __fdiv_rn(low, scale))));
         store_float(w.scales, 0, scale_index(w, n, group), scale == 0 ? epsilon_of(type) : scale);
     }
 }
@@ -41,7 +43,8 @@ __device__ uint32_t stored_nibble(const Weight &w, int value) {
 }
 
 // A thread takes eight elements of a row.
-__global__ void __launch_bounds__(THREADS) int4_code_kernel(const __grid_constant__ Weight w, const int32_t *zero_points) {
+__global__ void __launch_bounds__(THREADS)
+    int4_code_kernel(const __grid_constant__ Weight w, const int32_t *zero_points) {
     Type type = w.values.type;
     int64_t words = divide_up(w.cols, NIBBLES);
     for (int64_t i = first_thread(); i < w.rows * words; i += all_threads()) {
@@ -61,7 +64,8 @@ __global__ void __launch_bounds__(THREADS) int4_code_kernel(const __grid_constan
 }
 
 // Packed, a word holds one group of eight rows. Otherwise eight groups of a row lie together.
-__global__ void __launch_bounds__(THREADS) int4_zero_point_kernel(const __grid_constant__ Weight w, const int32_t *zero_points) {
+__global__ void __launch_bounds__(THREADS)
+    int4_zero_point_kernel(const __grid_constant__ Weight w, const int32_t *zero_points) {
     bool packed = w.packing != Packing::NONE;
     int64_t down = packed ? divide_up(w.rows, NIBBLES) : w.rows;
     int64_t across = packed ? w.groups : divide_up(w.groups, NIBBLES);

@@ -1,5 +1,5 @@
-// Choosing the kernels for a recipe that has a formula or a packing. These kernels read no formula's text: they know
-// a few of the built-in ones by name, and no other formula may take such a name.
+// Choosing the kernels for a recipe that has a formula or a packing. These kernels read no formula's text: they
+// know a few of the built-in ones by name, and no other formula may take such a name.
 #include <cstring>
 
 #include "cuda/ops.h"
@@ -35,8 +35,10 @@ bool has_its_parts(const Weight &w, const Known &known, bool decoding) {
                       : decoding                   ? is_wide(w.scales.type)
                                                    : w.scales.type == w.values.type;
     bool has_global = w.global_scales.type != Type::UNKNOWN;
-    return w.element == known.element && scales_fit && (w.zero_points.type != Type::UNKNOWN) == known.has_zero_points &&
-           has_global == (known.global != Global::NONE) && w.global_per_row == (known.global == Global::ROW && w.rows != 1);
+    return w.element == known.element && scales_fit &&
+           (w.zero_points.type != Type::UNKNOWN) == known.has_zero_points &&
+           has_global == (known.global != Global::NONE) &&
+           w.global_per_row == (known.global == Global::ROW && w.rows != 1);
 }
 
 qc_status plan_known(const qc_call *call, bool decoding, Weight *w, const Known **found, qc_error *error) {
@@ -49,7 +51,8 @@ qc_status plan_known(const qc_call *call, bool decoding, Weight *w, const Known 
     RETURN_UNLESS_OK(plan_weight(call, decoding, w, error));
     return has_its_parts(*w, **found, decoding)
                ? QC_OK
-               : report(QC_INVALID, error, "the element, scales or zero points are not those of %s", (*found)->name);
+               : report(QC_INVALID, error, "the element, scales or zero points are not those of %s",
+                        (*found)->name);
 }
 } // namespace
 
@@ -70,9 +73,11 @@ qc_status quantize_weight(const qc_call *call, Launch *launch, qc_error *error) 
     if (launch->dry)
         return QC_OK;
     if (w.map.padded_count() > w.rows * w.groups)
-        RETURN_UNLESS_CUDA(cudaMemsetAsync(w.scales.data, 0, w.map.padded_count() * storage_bits(w.scales.type) / 8, launch->stream));
-    return cuda_status(is_fp4 ? launch_fp4(w, known->fp4, static_cast<uint32_t *>(launch->workspace), launch->stream)
-                              : launch_int4(w, static_cast<int32_t *>(launch->workspace), launch->stream),
+        RETURN_UNLESS_CUDA(cudaMemsetAsync(w.scales.data, 0, w.map.padded_count() * storage_bits(w.scales.type) / 8,
+                                           launch->stream));
+    return cuda_status(is_fp4
+                           ? launch_fp4(w, known->fp4, static_cast<uint32_t *>(launch->workspace), launch->stream)
+                           : launch_int4(w, static_cast<int32_t *>(launch->workspace), launch->stream),
                        "quantize", error);
 }
 

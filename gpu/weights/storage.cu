@@ -6,16 +6,19 @@ static qc_status find_packing(const char *name, Packing *packing, qc_error *erro
     static const struct {
         const char *name;
         Packing packing;
-    } packings[] = {{"compressed-tensors", Packing::COMPRESSED_TENSORS}, {"gptq", Packing::GPTQ}, {"awq", Packing::AWQ}};
+    } packings[] = {
+        {"compressed-tensors", Packing::COMPRESSED_TENSORS}, {"gptq", Packing::GPTQ}, {"awq", Packing::AWQ}};
     *packing = Packing::NONE;
     for (const auto &known : packings)
         if (name && strcmp(name, known.name) == 0)
             *packing = known.packing;
-    return name && *packing == Packing::NONE ? report(QC_UNSUPPORTED, error, "this packing has no GPU code") : QC_OK;
+    return name && *packing == Packing::NONE ? report(QC_UNSUPPORTED, error, "this packing has no GPU code")
+                                             : QC_OK;
 }
 
 static Part part_of(const qc_tensor *tensor) {
-    return tensor ? Part{static_cast<uint8_t *>(tensor->data), tensor->stride, type_named(tensor->type)} : Part{nullptr, 0, Type::UNKNOWN};
+    return tensor ? Part{static_cast<uint8_t *>(tensor->data), tensor->stride, type_named(tensor->type)}
+                  : Part{nullptr, 0, Type::UNKNOWN};
 }
 
 static qc_status require_codes(const Weight &w, const qc_tensor *codes, qc_error *error) {
@@ -47,20 +50,23 @@ static qc_status require_scales(const qc_recipe *recipe, const qc_tensor *scales
     Type type = type_named(scales->type);
     if (!is_wide(type) && type != Type::E4M3)
         return report(QC_UNSUPPORTED, error, "scales of this type have no GPU code here");
-    RETURN_UNLESS_OK(make_scale_map(recipe->layout, recipe->warps, recipe->pad_rows, false, w->rows, w->groups, &w->map, error));
+    RETURN_UNLESS_OK(
+        make_scale_map(recipe->layout, recipe->warps, recipe->pad_rows, false, w->rows, w->groups, &w->map, error));
     if (recipe->layout && w->packing != Packing::NONE)
         return report(QC_INVALID, error, "a packing takes no layout");
     if (recipe->layout)
         return require_dense(scales, "scale", type, 1, w->map.padded_count(), error);
     bool by_groups = w->packing == Packing::GPTQ || w->packing == Packing::AWQ;
-    return require_dense(scales, "scale", type, by_groups ? w->groups : w->rows, by_groups ? w->rows : w->groups, error);
+    return require_dense(scales, "scale", type, by_groups ? w->groups : w->rows, by_groups ? w->rows : w->groups,
+                         error);
 }
 
 static qc_status plan_size(const qc_recipe *recipe, const qc_tensor *x, bool decoding, Weight *w, qc_error *error) {
     RETURN_UNLESS_OK(require_tensor(x, "x", error));
     if (!is_wide(type_named(x->type)))
         return report(QC_INVALID, error, "x must be f32, bf16 or f16");
-    if (recipe->block_rows != 1 || recipe->block_cols < 0 || recipe->block_cols == 1 || recipe->direction != QC_ROWWISE)
+    if (recipe->block_rows != 1 || recipe->block_cols < 0 || recipe->block_cols == 1 ||
+        recipe->direction != QC_ROWWISE)
         return report(QC_UNSUPPORTED, error, "this recipe has GPU code only for blocks that run along one row");
     bool transposed = decoding && w->packing == Packing::AWQ;
     w->rows = transposed ? x->cols : x->rows;
@@ -93,7 +99,8 @@ qc_status plan_weight(const qc_call *call, bool decoding, Weight *w, qc_error *e
     if (global) {
         RETURN_UNLESS_OK(require_tensor(global, "global_scale", error));
         w->global_per_row = global->rows != 1;
-        RETURN_UNLESS_OK(require_dense(global, "global_scale", Type::F32, w->global_per_row ? w->rows : 1, 1, error));
+        RETURN_UNLESS_OK(
+            require_dense(global, "global_scale", Type::F32, w->global_per_row ? w->rows : 1, 1, error));
     }
     w->values = part_of(x);
     w->codes = part_of(codes);

@@ -64,7 +64,7 @@ __device__ __forceinline__ void store_float(const Part &part, int64_t row, int64
 }
 
 __device__ __forceinline__ float rounded_to(Type type, float value) {
-    return type == Type::BF16 ? __bfloat162float(__float2bfloat16_rn(value))
+    return type == Type::BF16  ? __bfloat162float(__float2bfloat16_rn(value))
            : type == Type::F16 ? __half2float(__float2half_rn(value))
                                : value;
 }
@@ -88,7 +88,8 @@ __device__ __forceinline__ int64_t all_threads() {
 }
 
 // Eight 4-bit codes from column 8 * word on, in a tensor whose rows hold `cols` and need not be aligned.
-__device__ __forceinline__ void store_nibbles(const Part &part, int64_t row, int64_t word, int64_t cols, uint32_t codes) {
+__device__ __forceinline__ void store_nibbles(const Part &part, int64_t row, int64_t word, int64_t cols,
+                                              uint32_t codes) {
     for (int i = 0; i < 4 && word * NIBBLES + 2 * i < cols; i++)
         cell<uint8_t>(part, row, 4 * word + i) = codes >> 8 * i;
 }
@@ -100,7 +101,8 @@ enum class Fp4Recipe {
     FOUR_OVER_SIX_MSE
 };
 
-// Each returns the status of its last launch. The workspace has a word for each block, or for each row and one more.
+// Each returns the status of its last launch. The workspace has a word for each block, or for each row and one
+// more.
 cudaError_t launch_int4(const Weight &weight, int32_t *workspace, cudaStream_t stream);
 cudaError_t launch_fp4(const Weight &weight, Fp4Recipe recipe, uint32_t *workspace, cudaStream_t stream);
 cudaError_t launch_restore(const Weight &weight, cudaStream_t stream);

@@ -150,8 +150,9 @@ static void keyed(const qc_problem *p, fast_factors a, fast_factors b, int count
         if (path->c_at == QC_C_AMONG_TERMS)
             memcpy(sums[0], chains, sizeof sums[0]);
         for (ptrdiff_t g = 0; g < groups; g++)
-            fuse_group(p, (selection){a, b, at + (path->interleaved ? g : g * size), path->interleaved ? groups : 1, size},
-                       sums[g]);
+            fuse_group(
+                p, (selection){a, b, at + (path->interleaved ? g : g * size), path->interleaved ? groups : 1, size},
+                sums[g]);
         if (path->c_at == QC_C_FIRST)
             add_rounded(p, sums[0], chains);
         join_groups(p, sums, groups);
@@ -207,7 +208,8 @@ static void cdna3(const qc_problem *p, fast_factors a, fast_factors b, int count
         EACH_LANE {
             int32_t own = max_i32(exponent_of(chains[j], -126), -126);
             int32_t top = max_i32(largest[j], own);
-            double total = floor_at(dots[j], top - 32) + (narrow && own < top - 25 ? 0 : floor_at(chains[j], top - 24));
+            double total =
+                floor_at(dots[j], top - 32) + (narrow && own < top - 25 ? 0 : floor_at(chains[j], top - 24));
             chains[j] = (float)(floor_at(total, exponent_of(total, -126) - 31) + 0.0);
         }
     }

@@ -59,7 +59,8 @@ static bool any_sum_fits_double(const qc_problem *p) {
     int64_t chain = p->arithmetic.promote ? min_i64(p->arithmetic.promote, p->k) : p->k;
     double growth = (double)chain / p->block.length * (2 + p->block.length) * power_of_two(-p->block.result_bits);
     int count_bits = 64 - __builtin_clzll((uint64_t)chain + 1);
-    return !p->scales_factors && growth < 0.5 && format_span(p->a.format) + format_span(p->b.format) + count_bits < 53;
+    return !p->scales_factors && growth < 0.5 &&
+           format_span(p->a.format) + format_span(p->b.format) + count_bits < 53;
 }
 
 static bool has_vector_code(const qc_problem *p) {

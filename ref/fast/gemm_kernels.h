@@ -36,7 +36,8 @@ typedef struct fast_gemm_kernels {
 #define MOST_FAST_GROUPS 32
 
 /* The same on doubles, for a block that takes more than a qc_fused_block to describe. */
-typedef void (*fast_datapath_kernel)(const qc_problem *p, fast_factors a, fast_factors b, int count, double *chains);
+typedef void (*fast_datapath_kernel)(const qc_problem *p, fast_factors a, fast_factors b, int count,
+                                     double *chains);
 
 typedef struct fast_datapath_kernels {
     fast_datapath_kernel keyed, cdna3;

@@ -201,12 +201,14 @@ static qc_status quantize_transformed(const qc_call *call, const fast_reader *re
         status = quantize_blocks(&scaler, reader, QC_ROWWISE, call->out_q, call->out_scale, error);
         columnwise.out_q = call->out_q_columnwise;
         columnwise.out_scale = call->out_scale_columnwise;
-        columnwise.out_global_scale = call->out_global_scale_columnwise ? call->out_global_scale_columnwise : &unwanted;
+        columnwise.out_global_scale =
+            call->out_global_scale_columnwise ? call->out_global_scale_columnwise : &unwanted;
     }
     if (status == QC_OK) {
         fast_reader of_columns = fast_open_reader(reader->kernels, qc_plain_source(&transformed));
         qc_scaler scaler = fast_make_scaler(&columnwise, &of_columns);
-        status = quantize_blocks(&scaler, &of_columns, QC_COLUMNWISE, columnwise.out_q, columnwise.out_scale, error);
+        status =
+            quantize_blocks(&scaler, &of_columns, QC_COLUMNWISE, columnwise.out_q, columnwise.out_scale, error);
     }
     free(transformed.data);
     return status;

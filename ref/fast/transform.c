@@ -2,8 +2,8 @@
  * integers whose sums are exact. */
 #include "transform.h"
 
-#include "hadamard.h"
 #include "environment.h"
+#include "hadamard.h"
 #include "lanes.h"
 
 #define LENGTH QC_HADAMARD_LENGTH
@@ -69,12 +69,14 @@ static void transform(float values[LENGTH][STRIP], uint16_t results[LENGTH][STRI
     for (int i = 0; i < LENGTH; i++) {
         float sign = 4 * qc_hadamard_weight(i, 0);
         for (int col = 0; col < STRIP; col++)
-            sums[i][col] = (int32_t)(pick_float(ordinary[col], values[i][col], 0) * sign * power_of_two(-exponents[col]));
+            sums[i][col] =
+                (int32_t)(pick_float(ordinary[col], values[i][col], 0) * sign * power_of_two(-exponents[col]));
     }
     add_butterflies(sums);
     for (int j = 0; j < LENGTH; j++)
         for (int col = 0; col < STRIP; col++)
-            results[j][col] = (uint16_t)(round_to_bf16(truncated(sums[j][col]) * power_of_two(exponents[col] - 2)) >> 16);
+            results[j][col] =
+                (uint16_t)(round_to_bf16(truncated(sums[j][col]) * power_of_two(exponents[col] - 2)) >> 16);
     for (int col = 0; col < STRIP; col++)
         if (!ordinary[col] && largest[col] != 0)
             transform_singly(values, col, results);

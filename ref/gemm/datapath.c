@@ -55,7 +55,8 @@ qc_status qc_take_datapath(qc_problem *p, qc_error *error) {
     if (!has_known_values(path))
         return REFUSE(error, "a field of the datapath has an unknown value");
     TRY(check_model_takes_it(p, error));
-    if (path->group_length && (path->group_length < 0 || p->block.length % path->group_length || p->block.group > 1))
+    if (path->group_length &&
+        (path->group_length < 0 || p->block.length % path->group_length || p->block.group > 1))
         return REFUSE(error, "G must divide L, which is %d, in a block that has no groups of its own",
                       p->block.length);
     if (path->align == QC_CUT_EXACT && p->arithmetic.fraction_bits)

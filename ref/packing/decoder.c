@@ -17,8 +17,10 @@ qc_status qc_choose_packing(const qc_recipe *recipe, const qc_format *element, c
         return REFUSE(error, "a packing holds int4 or uint4 codes, and zero points of the same type");
     if (recipe->layout)
         return REFUSE(error, "a packing decides where the scales lie, so it takes no layout");
-    if (zero_point && (*packing)->zero_points.less && (recipe->formula || element->encoding != QC_ENCODING_UNSIGNED))
-        return REFUSE(error, "the packing %s holds zero points from 1 to 16, and this recipe has others", recipe->packing);
+    if (zero_point && (*packing)->zero_points.less &&
+        (recipe->formula || element->encoding != QC_ENCODING_UNSIGNED))
+        return REFUSE(error, "the packing %s holds zero points from 1 to 16, and this recipe has others",
+                      recipe->packing);
     return QC_OK;
 }
 
@@ -49,7 +51,8 @@ static qc_status describe_groups(const qc_recipe *recipe, qc_tensor x, qc_decode
     const qc_format *element = qc_format_find(recipe->element);
     if (recipe->method != QC_METHOD_GIVEN || recipe->global != QC_GLOBAL_NONE || recipe->direction != QC_ROWWISE)
         return REFUSE(error, "a packing goes with a formula, or with given rowwise scales of one level");
-    if (recipe->block_rows < 0 || recipe->block_cols < 0 || recipe->block_rows > QC_MAX_EXTENT || recipe->block_cols > QC_MAX_EXTENT)
+    if (recipe->block_rows < 0 || recipe->block_cols < 0 || recipe->block_rows > QC_MAX_EXTENT ||
+        recipe->block_cols > QC_MAX_EXTENT)
         return REFUSE(error, "the block's size is out of range");
     qc_grid blocks = qc_grid_of((qc_extent){recipe->block_rows, recipe->block_cols}, x.rows, x.cols);
     parts->q = (qc_bound_operand){.format = element, .grid = qc_grid_of((qc_extent){1, 1}, x.rows, x.cols)};
@@ -75,18 +78,21 @@ qc_status qc_plan_decoding(const qc_recipe *recipe, const char *type, int64_t ro
     int64_t count;
     if (!format || !(format->uses & QC_USE_INPUT))
         return REFUSE(error, "out.x must be f32, bf16 or f16");
-    if (rows < 0 || cols < 0 || __builtin_mul_overflow(max_i64(rows, 1), max_i64(cols, 1), &count) || count > QC_MAX_EXTENT)
+    if (rows < 0 || cols < 0 || __builtin_mul_overflow(max_i64(rows, 1), max_i64(cols, 1), &count) ||
+        count > QC_MAX_EXTENT)
         return REFUSE(error, "out.x has a negative size, or more than 2^48 elements");
     qc_decoder parts;
     qc_tensor x = qc_dense_tensor(format, NULL, rows, cols);
     TRY(describe(recipe, x, &parts, error));
     *operands = (qc_decoding){stored(&parts, &parts.q, "in.q"), stored(&parts, &parts.zero_point, "in.zero_point"),
                               stored(&parts, &parts.scale, "in.scale"),
-                              stored(&parts, &parts.global_scale, "in.global_scale"), qc_stored_tensor(parts.packing, "out.x", x)};
+                              stored(&parts, &parts.global_scale, "in.global_scale"),
+                              qc_stored_tensor(parts.packing, "out.x", x)};
     return QC_OK;
 }
 
-static qc_status bind_part(const qc_decoder *parts, qc_bound_operand *part, const qc_tensor *tensor, const char *name, qc_error *error) {
+static qc_status bind_part(const qc_decoder *parts, qc_bound_operand *part, const qc_tensor *tensor,
+                           const char *name, qc_error *error) {
     if (!part->format)
         return tensor ? REFUSE(error, "%s is given, but this recipe has none", name) : QC_OK;
     part->tensor = tensor;

@@ -29,7 +29,8 @@ qc_tensor qc_word_tensor(const qc_nibbles *nibbles, int64_t rows, int64_t cols) 
     int64_t down = nibbles->holds_rows ? ceil_div(rows, QC_NIBBLES_PER_WORD) : rows;
     int64_t across = nibbles->holds_rows ? cols : ceil_div(cols, QC_NIBBLES_PER_WORD);
     const qc_format *i32 = qc_format_find("i32");
-    return nibbles->transposed ? qc_dense_tensor(i32, NULL, across, down) : qc_dense_tensor(i32, NULL, down, across);
+    return nibbles->transposed ? qc_dense_tensor(i32, NULL, across, down)
+                               : qc_dense_tensor(i32, NULL, down, across);
 }
 
 static bool is_named(const char *name, const char *ending) {
@@ -41,8 +42,10 @@ qc_tensor qc_stored_tensor(const qc_packing *packing, const char *name, qc_tenso
     if (!packing || !logical.type)
         return logical;
     if (is_named(name, "q") || is_named(name, "zero_point"))
-        return qc_word_tensor(is_named(name, "q") ? &packing->codes : &packing->zero_points, logical.rows, logical.cols);
-    if ((is_named(name, "scale") && packing->transposed_scales) || (strcmp(name, "out.x") == 0 && packing->transposed_output))
+        return qc_word_tensor(is_named(name, "q") ? &packing->codes : &packing->zero_points, logical.rows,
+                              logical.cols);
+    if ((is_named(name, "scale") && packing->transposed_scales) ||
+        (strcmp(name, "out.x") == 0 && packing->transposed_output))
         return qc_dense_tensor(qc_format_find(logical.type), NULL, logical.cols, logical.rows);
     return logical;
 }

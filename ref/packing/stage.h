@@ -11,7 +11,8 @@ qc_status qc_allocate_tensor(qc_tensor *tensor, qc_error *error);
 typedef qc_status (*qc_quantize_step)(const qc_call *call, const void *context, qc_error *error);
 bool qc_packs_outputs(const qc_call *call);
 qc_status qc_check_packed_call(const qc_call *call, qc_error *error);
-qc_status qc_quantize_and_pack(const qc_call *call, qc_quantize_step quantize, const void *context, qc_error *error);
+qc_status qc_quantize_and_pack(const qc_call *call, qc_quantize_step quantize, const void *context,
+                               qc_error *error);
 
 /* The op dequantize, for a recipe that decodes by parts. */
 typedef void (*qc_decode_step)(const qc_decoder *parts, const void *context);

@@ -149,9 +149,7 @@ static bool make_outputs(request *r, qc_error *error) {
     qc_call call = bind_call(&v.c, &v.set);
     backend own = {.api = {QC_BACKEND_SIZES}, .built_in = &quickest};
     qc_result declared = blank_result();
-    made = made &&
-           (!v.c.op->declare ||
-            v.c.op->declare(&own, &call, &v.c, &declared, error) == QC_OK) &&
+    made = made && (!v.c.op->declare || v.c.op->declare(&own, &call, &v.c, &declared, error) == QC_OK) &&
            consult_oracle(quickest, &v.c, &v.set, error);
     free_result(&declared);
     return publish(r, &v, made);

@@ -32,7 +32,8 @@ static interval add(const epilogue_view *view, interval range, double first, dou
 }
 
 static interval rounded(const epilogue_view *view, interval range) {
-    return round_into(view->out, qc_format_bits(view->out) > 8 ? QC_OVERFLOW_NONFINITE : QC_OVERFLOW_SATURATE, range);
+    return round_into(view->out, qc_format_bits(view->out) > 8 ? QC_OVERFLOW_NONFINITE : QC_OVERFLOW_SATURATE,
+                      range);
 }
 
 static interval plain_output(const epilogue_view *view, const output_sums *of, qc_addend_order order) {
@@ -49,7 +50,8 @@ static interval plain_output(const epilogue_view *view, const output_sums *of, q
     if (call->gemm->epilogue == QC_EPILOGUE_BIAS_GELU)
         range = approximate_gelu(range);
     if (call->in_scale_d)
-        range = add(view, multiply_intervals(range, around(stored_value(call->in_scale_d, view->f32, 0, 0), 0)), 0, 0);
+        range =
+            add(view, multiply_intervals(range, around(stored_value(call->in_scale_d, view->f32, 0, 0), 0)), 0, 0);
     return range;
 }
 
@@ -74,8 +76,8 @@ interval swiglu_scale(const interval values[QC_SWIGLU_BLOCK]) {
         if (is_unbounded(values[i]))
             return values[i];
         has_nan |= isnan(values[i].low);
-        amax = (interval){fmax(amax.low, fmax(values[i].low, -values[i].high)),
-                          fmax(amax.high, extent_of(values[i]))};
+        amax =
+            (interval){fmax(amax.low, fmax(values[i].low, -values[i].high)), fmax(amax.high, extent_of(values[i]))};
     }
     interval scale = {fmax(amax.low / SWIGLU_LIMIT, LEAST_SWIGLU_SCALE),
                       fmax(amax.high / SWIGLU_LIMIT, LEAST_SWIGLU_SCALE)};
@@ -85,7 +87,8 @@ interval swiglu_scale(const interval values[QC_SWIGLU_BLOCK]) {
 interval stored_output(const epilogue_view *view, interval value, interval scale) {
     if (view->call->out_d)
         return rounded(view, value);
-    interval scaled = is_unbounded(scale) ? scale : multiply_intervals(value, (interval){1 / scale.high, 1 / scale.low});
+    interval scaled =
+        is_unbounded(scale) ? scale : multiply_intervals(value, (interval){1 / scale.high, 1 / scale.low});
     return rounded(view, allow_roundings(scaled, extent_of(scaled)));
 }
 
@@ -93,12 +96,14 @@ bool allows_output(const epilogue_view *view, const output_sums *of, interval sc
     static const qc_addend_order early_roundings[] = {QC_ADD_ROUNDED, QC_ADD_EACH_ROUNDED};
     const qc_call *call = view->call;
     double given = stored_value(view->output, view->out, of->row, of->col);
-    interval value = call->out_d ? plain_output(view, of, view->any_addend_order ? QC_ADD_BIAS_FIRST : call->arithmetic->addends)
-                                 : swiglu_value(view, of);
+    interval value =
+        call->out_d ? plain_output(view, of, view->any_addend_order ? QC_ADD_BIAS_FIRST : call->arithmetic->addends)
+                    : swiglu_value(view, of);
     *allowed = stored_output(view, value, scale);
     if (!view->output->data || contains(*allowed, given))
         return true;
-    for (size_t i = 0; view->any_addend_order && (call->in_bias || call->in_residual) && i < COUNT_OF(early_roundings); i++)
+    for (size_t i = 0;
+         view->any_addend_order && (call->in_bias || call->in_residual) && i < COUNT_OF(early_roundings); i++)
         if (contains(rounded(view, plain_output(view, of, early_roundings[i])), given))
             return true;
     return false;

@@ -2,8 +2,8 @@
 #ifndef ALLOWED_H
 #define ALLOWED_H
 
-#include "identify/product_orders.h"
 #include "bound/interval.h"
+#include "identify/product_orders.h"
 
 typedef struct epilogue_view {
     const qc_call *call; /* of the op gemm */

@@ -11,10 +11,10 @@
 #define LOOSEST_BOUND 0.01
 
 typedef enum sum_source {
-    SUMS_BOUNDED, /* their order is unknown */
+    SUMS_BOUNDED,  /* their order is unknown */
     SUMS_SCREENED, /* the same, and only impossible outputs are looked for */
-    SUMS_KNOWN,   /* the call's arithmetic gives them, and the activation is approximate */
-    SUMS_AGREED,  /* the inputs are such that every order gives the same */
+    SUMS_KNOWN,    /* the call's arithmetic gives them, and the activation is approximate */
+    SUMS_AGREED,   /* the inputs are such that every order gives the same */
 } sum_source;
 
 typedef struct stray_output {

@@ -1,6 +1,7 @@
 #include "bound/unnamed.h"
 
-/* Up to here the bound is quicker than a search of the splits, and can spare it. Above, it is the other way round. */
+/* Up to here the bound is quicker than a search of the splits, and can spare it. Above, it is the other way round.
+ */
 #define BOUND_FIRST_PRODUCTS 0x1p30
 
 static bool is_settled(const product_finding *found) {
@@ -88,12 +89,14 @@ bool examine_unnamed(const qc_call *given, named_keys named, product_finding *fo
     product_parts parts = list_parts(given);
     bool bounds_first = count_part_products(&parts) <= BOUND_FIRST_PRODUCTS;
     free(parts.items);
-    if (!search(given, named, K_WHOLE, found, error) || (!bounds_first && !search(given, named, K_SPLIT, found, error)))
+    if (!search(given, named, K_WHOLE, found, error) ||
+        (!bounds_first && !search(given, named, K_SPLIT, found, error)))
         return false;
     if (is_settled(found))
         return true;
     if (!bound(given, named, &found->seen, error))
         return false;
     bool is_coarse = found->seen.exceeds_bound && !given->arithmetic->narrow_partials;
-    return !bounds_first || found->seen.impossible > 0 || search(given, named, is_coarse ? K_SPLIT_COARSE : K_SPLIT, found, error);
+    return !bounds_first || found->seen.impossible > 0 ||
+           search(given, named, is_coarse ? K_SPLIT_COARSE : K_SPLIT, found, error);
 }

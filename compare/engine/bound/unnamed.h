@@ -2,8 +2,8 @@
 #ifndef UNNAMED_H
 #define UNNAMED_H
 
-#include "identify/product_search.h"
 #include "bound/inspection.h"
+#include "identify/product_search.h"
 
 typedef struct product_finding {
     product_match match;

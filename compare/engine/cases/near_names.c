@@ -35,7 +35,8 @@ static bool claims_to_be_output(const char *name) {
            strchr("._-/: ", name[strlen("out")]);
 }
 
-static const operand *operand_spelt_by(const char *name, const operands *set, const tensor_list *given, bool with_outputs) {
+static const operand *operand_spelt_by(const char *name, const operands *set, const tensor_list *given,
+                                       bool with_outputs) {
     char *word = squashed(name);
     const operand *meant = NULL;
     for (const operand *item = set->items; !meant && item < set->items + set->count; item++) {
@@ -49,7 +50,8 @@ static const operand *operand_spelt_by(const char *name, const operands *set, co
     return meant;
 }
 
-const operand *operand_meant_by(const char *name, const operands *set, const tensor_list *given, bool with_outputs) {
+const operand *operand_meant_by(const char *name, const operands *set, const tensor_list *given,
+                                bool with_outputs) {
     const operand *meant = operand_spelt_by(name, set, given, with_outputs);
     for (const operand *item = set->items; !meant && item < set->items + set->count; item++)
         if (with_outputs && item->is_output && !find_tensor(given, item->name) && claims_to_be_output(name))

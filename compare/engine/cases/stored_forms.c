@@ -37,7 +37,8 @@ static bool holds_rows(const stored_tensor *tensor, const operand *item, int64_t
 static form form_of(const stored_tensor *tensor, const operand *item) {
     int bits = qc_format_storage_bits(item->format);
     int64_t row_bits = item->tensor.stride * 8;
-    if (has_same_type(tensor, item) && holds_rows(tensor, item, same(tensor->dtype, "F64") ? 32 : tensor->bits, row_bits))
+    if (has_same_type(tensor, item) &&
+        holds_rows(tensor, item, same(tensor->dtype, "F64") ? 32 : tensor->bits, row_bits))
         return SAME_BYTES;
     if (!is_plain_integer(tensor) || tensor->bits <= bits)
         return NO_FORM;

@@ -38,7 +38,8 @@ static bool check_names(const tensor_list *given, const operands *set, outputs_a
         if (!is_output && !starts_with(name, "in.")) {
             const operand *meant = operand_meant_by(name, set, given, outputs != OUTPUTS_IGNORED);
             if (meant)
-                return FAIL(error, "the tensor '%.100s' would be passed over; did you mean '%s'?", name, meant->name);
+                return FAIL(error, "the tensor '%.100s' would be passed over; did you mean '%s'?", name,
+                            meant->name);
             continue;
         }
         text known = {0};
@@ -78,7 +79,8 @@ static bool describe_as_unpacked(const char *id, const tensor_list *given, outpu
     bool any = false;
     for (size_t i = 0; i < given->count; i++) {
         items[i] = given->items[i];
-        bool gives_shape = same(items[i].name, its_op->first_input) || same(items[i].name, its_op->also_infers_from);
+        bool gives_shape =
+            same(items[i].name, its_op->first_input) || same(items[i].name, its_op->also_infers_from);
         if (gives_shape && strchr("UI", items[i].dtype[0])) {
             items[i].bits = 4;
             any = true;
@@ -92,7 +94,8 @@ static bool describe_as_unpacked(const char *id, const tensor_list *given, outpu
 
 bool describe_tensors(const char *id, const tensor_list *given, outputs_are outputs, vector *v, qc_error *error) {
     *v = (vector){0};
-    return describe_as(id, given, given, outputs, v, error) || (v->c.op && describe_as_unpacked(id, given, outputs, v));
+    return describe_as(id, given, given, outputs, v, error) ||
+           (v->c.op && describe_as_unpacked(id, given, outputs, v));
 }
 
 static bool read_tensors(const tensor_list *given, outputs_are outputs, operands *set, qc_error *error) {

@@ -28,7 +28,8 @@ block_grid grid_of(const test_case *c, const operands *set, bool second_directio
     /* A formula's scales need not follow its block. */
     const qc_placement *laid = &grid.scales->placement;
     grid.columnwise = grid.width == 1 && grid.height > 1;
-    if ((grid.scales->is_laid_out ? laid->rows * laid->cols : element_count(grid.scales)) != grid.down * grid.across)
+    if ((grid.scales->is_laid_out ? laid->rows * laid->cols : element_count(grid.scales)) !=
+        grid.down * grid.across)
         grid.scales = NULL;
     return grid;
 }

@@ -35,9 +35,10 @@ void state_diagnoses(const diagnoses *list, qc_explanation *found) {
             strings_intern(&found->classes, f->second_class);
         text_printf(&cause, "%s%s", stated++ ? "; " : "", f->words);
     }
-    replace_string(&found->cause,
-                   stated == 0 ? must_copy("several causes give these bytes, and this input cannot tell them apart")
-                               : format_string("%s%s", stated > 1 ? "several changes give these bytes together: " : "",
-                                               cause.chars));
+    replace_string(
+        &found->cause,
+        stated == 0
+            ? must_copy("several causes give these bytes, and this input cannot tell them apart")
+            : format_string("%s%s", stated > 1 ? "several changes give these bytes together: " : "", cause.chars));
     text_free(&cause);
 }

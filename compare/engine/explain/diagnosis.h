@@ -19,8 +19,9 @@ typedef struct diagnosis {
 typedef struct diagnoses {
     diagnosis items[MAX_DIAGNOSES];
     size_t count;
-    unsigned consequences; /* a bit for each operand that is right for the wrong outputs before it */
-    int64_t fewer[MAX_OPERANDS]; /* of an output that no edit mends: how many wrong values those before it account for */
+    unsigned consequences;       /* a bit for each operand that is right for the wrong outputs before it */
+    int64_t fewer[MAX_OPERANDS]; /* of an output that no edit mends: how many wrong values those before it account
+                                    for */
 } diagnoses;
 
 diagnosis *add_diagnosis(diagnoses *list, const char *class_name, const char *words);

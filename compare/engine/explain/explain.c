@@ -78,7 +78,8 @@ static void explain_the_rest(const inquiry *q, const observations *seen, const g
         found->unexplained = count_unexplained(q, s, &found->notes);
     } else if (left > 0) {
         found->unexplained = left;
-        strings_take(&found->notes, format_string("that leaves %" PRId64 " wrong values of other outputs unexplained", left));
+        strings_take(&found->notes,
+                     format_string("that leaves %" PRId64 " wrong values of other outputs unexplained", left));
     }
     if (edited->consequences && (causes->count == 0 || left > 0))
         strings_add(&found->where, "the elements are right for the scales that were stored");

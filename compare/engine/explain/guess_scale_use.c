@@ -71,9 +71,11 @@ static bool convert_scales(replay *r, const guess *g) {
     bool changed = false;
     for (const operand *item = r->set.items; item < r->set.items + r->set.count; item++) {
         bool is_chosen = is_scale(item) && !item->is_output && (!g->name || same(g->name, item->name));
-        for (int64_t i = 0; is_chosen && item->format->mantissa_bits > narrow->mantissa_bits && i < element_count(item); i++) {
+        for (int64_t i = 0;
+             is_chosen && item->format->mantissa_bits > narrow->mantissa_bits && i < element_count(item); i++) {
             float given = value_of(item, i);
-            float used = qc_decode(narrow, qc_encode(narrow, given, conversions[g->variant].rounding, QC_OVERFLOW_NONFINITE, 0));
+            float used = qc_decode(
+                narrow, qc_encode(narrow, given, conversions[g->variant].rounding, QC_OVERFLOW_NONFINITE, 0));
             if (given > 0 && used != given) {
                 put_code_at(item, i, nearest_code(item->format, used));
                 changed = true;

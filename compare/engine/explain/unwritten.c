@@ -1,5 +1,5 @@
-/* Outputs that a kernel never wrote, as far as a file alone shows them. They hold one code, or else values that have
- * nothing to do with those that were due. */
+/* Outputs that a kernel never wrote, as far as a file alone shows them. They hold one code, or else values that
+ * have nothing to do with those that were due. */
 #include <math.h>
 
 #include "explain/regions.h"
@@ -35,7 +35,8 @@ static view view_of(const inquiry *q, size_t n) {
 
 static int64_t index_of(const view *v, int64_t row, int64_t col) {
     const operand *item = &v->q->want.items[v->n];
-    return item->is_laid_out && item->tensor.rows == 1 ? qc_offset(&item->placement, row, col) : row * v->cols + col;
+    return item->is_laid_out && item->tensor.rows == 1 ? qc_offset(&item->placement, row, col)
+                                                       : row * v->cols + col;
 }
 
 static void take_in(contents *c, const inquiry *q, size_t n, int64_t i) {
@@ -56,7 +57,8 @@ static bool is_blank(const contents *c, int64_t least) {
 /* A wrong scale would keep the signs, and wrong arithmetic would come close. */
 static bool is_stale(const contents *c, const operand *item) {
     bool signs_agree = !is_scale(item) && llabs(2 * c->same_signs - c->signs) > 3 * c->signs / 5;
-    return c->varied && c->wrong >= LEAST_STALE && 4 * c->wrong >= 3 * c->count && 2 * c->close < c->count && !signs_agree;
+    return c->varied && c->wrong >= LEAST_STALE && 4 * c->wrong >= 3 * c->count && 2 * c->close < c->count &&
+           !signs_agree;
 }
 
 static void add_contents(text *words, const contents *c) {
@@ -82,7 +84,8 @@ static void find_bounds(const view *v, tail *first, tail *last) {
     for (int64_t row = 0; row < v->rows; row++)
         for (int64_t col = 0; col < v->cols; col++)
             if (v->q->wrong[v->n][index_of(v, row, col)]) {
-                *first = (tail){min_i64(first->row, row), min_i64(first->col, col), min_i64(first->flat, row * v->cols + col)};
+                *first = (tail){min_i64(first->row, row), min_i64(first->col, col),
+                                min_i64(first->flat, row * v->cols + col)};
                 *last = (tail){row, max_i64(last->col, col), row * v->cols + col};
             }
 }
@@ -168,8 +171,8 @@ void describe_unwritten(const inquiry *q, size_t n, strings *notes) {
     if (!is_blank(&c, LEAST_BLANK) && (is_scale(&q->want.items[n]) || !is_stale(&c, &q->want.items[n])))
         return;
     text note = {0};
-    text_printf(&note, "%s: rows %" PRId64 "..%" PRId64 " of columns %" PRId64 "..%" PRId64 " hold ", q->want.items[n].name,
-                first.row, last.row, first.col, last.col);
+    text_printf(&note, "%s: rows %" PRId64 "..%" PRId64 " of columns %" PRId64 "..%" PRId64 " hold ",
+                q->want.items[n].name, first.row, last.row, first.col, last.col);
     add_contents(&note, &c);
     strings_take(notes, text_release(&note));
 }

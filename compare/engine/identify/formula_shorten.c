@@ -55,7 +55,8 @@ static bool shorten_by_merging(formula_search *s) {
         for (size_t n = 0; n < all.count; n++) {
             term *from = all.items[i];
             term *to = all.items[n];
-            bool is_value = from->op && from->op->kind != QC_KIND_COMPARISON && (!to->op || to->op->kind != QC_KIND_COMPARISON);
+            bool is_value =
+                from->op && from->op->kind != QC_KIND_COMPARISON && (!to->op || to->op->kind != QC_KIND_COMPARISON);
             if (is_value && from->varies && from->varies == to->varies && take_if_shorter(s, from, to))
                 return true;
         }

@@ -105,8 +105,9 @@ static bool find_misfits(const evidence *e, const qc_call *call, witness first, 
         const float *row = sums + i * call->in_b->rows;
         misfits[i] = -1;
         for (int64_t col = 0; misfits[i] < 0 && col < cols; col += RUN) {
-            int64_t index = first_misfit(e, call, (witness){first.part, first.row + i, col}, min_i64(RUN, cols - col),
-                                         row + col, call->out_d ? NULL : row + cols + col);
+            int64_t index =
+                first_misfit(e, call, (witness){first.part, first.row + i, col}, min_i64(RUN, cols - col),
+                             row + col, call->out_d ? NULL : row + cols + col);
             misfits[i] = index < 0 ? -1 : col + index;
         }
         any |= misfits[i] >= 0;

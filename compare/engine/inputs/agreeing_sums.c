@@ -34,7 +34,9 @@ static sign_plan plan_signs(const agreement *on) {
 }
 
 static int64_t count_sign_rounds(const agreement *on) {
-    return has_products(on->call) ? ceil_div(plan_signs(on).slices, max_i64(on->call->in_a->rows, on->call->in_b->rows)) : 0;
+    return has_products(on->call)
+               ? ceil_div(plan_signs(on).slices, max_i64(on->call->in_a->rows, on->call->in_b->rows))
+               : 0;
 }
 
 static float small_power_of_two(uint32_t random) {
@@ -119,7 +121,9 @@ static void paint_cancellation(const agreement *on, bool spans_k) {
     int64_t extent = spans_k ? k : min_i64(k, max_i64(SHORTEST_PART, 3 * block));
     int64_t room = block ? (extent - 1) / block * block - block : extent - 2;
     int bits = (int)min_i64(on->sum_bits - 1, on->output_bits);
-    width_plan plan = {.last = extent - 1, .first_small = block ? block : 1, .always_cancels = on->narrow_partials || !on->call->out_d};
+    width_plan plan = {.last = extent - 1,
+                       .first_small = block ? block : 1,
+                       .always_cancels = on->narrow_partials || !on->call->out_d};
     plan.small_count = (min_i64(min_i64(room, SMALL_TERMS), INT64_C(1) << bits) - 1) | 1;
     plan.small_step = max_i64((room - FIRST_SMALL_TERMS) / (SMALL_TERMS - FIRST_SMALL_TERMS), 1);
     for (plan.side = 0; plan.side < 2; plan.side++) {

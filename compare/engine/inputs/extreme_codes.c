@@ -26,7 +26,8 @@ static void paint_low_row(const factor_canvas *on, int64_t row, const void *side
     for (int64_t k = 0; k < on->data->cols; k++) {
         uint32_t random = element_random(on, row, k);
         bool is_low = row % 4 == 3 || k % 2 == *(const int *)side;
-        float size = is_low ? qc_decode(on->format, 1 + random % low_codes) : high_value(on, on->top_binade - 1, random);
+        float size =
+            is_low ? qc_decode(on->format, 1 + random % low_codes) : high_value(on, on->top_binade - 1, random);
         put_element(on, row, k, with_sign(size, random));
     }
 }

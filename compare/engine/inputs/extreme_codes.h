@@ -1,4 +1,5 @@
-/* GEMM inputs from the ends of their formats' ranges, paired and scaled so that the outputs are ordinary numbers. */
+/* GEMM inputs from the ends of their formats' ranges, paired and scaled so that the outputs are ordinary numbers.
+ */
 #ifndef EXTREME_CODES_H
 #define EXTREME_CODES_H
 

@@ -65,8 +65,9 @@ static float one(uint32_t random) {
 }
 
 void clear_factors(const qc_call *call) {
-    const qc_tensor *all[] = {call->in_a,    call->in_b,        call->in_scale_a, call->in_scale_b,
-                              call->in_bias, call->in_residual, call->in_c, call->in_zero_point_a, call->in_zero_point_b};
+    const qc_tensor *all[] = {call->in_a,           call->in_b,        call->in_scale_a, call->in_scale_b,
+                              call->in_bias,        call->in_residual, call->in_c,       call->in_zero_point_a,
+                              call->in_zero_point_b};
     for (size_t i = 0; i < COUNT_OF(all); i++)
         if (all[i] && all[i]->rows * all[i]->stride > 0)
             parallel_fill(all[i]->data, 0, all[i]->rows * all[i]->stride);

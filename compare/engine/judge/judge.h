@@ -11,9 +11,9 @@ typedef struct judgement {
     const operands *want; /* shares them. Its outputs are the judge's to write */
     leniency how;
     oracle oracle;
-    bool testing_fast_path; /* so that path must not vouch for the outputs */
+    bool testing_fast_path;    /* so that path must not vouch for the outputs */
     bool inputs_are_generated; /* from the case's pattern */
-    bool is_solved;         /* `want` holds the oracle's outputs, which a later run of the case can use again */
+    bool is_solved;            /* `want` holds the oracle's outputs, which a later run of the case can use again */
     int64_t earlier_runs;
     qc_result *result;
 } judgement;

@@ -3,8 +3,8 @@
 
 /* Only for a chip that is described by keys, where one of them is the likeliest thing to be wrong. */
 static void guess_datapath(const test_case *c, guesses *list) {
-    static const char *const keys[] = {"align", "sum_rounding", "exponent", "grouping",  "join",
-                                       "join_rounding", "c_at", "sum_type", "zero_sign", "sum_overflow"};
+    static const char *const keys[] = {"align",         "sum_rounding", "exponent", "grouping",  "join",
+                                       "join_rounding", "c_at",         "sum_type", "zero_sign", "sum_overflow"};
     const qc_arithmetic *order = &product_of(c)->arithmetic;
     if (!qc_has_datapath(order) && !same(order->model, QC_CUSTOM_MODEL))
         return;

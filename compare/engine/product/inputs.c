@@ -135,7 +135,8 @@ static void shrink_scales(const qc_tensor *scales, int64_t k) {
 }
 
 void generate_addends(const test_case *c, const qc_call *call, uint64_t salt) {
-    const qc_tensor *addends[] = {call->in_bias, call->in_residual, pattern_find(c->pattern)->paints_c ? NULL : call->in_c};
+    const qc_tensor *addends[] = {call->in_bias, call->in_residual,
+                                  pattern_find(c->pattern)->paints_c ? NULL : call->in_c};
     for (size_t i = 0; i < COUNT_OF(addends); i++)
         if (addends[i]) {
             const char *name = has_exact_sums(c) ? "integers" : addends[i] == call->in_c ? "wide" : "normal";
@@ -170,7 +171,7 @@ static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt,
         fill_scales(call->in_scale_d, has_exact_sums(c), data_seed(c, "scale of d"));
     if (has_activation(c))
         shrink_scales(call->in_alpha ? call->in_alpha : call->in_scale_a, call->in_a->cols);
-generate_addends(c, call, salt);
+    generate_addends(c, call, salt);
     return true;
 }
 

@@ -80,7 +80,8 @@ const operation *find_operation(term_pool *pool, const char *name) {
         return recall(pool, name);
     for (qc_function function = 0; qc_function_traits_of(function); function++)
         for (int whole = 0; whole < 3; whole++) {
-            qc_node node = {function, .overflow = usual_overflow(NULL), .names_extent = whole > 0, .grain = {whole == 2, QC_WHOLE_AXIS}};
+            qc_node node = {function, .overflow = usual_overflow(NULL), .names_extent = whole > 0,
+                            .grain = {whole == 2, QC_WHOLE_AXIS}};
             if (is_named(&node, name))
                 return operation_of_node(pool, &node);
         }

@@ -38,10 +38,9 @@ static int add_symbol(exporter *e, const char *name, qc_symbol_role role, int no
 static int export_term(exporter *e, term *t, bool by_name) {
     if (list_has(&e->terms, t))
         return index_in(&e->terms, t);
-    const char *name = by_name && e->names && list_has(&e->names->terms, t)
-                           ? name_of_term(e->names, t)
-                       : t->op && t->op->own ? t->op->name
-                                             : t->name;
+    const char *name = by_name && e->names && list_has(&e->names->terms, t) ? name_of_term(e->names, t)
+                       : t->op && t->op->own                                ? t->op->name
+                                                                            : t->name;
     qc_node node = name ? (qc_node){QC_FN_INPUT} : t->op ? t->op->node : (qc_node){.number = t->number};
     for (int i = 0; !name && t->op && i < t->op->arity; i++)
         node.arguments[i] = export_term(e, t->arguments[i], true);

@@ -39,8 +39,8 @@ static int compare_columns(const void *a, const void *b) {
 }
 
 /* A cell that stands for several layers shows the worst. */
-static void add_cells(const summary *s, const column *columns, size_t count, size_t each, const recipe_summary *r, int row,
-                      text *data) {
+static void add_cells(const summary *s, const column *columns, size_t count, size_t each, const recipe_summary *r,
+                      int row, text *data) {
     for (size_t first = 0; first < count; first += each) {
         double worst = INFINITY;
         for (size_t i = first; i < first + each && i < count; i++)
@@ -94,11 +94,12 @@ void render_heat_map(const summary *s, text *html) {
     add_kinds(columns, count, each, &data);
 
     text_add(html, "<h2>Layer by layer</h2>");
-    add_elementf(
-        html, "p",
-        "The SQNR of each layer's %s, against the recipe's figure for the whole. Red is worse. Layers of a kind stand "
-        "together, from the first to the last.%s",
-        s->ranked_by == REAL_ACTIVATIONS ? "output" : "weights", each > 1 ? " A cell shows the worst of several layers." : "");
+    add_elementf(html, "p",
+                 "The SQNR of each layer's %s, against the recipe's figure for the whole. Red is worse. Layers of "
+                 "a kind stand "
+                 "together, from the first to the last.%s",
+                 s->ranked_by == REAL_ACTIVATIONS ? "output" : "weights",
+                 each > 1 ? " A cell shows the worst of several layers." : "");
     char *variables = format_string("rows = %d; cols = %" PRId64, rows, ceil_div((int64_t)count, (int64_t)each));
     add_plot(html, "heat_map", &data, variables, "A heat map of layers against recipes");
     free(variables);

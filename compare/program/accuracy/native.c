@@ -33,7 +33,8 @@ static const char *gpus_for(const qc_recipe *recipe) {
     if (recipe->method == QC_METHOD_FORMULA)
         return NULL;
     for (size_t i = 0; i < COUNT_OF(instructions); i++)
-        if (same(recipe->element, instructions[i].element) && same(qc_scale_format(recipe)->name, instructions[i].scale) &&
+        if (same(recipe->element, instructions[i].element) &&
+            same(qc_scale_format(recipe)->name, instructions[i].scale) &&
             (recipe->block_cols == QC_WHOLE_AXIS || recipe->block_cols % instructions[i].block == 0))
             return instructions[i].gpus;
     return "";

@@ -79,9 +79,10 @@ static void render_figures(const summary *s, text *html) {
 static text render_choices(const summary *s, text *html) {
     text picture = render_frontier(s, html);
     add_table(html, choices_table(s), 0, "Size, quality and hardware of each recipe");
-    add_element(html, "p class=note",
-                "Sizes count every measured tensor as quantized, with its scales. A recipe is native on a GPU whose "
-                "tensor cores multiply its codes as they are. Elsewhere a kernel has to widen them first.");
+    add_element(
+        html, "p class=note",
+        "Sizes count every measured tensor as quantized, with its scales. A recipe is native on a GPU whose "
+        "tensor cores multiply its codes as they are. Elsewhere a kernel has to widen them first.");
     return picture;
 }
 

@@ -13,7 +13,8 @@ static int compare_by_quality(const void *a, const void *b) {
     const recipe_summary *second = b;
     if (first->width != second->width)
         return first->width - second->width;
-    return first->quality != second->quality ? (first->quality > second->quality ? 1 : -1) : strcmp(first->name, second->name);
+    return first->quality != second->quality ? (first->quality > second->quality ? 1 : -1)
+                                             : strcmp(first->name, second->name);
 }
 
 /* Pushes neighbours apart, both ways, until `gap` lies between them. */
@@ -38,8 +39,8 @@ static void add_width(const summary *s, const recipe_summary *points, size_t cou
     for (size_t i = 0; i < count; i++) {
         char *label = format_string("%s, %.1f dB", points[i].name, points[i].quality);
         add_plot_label(data, label);
-        text_printf(data, "\t%.3f\t%.3f\t%.3f\t%.3f\t%d\n", points[i].bits, points[i].quality, right + 0.2, heights[i],
-                    points[i].name == best_at_width(s, points[i].width)->name);
+        text_printf(data, "\t%.3f\t%.3f\t%.3f\t%.3f\t%d\n", points[i].bits, points[i].quality, right + 0.2,
+                    heights[i], points[i].name == best_at_width(s, points[i].width)->name);
         free(label);
     }
     free(heights);

@@ -73,7 +73,8 @@ summary summarise(const results *run) {
         json_array_append(s.measured, result);
         s.elements += get_number(result, "elements");
         const char *bits = strpbrk(get_string(result, "dtype"), "0123456789");
-        s.megabytes += get_number(result, "elements") * (bits ? (double)strtol(bits, NULL, 10) : 0) / BITS_IN_A_MEGABYTE;
+        s.megabytes +=
+            get_number(result, "elements") * (bits ? (double)strtol(bits, NULL, 10) : 0) / BITS_IN_A_MEGABYTE;
         if (same(get_string(result, "activations"), "given"))
             s.ranked_by = REAL_ACTIVATIONS;
         if (strchr(get_string(result, "shape"), 'x'))

@@ -29,9 +29,9 @@ typedef struct summary {
     const results *run;
     recipe_summary *recipes;
     size_t recipe_count;
-    json_t *measured;  /* an array of the results that have errors */
-    json_t *layers;    /* those with real activations, else those of two or more dimensions, else all */
-    json_t *quantized; /* the results of a checkpoint's quantized weights */
+    json_t *measured;           /* an array of the results that have errors */
+    json_t *layers;             /* those with real activations, else those of two or more dimensions, else all */
+    json_t *quantized;          /* the results of a checkpoint's quantized weights */
     double elements, megabytes; /* of the measured tensors, as they are stored */
     basis ranked_by;
 } summary;
@@ -42,7 +42,8 @@ void summary_free(summary *s);
 /* One tensor's figures under one recipe, or NULL. */
 const json_t *errors_of(const json_t *result, const recipe_summary *recipe);
 
-/* That tensor's SQNR on the summary's basis. With a NULL recipe the result holds its own, as a quantized weight does. */
+/* That tensor's SQNR on the summary's basis. With a NULL recipe the result holds its own, as a quantized weight
+ * does. */
 double quality_of(const summary *s, const json_t *result, const recipe_summary *recipe);
 
 /* Twice the noise. A smaller difference between two layers is no news. */
@@ -59,7 +60,8 @@ const recipe_summary *best_recipe(const summary *s, recipe_filter among);
 const recipe_summary *best_at_width(const summary *s, int width);
 #define WIDEST_ELEMENT 8
 
-/* The GPUs whose tensor cores multiply a recipe's codes under its scales. "" for none, and NULL if it is not known. */
+/* The GPUs whose tensor cores multiply a recipe's codes under its scales. "" for none, and NULL if it is not known.
+ */
 const char *native_gpus(const char *recipe_name);
 const char *native_in_words(const char *gpus);
 

@@ -21,7 +21,8 @@ static void print_heading(const char *path, const char *words) {
     text_free(&line);
 }
 
-static bool explain_case(const tensor_file *file, const char *id, qc_block_step step, tally *counts, qc_error *error) {
+static bool explain_case(const tensor_file *file, const char *id, qc_block_step step, tally *counts,
+                         qc_error *error) {
     vector v;
     if (!vector_from_tensors(file, id, true, &v, error))
         return false;
@@ -80,7 +81,8 @@ static bool explain_source(const json_t *source, qc_block_step step, tally *coun
     const char *id = get_string(file.metadata, "case");
     test_case c;
     bool nameless = *id && case_parse(id, &c, error) && case_lacks_recipe(&c);
-    bool explained = nameless ? explain_origin(&file, id, counts, error) : explain_case(&file, id, step, counts, error);
+    bool explained =
+        nameless ? explain_origin(&file, id, counts, error) : explain_case(&file, id, step, counts, error);
     tensor_file_close(&file);
     return explained;
 }

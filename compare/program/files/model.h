@@ -18,9 +18,9 @@ typedef struct model {
     size_t file_count;
     model_tensor *tensors; /* in the order of their names, with numbers by their value */
     size_t count;
-    strings notes;      /* on files that were left out, or are missing */
+    strings notes;              /* on files that were left out, or are missing */
     const char *missing_shards; /* the first such note on shards, or NULL */
-    json_t *last_words; /* has a member for what follows the last dot of each name */
+    json_t *last_words;         /* has a member for what follows the last dot of each name */
 } model;
 
 /* A path is a file, a model.safetensors.index.json with its shards, or a folder. Only headers are read.

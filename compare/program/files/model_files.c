@@ -78,7 +78,8 @@ static bool is_index(const char *path) {
 static bool open_path(finder *f, const char *path, bool among_others, qc_error *error) {
     strings paths = {0};
     strings indexes = {0};
-    bool added = find_tensor_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
+    bool added =
+        find_tensor_files(path, (const char *const[]){".safetensors", ".npy", INDEX_SUFFIX, NULL}, &paths, error);
     for (size_t i = 0; added && i < paths.count; i++)
         if (is_index(paths.items[i])) {
             strings_add(&indexes, paths.items[i]);

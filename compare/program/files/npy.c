@@ -84,7 +84,8 @@ bool parse_array(const tensor_file *file, int64_t start, int64_t end, stored_ten
 
     tensor->offset = start + 8 + length_bytes + length;
     char *header = must_allocate((size_t)length + 1, 1);
-    bool parsed = read_at(file, tensor->offset - length, length, header, error) && parse_dict(header, tensor, error);
+    bool parsed =
+        read_at(file, tensor->offset - length, length, header, error) && parse_dict(header, tensor, error);
     free(header);
     if (parsed && tensor->offset + tensor->bytes > end)
         return FAIL(error, "the file is truncated: its array needs %" PRId64 " bytes", tensor->bytes);

@@ -44,7 +44,7 @@ typedef struct tally {
     size_t passed, failed, skipped;
     size_t known; /* failures that count as skipped, and not in `of` */
     size_t passed_by[EVIDENCE_COUNT];
-    size_t unanswered; /* exports that still hold the reference's outputs. They pass, on no evidence */
+    size_t unanswered;   /* exports that still hold the reference's outputs. They pass, on no evidence */
     size_t partial;      /* passes that left some output uncompared */
     double widest_bound; /* of the bounded passes, as a share of the outputs' RMS */
 } tally;

@@ -25,7 +25,8 @@ bool tensor_file_open(const char *path, tensor_file *file, qc_error *error);
 bool tensor_file_open_any(const char *path, tensor_file *file, qc_error *error);
 void tensor_file_close(tensor_file *file);
 
-/* As find_files. A folder that holds none of those gives its .npz files, which beside others are most often a copy. */
+/* As find_files. A folder that holds none of those gives its .npz files, which beside others are most often a copy.
+ */
 bool find_tensor_files(const char *path, const char *const *suffixes, strings *found, qc_error *error);
 
 /* Gives up the descriptor, of which a process has few. Each read then opens the file again. */

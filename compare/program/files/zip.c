@@ -23,7 +23,8 @@ static int64_t field(const uint8_t *record, size_t at, size_t bytes) {
     return value;
 }
 
-static bool read_record(const tensor_file *archive, int64_t offset, const char *signature, uint8_t *to, int64_t bytes) {
+static bool read_record(const tensor_file *archive, int64_t offset, const char *signature, uint8_t *to,
+                        int64_t bytes) {
     return offset >= 0 && offset <= archive->size - bytes && read_at(archive, offset, bytes, to, &(qc_error){0}) &&
            memcmp(to, signature, 4) == 0;
 }
@@ -64,11 +65,13 @@ static bool locate_data(const tensor_file *archive, zip_member *member) {
     if (!read_record(archive, member->offset, "PK\3\4", header, sizeof header))
         return false;
     member->offset += LOCAL_HEADER_BYTES + field(header, 26, 2) + field(header, 28, 2);
-    return member->bytes >= 0 && member->stored_bytes >= 0 && member->stored_bytes <= archive->size - member->offset &&
+    return member->bytes >= 0 && member->stored_bytes >= 0 &&
+           member->stored_bytes <= archive->size - member->offset &&
            (member->is_deflated || member->bytes == member->stored_bytes);
 }
 
-static bool take_entry(const tensor_file *archive, int64_t *at, member_handler handle, void *context, qc_error *error) {
+static bool take_entry(const tensor_file *archive, int64_t *at, member_handler handle, void *context,
+                       qc_error *error) {
     uint8_t entry[ENTRY_BYTES];
     if (!read_record(archive, *at, "PK\1\2", entry, sizeof entry))
         return FAIL(error, DAMAGED);
@@ -111,7 +114,8 @@ static bool emit(extraction *e, const uint8_t *bytes, size_t count, qc_error *er
     e->checksum = crc32(e->checksum, bytes, (uInt)count);
     if (e->left < 0)
         return FAIL(error, DAMAGED);
-    return write(e->to, bytes, count) == (ssize_t)count || FAIL(error, "there is no room to unpack it: %s", strerror(errno));
+    return write(e->to, bytes, count) == (ssize_t)count ||
+           FAIL(error, "there is no room to unpack it: %s", strerror(errno));
 }
 
 static bool inflate_piece(z_stream *stream, extraction *e, qc_error *error) {

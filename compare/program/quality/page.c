@@ -63,11 +63,13 @@ static text render_plot(const results *run, text *html) {
     return picture;
 }
 
-static void estimate_cell(table *t, const json_t *result, const char *figure, double gain, double offset, int decimals) {
+static void estimate_cell(table *t, const json_t *result, const char *figure, double gain, double offset,
+                          int decimals) {
     if (isnan(estimate_of(result, figure, ESTIMATE)))
         table_text(t, "NaN or Inf");
     else
-        table_printf(t, "%.*f (%.*f\u00A0to\u00A0%.*f)", decimals, gain * estimate_of(result, figure, ESTIMATE) + offset, decimals,
+        table_printf(t, "%.*f (%.*f\u00A0to\u00A0%.*f)", decimals,
+                     gain * estimate_of(result, figure, ESTIMATE) + offset, decimals,
                      gain * estimate_of(result, figure, LOWER_BOUND) + offset, decimals,
                      gain * estimate_of(result, figure, UPPER_BOUND) + offset);
 }
@@ -88,7 +90,9 @@ static void render_figures(const results *run, bool narrow_activations, text *ht
         estimate_cell(&t, result, "perplexity_ratio", 100, -100, 1);
         estimate_cell(&t, result, "top1", 100, 0, 1);
         if (narrow_activations)
-            table_text(&t, *get_string(result, "made_of") ? native_in_words(native_gpus(get_string(result, "made_of"))) : "");
+            table_text(&t, *get_string(result, "made_of")
+                               ? native_in_words(native_gpus(get_string(result, "made_of")))
+                               : "");
     }
     add_element(html, "h2", narrow_activations ? "Weights and activations" : "Weights alone");
     table_as_html(&t, html);
@@ -96,12 +100,15 @@ static void render_figures(const results *run, bool narrow_activations, text *ht
 }
 
 static void render_method(const results *run, text *html) {
-    add_elementf(html, "p class=note",
-                 "KL is the divergence of the predicted distribution from the unquantized model's, in nats a token: 0 means "
-                 "no change. Top-1 is how often both models put the same token first. Brackets hold 95%% intervals. The rise "
-                 "in perplexity is taken token by token, so its interval is the tighter one. Sizes are of the whole model. Its "
-                 "linear layers, %.1f MB when wide, are quantized, and the embeddings and the head are not.",
-                 megabytes_of(run->header, "linear_bytes"));
+    add_elementf(
+        html, "p class=note",
+        "KL is the divergence of the predicted distribution from the unquantized model's, in nats a token: 0 means "
+        "no change. Top-1 is how often both models put the same token first. Brackets hold 95%% intervals. The "
+        "rise "
+        "in perplexity is taken token by token, so its interval is the tighter one. Sizes are of the whole model. "
+        "Its "
+        "linear layers, %.1f MB when wide, are quantized, and the embeddings and the head are not.",
+        megabytes_of(run->header, "linear_bytes"));
 }
 
 static void render_plan(const json_t *plan, text *html) {
@@ -110,10 +117,11 @@ static void render_plan(const json_t *plan, text *html) {
     for (size_t i = 0; i < json_array_size(layers); i++)
         total += get_number(json_array_get(layers, i), "kl");
     text_add(html, "<h2>Which layers matter</h2>");
-    add_elementf(html, "p",
-                 "The divergence that each layer's weights cause alone under %s, estimated from gradients. The estimates "
-                 "add up to %.2g. The plan keeps wide those that remove the most for their bytes.",
-                 get_string(plan, "made_of"), total);
+    add_elementf(
+        html, "p",
+        "The divergence that each layer's weights cause alone under %s, estimated from gradients. The estimates "
+        "add up to %.2g. The plan keeps wide those that remove the most for their bytes.",
+        get_string(plan, "made_of"), total);
     table t = {0};
     table_headings(&t, "layer|#KL|#share|#MB to keep it wide");
     for (size_t i = 0; i < json_array_size(layers) && i < WORST_LAYERS; i++) {

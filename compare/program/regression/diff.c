@@ -75,8 +75,9 @@ static void compare_divergences(comparison *c, const json_t *old, const json_t *
     bool is_worse = estimate_of(new, "kl", LOWER_BOUND) > estimate_of(old, "kl", UPPER_BOUND) ||
                     (json_object_get(old, "kl") && !json_object_get(new, "kl"));
     if (is_worse || estimate_of(new, "kl", UPPER_BOUND) < estimate_of(old, "kl", LOWER_BOUND))
-        add_change(c, is_worse ? LESS_ACCURATE : MORE_ACCURATE, new,
-                   format_string("KL %.3g, was %.3g", estimate_of(new, "kl", ESTIMATE), estimate_of(old, "kl", ESTIMATE)));
+        add_change(
+            c, is_worse ? LESS_ACCURATE : MORE_ACCURATE, new,
+            format_string("KL %.3g, was %.3g", estimate_of(new, "kl", ESTIMATE), estimate_of(old, "kl", ESTIMATE)));
 }
 
 static void compare_accuracy(comparison *c, const json_t *old, const json_t *new) {

@@ -22,7 +22,8 @@ static bool check_sample(const tensor_file *file, const test_case *c, const test
     const prober *own = c->op->prober;
     if (!own || !own->analyse || !own->takes(c) || case_products(c) == 0)
         return FAIL(error, "%s: probe reads only the files that `probe CASE --out DIR` wrote", file->path);
-    return is_same_unit(c, first) || FAIL(error, "%s: its op or its types are not those of the first file", file->path);
+    return is_same_unit(c, first) ||
+           FAIL(error, "%s: its op or its types are not those of the first file", file->path);
 }
 
 static bool load_sample(const json_t *source, vector *samples, size_t index, qc_error *error) {

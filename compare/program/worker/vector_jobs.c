@@ -42,7 +42,8 @@ static void send_file_result(const worker *w, qc_result result) {
 
 /* A device that writes right outputs in place leaves the same bytes, so such a file cannot be refused. */
 static bool is_unchanged_export(const tensor_file *file) {
-    return same(get_string(file->metadata, "source"), "quantcheck export") && is_our_file(file->path, is_our_safetensors);
+    return same(get_string(file->metadata, "source"), "quantcheck export") &&
+           is_our_file(file->path, is_our_safetensors);
 }
 
 static bool load_source(const json_t *source, vector *loaded, bool *unanswered, qc_error *error) {
@@ -90,7 +91,8 @@ void serve_check(worker *w, const json_t *request) {
         explain_outputs(&file.c, &file.set, LENIENT, &(observations){0}, false, &result);
     vector_free(&file);
     if (result.verdict == PASS && result.compared == 0) {
-        accept_status(&result, QC_UNSUPPORTED, &(qc_error){"its outputs have no elements, so nothing was compared"});
+        accept_status(&result, QC_UNSUPPORTED,
+                      &(qc_error){"its outputs have no elements, so nothing was compared"});
         send_result(w, result);
         return;
     }

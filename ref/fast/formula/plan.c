@@ -11,8 +11,8 @@ static fast_step shaped(const fast_plan *plan, int64_t extent_cols, int halvings
                         qc_function function) {
     int64_t cols = plan->binding->cols >> halvings;
     int64_t width = extent_cols == QC_WHOLE_AXIS ? cols : min_i64(extent_cols, cols);
-    return (fast_step){action,    function,   NULL, {NO_STEP, NO_STEP, NO_STEP},
-                       (int)cols, (int)width, (int)ceil_div(cols, width)};
+    return (fast_step){
+        action, function, NULL, {NO_STEP, NO_STEP, NO_STEP}, (int)cols, (int)width, (int)ceil_div(cols, width)};
 }
 
 static int append(fast_plan *plan, fast_step step) {
@@ -22,7 +22,8 @@ static int append(fast_plan *plan, fast_step step) {
 
 /* A step of the same shape as `model`. */
 static int append_like(fast_plan *plan, fast_step model, fast_action action, qc_function function, int a, int b) {
-    return append(plan, (fast_step){action, function, NULL, {a, b, NO_STEP}, model.cols, model.width, model.across});
+    return append(plan,
+                  (fast_step){action, function, NULL, {a, b, NO_STEP}, model.cols, model.width, model.across});
 }
 
 /* The step, or a copy of it that has as many values as `wanted`. */
@@ -156,8 +157,8 @@ static int source_of(const planner *p, int symbol) {
 static void plan_store(planner *p, int symbol) {
     const qc_symbol *output = &p->formula->symbols[symbol];
     int source = source_of(p, symbol);
-    fast_step store = shaped(p->plan, output->extent.cols, qc_symbol_halvings(p->formula, output), STEP_STORE,
-                             QC_FN_CONVERT);
+    fast_step store =
+        shaped(p->plan, output->extent.cols, qc_symbol_halvings(p->formula, output), STEP_STORE, QC_FN_CONVERT);
     store.arguments[0] = spread(p->plan, p->step_of[source], store);
     store.node = source == output->node ? NULL : &p->formula->nodes[output->node];
     store.symbol = symbol;

@@ -10,7 +10,7 @@
 
 /* How the fast path makes a format's codes and values. */
 typedef struct fast_conversion {
-    qc_node node; /* with T resolved */
+    qc_node node;               /* with T resolved */
     bool is_integer, has_codes; /* `encoding` is right for it, and for at most 8 bits so is `values` */
     float lowest, highest;
     fast_encoding encoding;

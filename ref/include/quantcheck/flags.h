@@ -8,7 +8,7 @@ enum {
     QC_FLAG_INEXACT = 1,
     QC_FLAG_UNDERFLOW = 2, /* inexact, and tiny after rounding. An integer never underflows */
     QC_FLAG_OVERFLOW = 4,  /* a finite value rounds beyond the range, whatever it then becomes. It is inexact too */
-    QC_FLAG_INVALID = 8,   /* a signalling NaN; a NaN or an Inf that does not stay one; a negative value into E8M0 */
+    QC_FLAG_INVALID = 8, /* a signalling NaN; a NaN or an Inf that does not stay one; a negative value into E8M0 */
     QC_FLAG_UNDERFLOW_BEFORE = 16, /* inexact, and tiny before rounding */
 };
 

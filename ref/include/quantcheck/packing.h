@@ -8,12 +8,12 @@
 
 #define QC_NIBBLES_PER_WORD 8
 
-/* How one logical matrix becomes a matrix of words. A nibble holds an int4 plus 8, or an unsigned value. A word that
- * is not full is filled with zero nibbles. */
+/* How one logical matrix becomes a matrix of words. A nibble holds an int4 plus 8, or an unsigned value. A word
+ * that is not full is filled with zero nibbles. */
 typedef struct qc_nibbles {
-    bool holds_rows;                    /* a word holds eight rows of one column, and not eight columns of one row */
-    bool transposed;                    /* the matrix of words is then transposed */
-    int less;                           /* a nibble holds its value less this */
+    bool holds_rows; /* a word holds eight rows of one column, and not eight columns of one row */
+    bool transposed; /* the matrix of words is then transposed */
+    int less;        /* a nibble holds its value less this */
     uint8_t order[QC_NIBBLES_PER_WORD]; /* which of the eight each nibble holds, from the lowest up */
 } qc_nibbles;
 

@@ -1,5 +1,6 @@
-/* The functions that quantcheck_pkg.sv imports. Their types are those that DPI-C gives its arguments, so the library
- * needs nothing of any one simulator. A unit is a case whose shape is one transaction; threads may not share one. */
+/* The functions that quantcheck_pkg.sv imports. Their types are those that DPI-C gives its arguments, so the
+ * library needs nothing of any one simulator. A unit is a case whose shape is one transaction; threads may not
+ * share one. */
 #ifndef QUANTCHECK_DPI_H
 #define QUANTCHECK_DPI_H
 

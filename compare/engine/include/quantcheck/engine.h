@@ -63,8 +63,8 @@ QC_EXTERN const qc_array *qc_case_array(const qc_case *c, size_t index);
  * may give that operand. */
 QC_EXTERN qc_status qc_read_array(const qc_case *c, const qc_array *given, void *to, qc_error *error);
 
-/* The call that runs the case on its own arrays, as in qc_run. It points into the case, and lasts until that changes.
- * You may write to arrays that the case made. */
+/* The call that runs the case on its own arrays, as in qc_run. It points into the case, and lasts until that
+ * changes. You may write to arrays that the case made. */
 QC_EXTERN qc_status qc_case_call(qc_case *c, qc_call *call, qc_error *error);
 
 /* Replaces the inputs with those of the case's pattern, and drops the outputs. */
