@@ -37,7 +37,7 @@ bool measure_outputs(const qc_call *call, output_sizes *sizes, qc_error *error) 
     int64_t lines = view.output->rows + view.output->cols;
     square_sum *squares = allocate_data(lines * (int64_t)sizeof *squares, error);
     *sizes = (output_sizes){.rows = squares ? allocate_data(lines * (int64_t)sizeof(double), error) : NULL};
-    if (sizes->rows) {
+    if (squares && sizes->rows) {
         sizes->cols = sizes->rows + view.output->rows;
         memset(squares, 0, (size_t)lines * sizeof *squares);
         bool complete = view.output->data && (call->out_d || call->out_scale->data);
