@@ -107,7 +107,7 @@ def check_block(language: str, body: str, folder: Path) -> Iterator[str]:
     elif language in ("c", "cmake"):
         if not is_excerpt(body):
             yield f"no file under docs/examples holds this:\n{body}"
-    elif named := re.match(r"# ([\w-]+\.\w+)\n", body):
+    elif named := re.match(r"(?:#|//) ([\w-]+\.\w+)\n", body):
         (folder / named[1]).write_text(body)
     elif re.search("^" + LOOKS_LIKE_COMMAND, body, re.MULTILINE):
         yield f"mark this block as sh or console, so that it is run:\n{body}"

@@ -16,7 +16,7 @@ typedef struct chip {
 
 static bool has(const char *word) {
     const char *words = getenv("CHIP");
-    return words && strstr(words, word);
+    return strstr(words ? words : "", word) != NULL;
 }
 
 static chip configured(void) {

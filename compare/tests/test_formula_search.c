@@ -42,7 +42,8 @@ START_TEST(random_formulas_are_found) {
     static const char *const inputs[] = {"bf16", "bf16", "f16", "f32"};
     const char *asked = getenv("FORMULAS");
     uint32_t count = asked ? (uint32_t)strtoul(asked, NULL, 10) : 4;
-    uint32_t first = getenv("FIRST_FORMULA") ? (uint32_t)strtoul(getenv("FIRST_FORMULA"), NULL, 10) : 100;
+    const char *from = getenv("FIRST_FORMULA");
+    uint32_t first = from ? (uint32_t)strtoul(from, NULL, 10) : 100;
     uint32_t found = 0;
     clock_t slowest = 0;
     for (uint32_t seed = first; seed < first + count; seed++) {

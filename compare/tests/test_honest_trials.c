@@ -96,7 +96,7 @@ START_TEST(an_export_holds_zeros_in_its_padding) {
     int set = 0;
     for (int64_t i = 0; i < scales->cols; i++)
         set += ((const uint8_t *)scales->data)[i] != 0;
-    ck_assert_int_eq(set, 4 * 3);
+    ck_assert_int_eq(set, 12); /* four rows of three blocks */
     vector_free(&v);
 }
 END_TEST

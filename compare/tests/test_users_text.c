@@ -104,6 +104,7 @@ START_TEST(any_path_works_in_every_command) {
 }
 END_TEST
 
+// NOLINTNEXTLINE(misc-misleading-bidirectional): a lone override is what is tested
 static const char *const controls[] = {"\033", "\x7F", "\xC2\x9B", "\x9B", "\xE2\x80\xAE"};
 
 START_TEST(no_control_character_in_a_name_reaches_the_terminal) {

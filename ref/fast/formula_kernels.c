@@ -36,6 +36,7 @@ ALWAYS_INLINE float unless_nan(float a, float b, float value) {
 
 static void pointwise(qc_function function, const float *a, const float *b, const float *c, int count, float *to) {
     // clang-format off
+    // NOLINTBEGIN(bugprone-branch-clone): it does not look inside OpenMP's loops
     switch (function) {
     case QC_FN_NEGATE:     LOOP(-a[i]); break;
     case QC_FN_ADD:        LOOP(a[i] + b[i]); break;
@@ -71,6 +72,7 @@ static void pointwise(qc_function function, const float *a, const float *b, cons
     case QC_FN_POW2_ROUND: LOOP(power_of_two(a[i], 0x400000U >> (int)b[i])); break;
     default:               LOOP(a[i]); break;
     }
+    // NOLINTEND(bugprone-branch-clone)
     // clang-format on
 }
 

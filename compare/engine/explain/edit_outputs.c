@@ -138,7 +138,7 @@ static diagnosis *add_repair(walk *w, size_t k, const repair *r, const ranking *
 
 /* The likeliest repair becomes a diagnosis. One of another class that is as likely becomes its rival. */
 static const repair *choose(walk *w, size_t k, const repairs *list) {
-    ranking ranks[MAX_REPAIRS];
+    ranking ranks[MAX_REPAIRS] = {0};
     size_t best = 0;
     for (size_t i = 0; i < list->count; i++) {
         ranks[i] = rank(w, k, &list->items[i]);

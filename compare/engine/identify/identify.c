@@ -25,7 +25,7 @@ bool identify_outputs(const char *id, const tensor_list *given, qc_result *resul
         return false;
     if (c.op->identify && case_lacks_recipe(&c))
         return c.op->identify(id, given, result, error);
-    if (!c.op->identifies_afresh)
+    if (!c.op->identify || !c.op->identifies_afresh)
         return identify_by_judging(id, given, result, error);
     /* The recipe that is named may reach what no search does. */
     bool searched = c.op->identify(c.op->name, given, result, error);

@@ -48,12 +48,12 @@ evidence gather_evidence(const qc_call *given, named_keys named, misfit_finder f
 }
 
 static int64_t first_other_code(const qc_call *call, int64_t row, int64_t col, int64_t count, const float *sums) {
-    const qc_format *format = qc_format_find(call->out_d->type);
+    const qc_format *format = qc_format_find(product_output(call)->type);
     uint32_t codes[RUN];
     if (qc_finish_sums(call, row, col, count, sums, codes, NULL) != QC_OK)
         return 0;
     for (int64_t i = 0; i < count; i++) {
-        uint32_t given = qc_load(call->out_d, format, row, col + i);
+        uint32_t given = qc_load(product_output(call), format, row, col + i);
         if (given != codes[i] && !(isnan(qc_decode(format, given)) && isnan(qc_decode(format, codes[i]))))
             return i;
     }

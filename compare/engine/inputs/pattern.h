@@ -25,10 +25,10 @@ typedef struct pattern {
     void (*fill_codes)(const canvas *on, int64_t row, int64_t col, int count, uint32_t *codes);
     /* Exhaustive patterns only: how many tensors of the case's shape it takes. 0, with a message, if none do. */
     int64_t (*chunk_count)(const test_case *c, qc_error *error);
-    /* Patterns of products alone, which choose the scales too, have one of these or neither. */
-    bool needs_product;
+    /* Patterns of products alone, which choose the scales too, have one of these two or neither. */
     void (*paint_factors)(const qc_call *call, uint32_t seed);
     const struct agreeing_kind *agreeing;
+    bool needs_product;
     bool paints_c; /* `paint_factors` also fills the c of a dot */
 } pattern;
 

@@ -185,7 +185,7 @@ static char *as_finding(const crafter *k, const char *formula) {
     for (size_t i = 0; i < lines.count && *lines.items[i]; i++)
         text_printf(&joined, "%s%s", i ? "; " : "", i == 0 && k->has_one_scale ? "block=tensor" : lines.items[i]);
     strings_free(&lines);
-    for (char *row; k->has_global_scale && (row = strstr(joined.chars, ", row)"));) {
+    for (char *row; k->has_global_scale && joined.chars && (row = strstr(joined.chars, ", row)"));) {
         char *whole =
             format_string("%.*s, tensor)%s", (int)(row - joined.chars), joined.chars, row + strlen(", row)"));
         text_free(&joined);

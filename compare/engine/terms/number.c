@@ -17,7 +17,7 @@ typedef struct decimal {
 static double power_of_ten(int exponent) {
     static const double small[] = {1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7};
     static const double large[] = {1, 1e8, 1e16, 1e24, 1e32, 1e40, 1e48, 1e56};
-    return small[exponent % 8] * large[exponent / 8];
+    return exponent < 0 || exponent >= 64 ? INFINITY : small[exponent & 7] * large[exponent >> 3];
 }
 
 static double times_power_of_ten(double value, int exponent) {

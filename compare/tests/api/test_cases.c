@@ -157,7 +157,7 @@ START_TEST(what_it_identifies_reproduces_the_outputs) {
     ck_assert(found->verdict == QC_VERDICT_PASS && found->identified);
     qc_result_free(found);
     for (int i = 0; i < 16 * 128; i++)
-        ((uint8_t *)arrays[1].data)[i] = (uint8_t)random_bits();
+        ((uint8_t *)qc_case_array(made, 1)->data)[i] = (uint8_t)random_bits();
     ck_assert_int_eq(qc_identify("quantize", arrays, count, NULL, &found, NULL), QC_OK);
     ck_assert(found->verdict != QC_VERDICT_PASS && !found->identified);
     qc_result_free(found);
