@@ -1,4 +1,4 @@
-/* fp32 bit patterns, and the small integer helpers that the reference and the harness share. */
+/* fp32 bit patterns, and the small integer helpers of the reference. */
 #ifndef QC_BITS_H
 #define QC_BITS_H
 

@@ -35,11 +35,11 @@ static void take_message(json_t *message, void *context) {
 }
 
 /* Takes the request. */
-static void submit(file_run *r, supervisor *boss, json_t *request) {
+static void submit(file_run *r, supervisor *workers, json_t *request) {
     qc_error reason = {"the worker gave no result"};
     put_path(request, "file", r->path);
     r->answered = false;
-    verdict outcome = supervisor_request(boss, request, take_message, r, &reason);
+    verdict outcome = supervisor_request(workers, request, take_message, r, &reason);
     if (!r->answered) {
         json_t *result = json_object();
         set_verdict(result, outcome == PASS ? ERROR : outcome, reason.message);
@@ -52,8 +52,8 @@ static void submit(file_run *r, supervisor *boss, json_t *request) {
 static int check(options *given) {
     qc_error error;
     json_t *sources = list_sources(given, "check", &error);
-    supervisor boss;
-    if (!sources || !start_backend(&boss, given, "reference", &error)) {
+    supervisor workers;
+    if (!sources || !start_backend(&workers, given, "reference", &error)) {
         json_decref(sources);
         return complain(&error);
     }
@@ -63,11 +63,11 @@ static int check(options *given) {
         char *path = get_path(request, "file");
         put_string(request, "job", "check");
         r.path = path;
-        submit(&r, &boss, request);
+        submit(&r, &workers, request);
         free(path);
     }
     json_decref(sources);
-    bool sound = (supervisor_stop(&boss, &error) || !complain(&error)) && !r.bad_input;
+    bool sound = (supervisor_stop(&workers, &error) || !complain(&error)) && !r.bad_input;
     return !sound && r.counts.passed + r.counts.failed + r.counts.skipped == 0 ? EXIT_BAD_USAGE
                                                                                : conclude(&r.counts, sound);
 }
@@ -77,18 +77,19 @@ static int apply(options *given) {
         return complain(&(qc_error){"apply needs a case, a file and --out: quantcheck apply CASE FILE --out FILE"});
     qc_error error;
     test_case c;
-    supervisor boss;
+    supervisor workers;
     replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, given->arguments.items[0]));
     if (!case_parse(given->arguments.items[0], &c, &error) ||
-        !may_replace(given->out, is_our_safetensors, &error) || !start_backend(&boss, given, "reference", &error))
+        !may_replace(given->out, is_our_safetensors, &error) ||
+        !start_backend(&workers, given, "reference", &error))
         return complain(&error);
     json_t *request = json_pack("{ss}", "job", "apply");
     put_string(request, "case", given->arguments.items[0]);
     put_string(request, "tensor", given->tensor ? given->tensor : "");
     put_path(request, "out", given->out);
     file_run r = {given, given->arguments.items[1]};
-    submit(&r, &boss, request);
-    if (!supervisor_stop(&boss, &error))
+    submit(&r, &workers, request);
+    if (!supervisor_stop(&workers, &error))
         return complain(&error);
     if (r.counts.passed)
         printf("wrote %s\n", given->out);

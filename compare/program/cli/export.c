@@ -27,12 +27,12 @@ static void take_message(json_t *message, void *context) {
     }
 }
 
-static void export_cases(const options *given, supervisor *boss, const strings *ids, exporter *e) {
+static void export_cases(const options *given, supervisor *workers, const strings *ids, exporter *e) {
     for (size_t i = 0; i < ids->count && !e->broken; i++) {
         json_t *request = json_pack("{sssssisi}", "job", "export", "case", ids->items[i], "hex", given->hex,
                                     "inputs_only", given->inputs_only);
         put_path(request, "out", given->out);
-        if (supervisor_request(boss, request, take_message, e, &e->why) != PASS)
+        if (supervisor_request(workers, request, take_message, e, &e->why) != PASS)
             e->broken = true;
         json_decref(request);
     }
@@ -53,15 +53,15 @@ static int export(options *given) {
     if (!given->out)
         return complain(&(qc_error){"export needs --out, the folder for the files"});
     strings ids = {0};
-    supervisor boss = {0};
+    supervisor workers = {0};
     exporter e = {.covered.lines = given->coverage ? json_array() : NULL};
     e.broken = !settle_selection(given, given->arguments, "smoke", &e.why) ||
                !select_cases(&given->cases, &ids, &e.why) || !check_sizes(&given->cases, &ids, &e.why) ||
-               !make_folders(given->out, &e.why) || !start_backend(&boss, given, "reference", &e.why);
+               !make_folders(given->out, &e.why) || !start_backend(&workers, given, "reference", &e.why);
     keep_shard(&given->cases, &ids);
-    export_cases(given, &boss, &ids, &e);
+    export_cases(given, &workers, &ids, &e);
     strings_free(&ids);
-    supervisor_stop(&boss, &(qc_error){0});
+    supervisor_stop(&workers, &(qc_error){0});
     e.broken = e.broken || (given->coverage && e.written && !report_coverage(&e.covered, given->out, &e.why));
     json_decref(e.covered.lines);
     if (e.broken || e.written == 0)
