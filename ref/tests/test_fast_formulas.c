@@ -70,7 +70,7 @@ static const char *random_conversion(const char *value, bool of_matrix) {
 }
 
 /* Any function that keeps the number of columns, on the values v0 up to v`known`. */
-static const char *random_value(int known) {
+static const char *random_value(int known, bool is_halved) {
     static const char *const numbers[] = {"0",   "-0",  "1",    "448",  "0.1",     "1e-40",
                                           "inf", "nan", "cols", "3e38", "in.scale"};
     const char *v[4];
@@ -84,6 +84,9 @@ static const char *random_value(int known) {
         return printed("pow2_round(%s, %d)", v[0], random_below(23));
     if (traits->kind == QC_KIND_COMPARISON)
         return printed("where(%s %s %s, %s, %s)", v[0], traits->name, v[1], v[2], v[3]);
+    /* A value for a whole row has no columns of its own, and reducing it again would give it those of in.x. */
+    if (traits->kind == QC_KIND_REDUCTION && is_halved)
+        return printed("%s(max(%s, v0), %s)", traits->name, v[0], random_extent());
     if (traits->kind == QC_KIND_REDUCTION)
         return printed("%s(%s, %s)", traits->name, v[0], random_extent());
     if (traits->kind == QC_KIND_OPERATOR)
@@ -104,8 +107,9 @@ START_TEST(random_formulas_match) {
     for (int trial = 0; trial < 700; trial++) {
         const char *text = printed("block=%s\nin.other: %s %s\nv0 = %s\n", random_extent(), random_extent(),
                                    random_format(), PICK(starts));
+        bool is_halved = strstr(text, "first_half") || strstr(text, "even_columns");
         for (int i = 0; i < 4; i++)
-            text = printed("%s%s%d = %s\n", text, "v", i + 1, random_value(i));
+            text = printed("%s%s%d = %s\n", text, "v", i + 1, random_value(i, is_halved));
         text = printed("%sout.a = v1\nout.b = v2\nout.c = v3\nout.scale = %s\nout.q = %s\n", text,
                        random_conversion("v4", false), random_conversion("v0 / v3", true));
         int cols = PICK(widths);

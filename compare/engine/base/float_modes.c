@@ -2,6 +2,7 @@
 
 #include <fenv.h>
 #include <float.h>
+#include <omp.h>
 #include <stdbool.h>
 
 static _Thread_local fenv_t theirs;
@@ -17,23 +18,34 @@ static bool mode_is_unusual(void) {
     return fegetround() != FE_TONEAREST || half * 2 != FLT_MIN || 1 + small == 1 || -1 - small == -1;
 }
 
+static bool take_own_mode(void) {
+    theirs_is_unusual = mode_is_unusual();
+    if (theirs_is_unusual) {
+        fegetenv(&theirs);
+        fesetenv(FE_DFL_ENV);
+    }
+    return theirs_is_unusual;
+}
+
+static void return_own_mode(void) {
+    if (theirs_is_unusual)
+        fesetenv(&theirs);
+}
+
+/* The calling thread acts outside the region, at whose end LLVM's OpenMP would undo the change. */
 void take_float_modes(void) {
     int unusual = 0;
 #pragma omp parallel reduction(| : unusual)
-    {
-        unusual = theirs_is_unusual = mode_is_unusual();
-        if (unusual) {
-            fegetenv(&theirs);
-            fesetenv(FE_DFL_ENV);
-        }
-    }
+    unusual = omp_get_thread_num() > 0 && take_own_mode();
     team_is_unusual = unusual;
+    take_own_mode();
 }
 
 void return_float_modes(void) {
-    if (!team_is_unusual)
-        return;
+    if (team_is_unusual) {
 #pragma omp parallel
-    if (theirs_is_unusual)
-        fesetenv(&theirs);
+        if (omp_get_thread_num() > 0)
+            return_own_mode();
+    }
+    return_own_mode();
 }
