@@ -2,6 +2,9 @@ add_library(faulty_backend MODULE faulty_backend.c)
 target_link_libraries(faulty_backend PRIVATE quantcheck)
 target_compile_definitions(faulty_backend PRIVATE _GNU_SOURCE)
 
+add_library(crowded_backend MODULE crowded_backend.c)
+target_link_libraries(crowded_backend PRIVATE quantcheck)
+
 add_library(faults STATIC faults/casts.c faults/quantizers.c faults/memory.c faults/gemms.c faults/serving.c
   faults/weights.c)
 target_link_libraries(faults PUBLIC quantcheck m)
@@ -38,6 +41,8 @@ target_link_libraries(damaged_gemms PUBLIC harness_test_support)
 foreach(name agreeing_inputs gemm_attacks gemm_identify)
   target_link_libraries(test_compare_${name} PRIVATE damaged_gemms)
 endforeach()
+target_compile_definitions(test_compare_jobs PRIVATE CROWDED_BACKEND="$<TARGET_FILE:crowded_backend>")
+add_dependencies(test_compare_jobs crowded_backend)
 target_sources(test_compare_formula_search PRIVATE random_formulas.c)
 
 add_test(NAME compare.smoke COMMAND quantcheck_program run --backend cpu --level smoke --out smoke)

@@ -1,5 +1,6 @@
 /* A plug-in that runs the reference, then plants the fault that the variable FAULT names. Only tensors of three
  * rows get it, so one run can hold both good and bad cases. */
+#include <fcntl.h>
 #include <locale.h>
 #include <quantcheck/backend.h>
 #include <quantcheck/reference.h>
@@ -7,11 +8,39 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <unistd.h>
 
-static bool plants(const qc_call *call, const char *fault) {
+static bool is_chosen(const char *fault) {
     const char *chosen = getenv("FAULT");
-    return call->in_x && call->in_x->rows == 3 && chosen && strcmp(chosen, fault) == 0;
+    return chosen && strcmp(chosen, fault) == 0;
+}
+
+static bool plants(const qc_call *call, const char *fault) {
+    return call->in_x && call->in_x->rows == 3 && is_chosen(fault);
+}
+
+static bool is_new_file(const char *path) {
+    int file = open(path, O_WRONLY | O_CREAT | O_EXCL, 0666);
+    return file >= 0 && close(file) == 0;
+}
+
+static qc_status open_device(int index, void **state, qc_device *device, qc_error *error) {
+    (void)index, (void)state, (void)device;
+    bool is_gone = is_chosen("crash-for-good") && !is_new_file("opened");
+    bool is_taken = is_chosen("exclusive") && flock(open(".", O_RDONLY), LOCK_EX | LOCK_NB) != 0;
+    snprintf(error->message, sizeof error->message, "the device is %s", is_gone ? "gone" : "taken");
+    return is_gone || is_taken ? QC_FAILED : QC_OK;
+}
+
+/* The file that the variable CALLS names gets a line for each. */
+static void log_call(const qc_call *call) {
+    const char *path = getenv("CALLS");
+    FILE *file = path && call->in_x ? fopen(path, "a") : NULL;
+    if (file) {
+        fprintf(file, "%ld rows=%ld\n", (long)getpid(), (long)call->in_x->rows);
+        fclose(file);
+    }
 }
 
 /* A grandchild in a session of its own, which holds the worker's socket. The file `daemon` gets its pid. */
@@ -38,11 +67,12 @@ static qc_status supports(void *state, const qc_call *call, qc_error *reason) {
 
 static qc_status run(void *state, const qc_call *call, qc_error *error) {
     (void)state;
+    log_call(call);
     if (plants(call, "setlocale"))
         setlocale(LC_NUMERIC, "");
     if (plants(call, "fork-crash") || plants(call, "fork-hang") || plants(call, "fork"))
         leave_a_daemon();
-    if (plants(call, "crash") || plants(call, "fork-crash")) {
+    if (plants(call, "crash") || plants(call, "crash-for-good") || plants(call, "fork-crash")) {
         /* A sanitizer would turn the signal into an exit status. */
         signal(SIGSEGV, SIG_DFL);
         raise(SIGSEGV);
@@ -80,5 +110,6 @@ static qc_status run(void *state, const qc_call *call, qc_error *error) {
 }
 
 const qc_backend quantcheck_backend = {
-    QC_BACKEND_SIZES, .name = "faulty", .summary = "plants a fault", .strict = 1, .supports = supports, .run = run,
+    QC_BACKEND_SIZES,     .name = "faulty", .summary = "plants a fault", .strict = 1, .open = open_device,
+    .supports = supports, .run = run,
 };

@@ -88,14 +88,11 @@ qc_status qc_read_array(const qc_case *c, const qc_array *given, void *to, qc_er
     return serve(&r, options_of(c), c && given && to, read_given, error);
 }
 
-static bool bind_case(request *r, qc_error *error) {
-    (void)error;
-    *r->call = bind_call(&r->of->v.c, &r->of->v.set);
-    return true;
-}
-
 qc_status qc_case_call(qc_case *c, qc_call *call, qc_error *error) {
-    return serve(&(request){.of = c, .call = call}, options_of(c), c && call, bind_case, error);
+    if (!c || !call)
+        return refuse_null(error);
+    *call = bind_call(&c->v.c, &c->v.set);
+    return QC_OK;
 }
 
 static qc_status change_case(qc_case *c, request_handler handle, qc_error *error) {
@@ -121,13 +118,9 @@ static qc_status change_case(qc_case *c, request_handler handle, qc_error *error
 
 static bool make_inputs(request *r, qc_error *error) {
     vector v = {r->of->v.c};
-    if (same(v.c.pattern, "file"))
-        return FAIL(error, "the case's inputs are the user's own; name a pattern to have them made");
     if (case_chunks(&v.c) > 1)
         return FAIL(error, "an exhaustive pattern is made by parts; add chunk=N");
-    return publish(r, &v,
-                   describe_operands(&v.c, &v.set, error) && check_memory(&v.set, error) &&
-                       allocate_operands(&v.set, false, error) && v.c.op->generate(&v.c, &v.set, error));
+    return publish(r, &v, make_case_inputs(&v.c, (input_reader){0}, &v.set, error));
 }
 
 qc_status qc_make_inputs(qc_case *c, qc_error *error) {

@@ -47,16 +47,20 @@ static qc_status read_options(const qc_options *given, qc_options *options, qc_e
     return QC_OK;
 }
 
+qc_status refuse_null(qc_error *error) {
+    if (error)
+        set_error(error, "an argument is NULL");
+    return QC_INVALID;
+}
+
 qc_status serve(request *r, const qc_options *options, bool is_complete, request_handler handle, qc_error *error) {
     qc_error unread;
     service s = {r, handle, error ? error : &unread};
     qc_status status = read_options(options, &r->options, s.error);
     if (status != QC_OK)
         return status;
-    if (!is_complete) {
-        set_error(s.error, "an argument is NULL");
-        return QC_INVALID;
-    }
+    if (!is_complete)
+        return refuse_null(error);
     take_float_modes();
     bool finished = run_in_scope((scope_settings){r->options.memory_limit, .cleans_up = true}, run_handler, &s);
     return_float_modes();

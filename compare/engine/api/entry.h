@@ -17,7 +17,6 @@ typedef struct request {
     const qc_tester *tester;
 
     void *bytes;
-    qc_call *call;
     qc_case *made;
     qc_result *result;
     strings ids;
@@ -25,6 +24,9 @@ typedef struct request {
 
 /* Fails if the request is at fault, and has then freed what it made. */
 typedef bool (*request_handler)(request *r, qc_error *error);
+
+/* For a caller's pointer that is not set. `error` may be NULL too. */
+qc_status refuse_null(qc_error *error);
 
 /* Runs the handler in a scope and in IEEE's default mode. `is_complete` says whether the caller's pointers are set.
  */

@@ -8,20 +8,15 @@ static void add_seed(test_case *c, void *context) {
 }
 
 static bool keep_id(const test_case *c, void *context, qc_error *error) {
-    request *r = context;
-    strings_take(&r->ids, case_id(c));
-    return (int64_t)r->ids.count <= most_cases() ||
-           FAIL(error, "the sweep has more than %" PRId64 " cases", most_cases());
+    return collect_id(&((request *)context)->ids, case_id(c), error);
 }
 
 static bool list_ids(request *r, qc_error *error) {
     sweep s = {{.shapes = r->options.shapes, .adjust = add_seed, .accept = keep_id, .context = r}};
     bool listed = sweep_begin(&s, error) && sweep_text(&s, "the sweep", r->id, error) &&
-                  (r->ids.count > 0 || FAIL(error, "the sweep holds no case"));
+                  settle_ids(&r->ids, error) && (r->ids.count > 0 || FAIL(error, "the sweep holds no case"));
     sweep_end(&s);
-    if (listed)
-        strings_drop_repeats(&r->ids);
-    else
+    if (!listed)
         strings_free(&r->ids);
     return listed;
 }

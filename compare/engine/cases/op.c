@@ -12,6 +12,14 @@ const op *op_find(const char *name, qc_error *error) {
     return NULL;
 }
 
+bool make_case_inputs(const test_case *c, input_reader own, operands *set, qc_error *error) {
+    bool reads = same(c->pattern, "file");
+    if (reads && !own.read)
+        return FAIL(error, "the case's inputs are the user's own; name a pattern to have them made");
+    return describe_operands(c, set, error) && check_memory(set, error) && allocate_operands(set, false, error) &&
+           (!reads || own.read(c, main_input(c, set), own.context, error)) && c->op->generate(c, set, error);
+}
+
 const stored_tensor *required_tensor(const tensor_list *given, const char *name, qc_error *error) {
     const stored_tensor *tensor = find_tensor(given, name);
     if (!tensor)

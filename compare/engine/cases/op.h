@@ -12,11 +12,11 @@ struct backend;
 struct bin_set;
 struct judgement;
 
-typedef enum follow_up_step {
-    FOLLOW_UPS_END,
-    FOLLOW_UP_READY,
-    FOLLOW_UP_FAILED
-} follow_up_step;
+/* What a caller does with each further case of another: it tries it, or exports it. */
+typedef struct case_runner {
+    qc_result (*run)(const test_case *c, const void *context);
+    const void *context;
+} case_runner;
 
 typedef struct op {
     const char *name;
@@ -65,10 +65,9 @@ typedef struct op {
     bool needs_declaring; /* its inputs mean nothing without that, so an export of them names it */
     bool (*judge)(struct judgement *j, qc_error *error);
     const struct open_bound *bound;
-    /* Further cases, one for each index, that must pass too where the suite picks the inputs. Together they settle
-     * an inconclusive result. `next` starts as the case was asked for. */
-    follow_up_step (*follow_up)(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
-                                qc_error *error);
+    /* Runs the further cases that must pass too where the suite picks the inputs. `result` ends as the first that
+     * does not. If all pass, so does a result that was inconclusive. */
+    void (*follow_up)(const test_case *asked, const test_case *declared, case_runner runner, qc_result *result);
     /* Adds to a pass how much the arithmetic loses. */
     void (*measure_error)(const test_case *c, const operands *set, qc_result *result);
     /* Counts the corners that these inputs, with their right outputs, reach. It adds no bins if the case has none.
@@ -85,6 +84,15 @@ typedef struct op {
 /* NULL past the last; NULL with a message for an unknown name. */
 const op *op_at(size_t index);
 const op *op_find(const char *name, qc_error *error);
+
+/* Where the first input of a case with pattern=file comes from. */
+typedef struct input_reader {
+    bool (*read)(const test_case *c, const operand *into, void *context, qc_error *error);
+    void *context;
+} input_reader;
+
+/* Describes the operands, and allocates and fills the inputs. Free those whatever this returns. */
+bool make_case_inputs(const test_case *c, input_reader own, operands *set, qc_error *error);
 
 /* For `infer_keys`. Each leaves alone what the id has given, which the tensors must then agree with. */
 const stored_tensor *required_tensor(const tensor_list *given, const char *name, qc_error *error);

@@ -112,12 +112,16 @@ int64_t total_bytes(const operands *set, bool outputs) {
     return bytes;
 }
 
-bool check_memory(const operands *set, qc_error *error) {
+double memory_wanted(const operands *set) {
     double bytes = 0;
     /* An empty tensor still costs time for each of its rows or columns. */
     for (size_t i = 0; i < set->count; i++)
         bytes += (double)max_i64(set->items[i].tensor.rows, 1) * (double)max_i64(set->items[i].tensor.stride, 1);
-    return fits_in_memory("its tensors", COPIES * bytes, error);
+    return COPIES * bytes;
+}
+
+bool check_memory(const operands *set, qc_error *error) {
+    return fits_in_memory("its tensors", memory_wanted(set), error);
 }
 
 bool allocate_operands(operands *set, bool outputs, qc_error *error) {

@@ -85,7 +85,8 @@ operands with_stand_in_data(const test_case *c, const operands *set);
 /* Asks the reference whether the call is valid, and checks the strides. */
 bool check_operands(const test_case *c, const operands *set, qc_error *error);
 
-/* Fails if this process cannot hold the copies that judging the case takes. */
+/* The bytes of the copies that judging the case takes. The check fails if this process cannot hold them. */
+double memory_wanted(const operands *set);
 bool check_memory(const operands *set, qc_error *error);
 
 bool allocate_operands(operands *set, bool outputs, qc_error *error);

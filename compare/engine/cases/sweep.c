@@ -2,6 +2,7 @@
 
 #include "base/lines.h"
 
+#define IDS_BETWEEN_CHECKS 16384
 #define MOST_LISTS 4096
 
 static bool define_list(named_lists *lists, const char *words, qc_error *error) {
@@ -83,6 +84,19 @@ bool sweep_begin(sweep *s, qc_error *error) {
 void sweep_end(sweep *s) {
     strings_free(&s->lists.names);
     strings_free(&s->lists.alternatives);
+}
+
+bool settle_ids(strings *ids, qc_error *error) {
+    strings_drop_repeats(ids);
+    return (int64_t)ids->count <= most_cases() ||
+           FAIL(error, "the sweep has more than %" PRId64 " cases", most_cases());
+}
+
+bool collect_id(strings *ids, char *id, qc_error *error) {
+    strings_take(ids, id);
+    /* Repeats do not count. The margin keeps a list at the limit from being sorted for each id. */
+    return ids->count % IDS_BETWEEN_CHECKS || (int64_t)ids->count <= most_cases() + IDS_BETWEEN_CHECKS ||
+           settle_ids(ids, error);
 }
 
 void shift_seed(test_case *c, uint64_t by) {

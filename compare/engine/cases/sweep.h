@@ -19,6 +19,11 @@ bool sweep_line(sweep *s, const char *words, qc_error *error);
 bool sweep_text(sweep *s, const char *path, const char *contents, qc_error *error);
 bool sweep_built_in(sweep *s, const char *name, qc_error *error);
 
+/* A sweep's ids, in order and without repeats. The first takes the id, and the second ends the list. Each fails if
+ * there are too many. */
+bool collect_id(strings *ids, char *id, qc_error *error);
+bool settle_ids(strings *ids, qc_error *error);
+
 /* Moves a case to other data, as --seed does. */
 void shift_seed(test_case *c, uint64_t by);
 

@@ -18,7 +18,18 @@ void note_compared(judgement *j) {
             strings_intern(&j->result->not_compared, j->got->items[i].name);
 }
 
+bool repeats_first_run(judgement *j) {
+    if (!j->is_hashed && j->earlier_runs > 0) {
+        char *digest = digest_outputs(j->got);
+        j->is_hashed = true;
+        j->is_repeat = same(digest, j->result->digest);
+        free(digest);
+    }
+    return j->is_repeat;
+}
+
 bool judge_outputs(judgement *j, qc_error *error) {
+    j->is_hashed = j->is_repeat = false;
     note_compared(j);
     bool judged = (j->c->op->judge ? j->c->op->judge : judge_exactly)(j, error);
     j->earlier_runs++;

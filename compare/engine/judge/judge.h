@@ -15,6 +15,7 @@ typedef struct judgement {
     bool inputs_are_generated; /* from the case's pattern */
     bool is_solved;            /* `want` holds the oracle's outputs, which a later run of the case can use again */
     int64_t earlier_runs;
+    bool is_hashed, is_repeat; /* of the run that is being judged, for repeats_first_run */
     qc_result *result;
 } judgement;
 
@@ -34,6 +35,9 @@ bool judge_outputs(judgement *j, qc_error *error);
 /* Its parts: which outputs there are to compare, and the judge of every bit. */
 void note_compared(judgement *j);
 bool judge_exactly(judgement *j, qc_error *error);
+
+/* Whether a later run has the bits of the first, whose digest is in the result. Each run is hashed once. */
+bool repeats_first_run(judgement *j);
 
 /* For someone else's outputs, with no backend to declare anything. A NULL oracle takes the quickest. */
 bool judge_stored_outputs(test_case *c, const operands *got, const oracle *with, qc_result *result,

@@ -1,4 +1,6 @@
 /* The agreeing inputs of a case: making them, and the cases that a kernel of unknown order must pass as well. */
+#include <math.h>
+
 #include "bound/sum_error.h"
 #include "inputs/agreeing.h"
 #include "inputs/pattern.h"
@@ -38,16 +40,11 @@ void paint_agreeing(const test_case *c, const qc_call *call, uint32_t seed) {
     kind->paint(&plan);
 }
 
-static bool make_inputs(const test_case *c, operands *set, qc_error *error) {
-    return describe_operands(c, set, error) && allocate_operands(set, false, error) &&
-           c->op->generate(c, set, error);
-}
-
 bool has_agreeing_inputs(const judgement *j) {
     if (!pattern_find(j->c->pattern)->agreeing || j->inputs_are_generated)
         return pattern_find(j->c->pattern)->agreeing != NULL;
     operands own = {0};
-    bool equal = make_inputs(j->c, &own, &(qc_error){0}) && own.count == j->got->count;
+    bool equal = make_case_inputs(j->c, (input_reader){0}, &own, &(qc_error){0}) && own.count == j->got->count;
     for (size_t i = 0; equal && i < own.count; i++)
         equal = own.items[i].is_output || parallel_equal(own.items[i].tensor.data, j->got->items[i].tensor.data,
                                                          operand_bytes(&own.items[i]));
@@ -107,8 +104,8 @@ static bool describe_with_groups(const test_case *c, operands *set, qc_error *er
     if (!describe_operands(c, set, error))
         return false;
     test_case sparse = *c;
-    return !input_with(set, ROLE_SIZES) ||
-           (become_agreeing(&sparse, c, pattern_find("agree-width"), 0, error) && make_inputs(&sparse, set, error));
+    return !input_with(set, ROLE_SIZES) || (become_agreeing(&sparse, c, pattern_find("agree-width"), 0, error) &&
+                                            make_case_inputs(&sparse, (input_reader){0}, set, error));
 }
 
 /* A sum of integers needs no such inputs. Experts that share A's one scale cannot each have their own. */
@@ -118,17 +115,49 @@ static bool can_agree(const qc_call *call) {
     return !sums_integers(call) && !shares_scale;
 }
 
-follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
-                              qc_error *error) {
-    if ((order_is_known(declared) && so_far->verdict != INCONCLUSIVE) || pattern_find(declared->pattern)->agreeing)
-        return FOLLOW_UPS_END;
+/* True if every round ran and passed. One that is unsupported leaves the result as it is. */
+static bool pass_rounds(const test_case *asked, const test_case *declared, const qc_call *call, case_runner runner,
+                        qc_result *result, double *largest_share) {
+    bool all_ran = true;
+    for (int64_t index = 0;; index++) {
+        int64_t round = index;
+        const pattern *p = find_round(declared, call, &round);
+        if (!p)
+            return all_ran;
+        test_case next = *asked;
+        qc_error error;
+        if (!accept_step(result, become_agreeing(&next, declared, p, round, &error), &error))
+            return false;
+        qc_result further = runner.run(&next, runner.context);
+        if (further.verdict != PASS && further.verdict != UNSUPPORTED) {
+            inherit_verdict(result, &further);
+            return false;
+        }
+        all_ran &= further.verdict == PASS;
+        result->agreeing_inputs += further.verdict == PASS;
+        *largest_share = fmax(*largest_share, further.bound_share);
+        free_result(&further);
+    }
+}
+
+static void settle(qc_result *result, double share) {
+    strings_take(&result->notes, format_string("its own inputs could not decide: %s", result->reason));
+    replace_string(&result->reason, NULL);
+    result->verdict = PASS;
+    result->bound_share = share;
+}
+
+void follow_up_gemm(const test_case *asked, const test_case *declared, case_runner runner, qc_result *result) {
+    if ((order_is_known(declared) && result->verdict != INCONCLUSIVE) || pattern_find(declared->pattern)->agreeing)
+        return;
     operands set = {0};
-    bool described = describe_with_groups(declared, &set, error);
-    qc_call call = bind_call(declared, &set);
-    int64_t round = (int64_t)index;
-    const pattern *p = described && can_agree(&call) ? find_round(declared, &call, &round) : NULL;
+    qc_error error;
+    if (accept_step(result, describe_with_groups(declared, &set, &error), &error)) {
+        qc_call call = bind_call(declared, &set);
+        double share = 0;
+        if (can_agree(&call) && pass_rounds(asked, declared, &call, runner, result, &share) &&
+            result->verdict == INCONCLUSIVE && result->agreeing_inputs > 0)
+            settle(result, share);
+    }
     free_operands(&set, false);
-    if (described && !p)
-        return FOLLOW_UPS_END;
-    return described && become_agreeing(next, declared, p, round, error) ? FOLLOW_UP_READY : FOLLOW_UP_FAILED;
 }

@@ -127,13 +127,6 @@ static bool judge_unnamed(judgement *j, qc_error *error) {
     return true;
 }
 
-static bool repeats_first_run(const judgement *j) {
-    char *digest = j->earlier_runs > 0 ? digest_outputs(j->got) : NULL;
-    bool repeats = same(digest, j->result->digest);
-    free(digest);
-    return repeats;
-}
-
 /* The bound that backs a sample holds for the named models alone. */
 static bool may_be_sampled(const test_case *c) {
     return is_too_slow_for_scalar(c) && !qc_has_datapath(&product_of(c)->arithmetic);

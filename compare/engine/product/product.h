@@ -96,8 +96,7 @@ bool generate_product(const test_case *c, const operands *set, qc_error *error);
 qc_status take_declaration(const backend *b, const qc_call *call, test_case *c, qc_result *result, qc_error *error);
 bool judge_gemm(judgement *j, qc_error *error);
 bool judge_dot(judgement *j, qc_error *error);
-follow_up_step follow_up_gemm(const test_case *declared, const qc_result *so_far, size_t index, test_case *next,
-                              qc_error *error);
+void follow_up_gemm(const test_case *asked, const test_case *declared, case_runner runner, qc_result *result);
 
 /* Adds the keys of the arithmetic that say something to `shown`, and returns them. */
 key_set spell_arithmetic(const test_case *c, text *shown);

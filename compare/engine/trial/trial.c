@@ -1,9 +1,6 @@
 #include "trial/trial.h"
 
-#include <math.h>
-
 #include "cases/elements.h"
-#include "cases/op.h"
 #include "trial/experiments.h"
 
 static bool is_unrefuted(const qc_result *result) {
@@ -48,16 +45,9 @@ bool trial_is_evidence(trial *t) {
     return false;
 }
 
-static bool read_own_input(const trial *t, qc_error *error) {
-    return t->by->read_input ? t->by->read_input(t->by, &t->c, main_input(&t->c, &t->want), error)
-                             : FAIL(error, "pattern=file takes its data from the user, and there are none");
-}
-
 bool trial_make_inputs(trial *t) {
     qc_error error;
-    bool made = allocate_operands(&t->want, false, &error) &&
-                (!same(t->c.pattern, "file") || read_own_input(t, &error)) &&
-                t->c.op->generate(&t->c, &t->want, &error);
+    bool made = make_case_inputs(&t->c, t->by->own_input, &t->want, &error);
     t->judging.inputs_are_generated = true;
     return accept_step(&t->result, made, &error);
 }
@@ -121,12 +111,10 @@ static void compare_with_first_run(trial *t, int64_t run) {
         result->digest = digest_outputs(&t->got);
         return;
     }
-    char *digest = result->judged != QC_JUDGED_EXACT ? digest_outputs(&t->got) : NULL;
-    if (digest && is_unrefuted(result) && !same(digest, result->digest))
+    if (result->judged != QC_JUDGED_EXACT && is_unrefuted(result) && !repeats_first_run(&t->judging))
         give_verdict(result, WRONG, "two runs gave different bits");
     if (result->verdict == WRONG)
         result->failed_run = run + 1;
-    free(digest);
 }
 
 bool trial_judge(trial *t, int runs) {
@@ -168,40 +156,15 @@ static bool run_trial(trial *t, const tester *by, const test_case *c) {
            trial_is_evidence(t);
 }
 
-static void settle(qc_result *result, double share) {
-    strings_take(&result->notes, format_string("its own inputs could not decide: %s", result->reason));
-    replace_string(&result->reason, NULL);
-    result->verdict = PASS;
-    result->bound_share = share;
+static qc_result try_further_case(const test_case *c, const void *by) {
+    trial t;
+    run_trial(&t, by, c);
+    return trial_end(&t);
 }
 
 void try_follow_ups(const tester *by, const test_case *c, const test_case *declared, qc_result *result) {
-    if (!c->op->follow_up || !is_unrefuted(result))
-        return;
-    bool all_ran = true;
-    double share = 0;
-    for (size_t i = 0;; i++) {
-        test_case next = *c;
-        qc_error error;
-        follow_up_step step = c->op->follow_up(declared, result, i, &next, &error);
-        if (!accept_step(result, step != FOLLOW_UP_FAILED, &error))
-            return;
-        if (step == FOLLOW_UPS_END)
-            break;
-        trial t;
-        run_trial(&t, by, &next);
-        qc_result further = trial_end(&t);
-        if (further.verdict != PASS && further.verdict != UNSUPPORTED) {
-            inherit_verdict(result, &further);
-            return;
-        }
-        all_ran &= further.verdict == PASS;
-        result->agreeing_inputs += further.verdict == PASS;
-        share = fmax(share, further.bound_share);
-        free_result(&further);
-    }
-    if (result->verdict == INCONCLUSIVE && all_ran && result->agreeing_inputs > 0)
-        settle(result, share);
+    if (c->op->follow_up && is_unrefuted(result))
+        c->op->follow_up(c, declared, (case_runner){try_further_case, by}, result);
 }
 
 qc_result try_case(const tester *by, const test_case *c) {

@@ -2,6 +2,7 @@
 #ifndef TRIAL_H
 #define TRIAL_H
 
+#include "cases/op.h"
 #include "judge/judge.h"
 #include "trial/stage.h"
 
@@ -13,8 +14,7 @@ typedef struct tester {
     int64_t least_runs;
     double least_seconds;
     bool verdict_only; /* nothing is measured, kept or explained */
-    /* Fills the first input of a case with pattern=file. */
-    bool (*read_input)(const struct tester *by, const test_case *c, const operand *into, qc_error *error);
+    input_reader own_input;
     void (*on_wrong)(const trial *t); /* before any rerun */
     void (*on_pass)(trial *t);        /* while the operands are still in the backend's memory */
     void *context;
@@ -59,8 +59,7 @@ qc_result trial_end(trial *t);
 
 leniency leniency_for(const backend *b);
 
-/* Tries the further cases that the op asks for after `result`, which then ends as the first that does not pass.
- * If all pass, so does a result that was inconclusive. */
+/* Tries the further cases that the op asks for after `result`, which they may change. */
 void try_follow_ups(const tester *by, const test_case *c, const test_case *declared, qc_result *result);
 
 /* All the steps. */

@@ -8,9 +8,21 @@
 #define PRODUCTS_PER_BYTE 100
 #define LARGEST_GROUP 96
 
-static int64_t bytes_of(const test_case *c) {
+static void add_number(json_t *batch, const char *name, double more) {
+    put_number(batch, name, get_number(batch, name) + more);
+}
+
+static void add_costs(json_t *batch, const test_case *c, int64_t chunks) {
     operands set;
-    return describe_operands(c, &set, &(qc_error){0}) ? total_bytes(&set, false) + total_bytes(&set, true) : 0;
+    if (!describe_operands(c, &set, &(qc_error){0}))
+        return;
+    add_number(batch, "work",
+               (double)chunks * (double)(total_bytes(&set, false) + total_bytes(&set, true)) +
+                   case_products(c) / PRODUCTS_PER_BYTE);
+    add_number(batch, "dense", memory_wanted(&set));
+    for (size_t i = 0; i < set.count; i++)
+        set.items[i].tensor.stride = staged_stride(c, &set.items[i]);
+    add_number(batch, "spanned", memory_wanted(&set));
 }
 
 json_t *plan_batches(const strings *ids, const char *job) {
@@ -31,10 +43,10 @@ json_t *plan_batches(const strings *ids, const char *job) {
                 json_object_set(groups, input, batch);
         }
         json_array_append_new(member_array(batch, "cases"), json_string(ids->items[i]));
-        put_number(batch, "work",
-                   get_number(batch, "work") +
-                       (double)chunks * (double)(OVERHEAD_BYTES + (valid ? bytes_of(&c) : 0)) +
-                       (valid ? case_products(&c) / PRODUCTS_PER_BYTE : 0));
+        put_integer(batch, "alone", input != NULL);
+        add_number(batch, "work", (double)chunks * OVERHEAD_BYTES);
+        if (valid)
+            add_costs(batch, &c, chunks);
         free(input);
     }
     json_decref(groups);

@@ -5,7 +5,7 @@
 #include "cli/selection.h"
 #include "system/json.h"
 
-/* An array of requests, each with `job`, `cases` and an estimate of its `work`. Exhaustive cases that share their
+/* An array of requests, each with its `job` and what crew_open asks for. Exhaustive cases that share their
  * input go together, and every other case goes alone, as `job`. */
 json_t *plan_batches(const strings *ids, const char *job);
 

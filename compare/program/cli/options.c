@@ -45,6 +45,7 @@ static const option_row rows[] = {
     {"step", "LIBRARY", "the block step of model=own, as a C function", STRING, FIELD(step)},
     {"device", "N", "which GPU to use (default 0)", COUNT, FIELD(device)},
     {"threads", "N", "how many CPU threads to use (default: all)", COUNT, FIELD(threads)},
+    {"jobs", "N", "how many cases to run at once (default: up to 16, and 1 for a plug-in)", COUNT, FIELD(jobs)},
     {"timeout", "SECONDS", "how long one call of the backend may take (default 60)", SECONDS, FIELD(timeout)},
     {"repeat", "N", "run each case N times (default and least: 2)", COUNT, FIELD(repeat)},
     {"duration", "SECONDS", "go on repeating the cases for this long in all", SECONDS, FIELD(duration)},

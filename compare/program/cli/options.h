@@ -21,7 +21,7 @@ typedef struct options {
     strings definition_files; /* read into cases.known */
     strings recipes, originals, activations;
     const char *type, *accumulator;
-    int64_t device, threads;
+    int64_t device, threads, jobs;
     double timeout, slowdown; /* 0 unless given */
     const char *case_id, *shape;
     int64_t repeat;

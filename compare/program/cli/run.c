@@ -1,4 +1,4 @@
-/* `run` and `bench`: a sweep through a worker, into a folder of results. */
+/* `run` and `bench`: a sweep through a crew of workers, into a folder of results. */
 #include "cli/batches.h"
 #include "cli/judging.h"
 #include "cli/progress.h"
@@ -11,20 +11,18 @@
 #include "report/describe.h"
 #include "report/explanation.h"
 #include "system/paths.h"
+#include "worker/crew.h"
+#include "worker/modules.h"
 
 #define LEAST_RUNS 2
 
 typedef struct sweep_run {
     const options *given;
     bool is_bench;
-    supervisor workers, peer;
-    double peer_seconds; /* of the current case; 0 if the peer did not pass it */
+    supervisor first, peer; /* the crew takes over the first */
+    crew workers;
     recorder record;
     progress bar;
-    const json_t *batch;
-    size_t answered; /* results that the current batch has given */
-    double work_done;
-    json_t *held;   /* a failure that waits for the worker to be free, to be shrunk */
     strings causes; /* of the failures so far */
 } sweep_run;
 
@@ -57,89 +55,70 @@ static void show_result(sweep_run *r, const json_t *result) {
     }
 }
 
-static void record(sweep_run *r, json_t *result) {
-    recorder_add(&r->record, result);
-    show_result(r, result);
-}
-
 /* Those that are printed in full, and the first of each cause. */
-static bool is_worth_shrinking(sweep_run *r, const json_t *result) {
+static bool is_worth_shrinking(sweep_run *r, const json_t *batch, const json_t *result) {
     char *cause = cause_of(result);
     size_t known = r->causes.count;
     bool is_new = strings_intern(&r->causes, cause) == known;
     free(cause);
-    return same(get_string(r->batch, "job"), "run") &&
+    return same(get_string(batch, "job"), "run") && !recorder_stopped(&r->record) &&
            (is_new || (verdict_of(result) == WRONG && r->record.counts.failed < DETAILED_FAILURES));
 }
 
-static void take_message(json_t *message, void *context) {
-    sweep_run *r = context;
-    if (!json_object_get(message, "verdict")) {
-        progress_show(&r->bar, r->work_done + get_number(message, "progress") * get_number(r->batch, "work"),
-                      &r->record.counts);
-        return;
-    }
-    r->answered++;
-    if (needs_attention(verdict_of(message)))
-        add_rerun(r->given, get_string(r->workers.hello, "backend"), message);
-    if (r->peer_seconds > 0) {
-        put_string(message, "peer", get_string(r->peer.hello, "backend"));
-        put_number(message, "peer_seconds", r->peer_seconds);
-    }
-    if (is_failure(verdict_of(message)) && is_worth_shrinking(r, message))
-        r->held = json_incref(message);
-    else
-        record(r, message);
-}
-
-static void take_peer_message(json_t *message, void *context) {
+static void take_peer_message(json_t *message, void *seconds) {
     if (verdict_of(message) == PASS)
-        ((sweep_run *)context)->peer_seconds = get_number(message, "seconds");
+        *(double *)seconds = get_number(message, "seconds");
 }
 
-static void run_batch(sweep_run *r, const json_t *batch) {
-    qc_error reason = {"the worker gave no result"};
-    r->batch = batch;
-    r->answered = 0;
-    r->peer_seconds = 0;
-    if (r->given->peer)
-        supervisor_request(&r->peer, batch, take_peer_message, r, &(qc_error){0});
-    verdict outcome = supervisor_request(&r->workers, batch, take_message, r, &reason);
-    const json_t *ids = json_object_get(batch, "cases");
-    while (r->answered < json_array_size(ids) && !was_interrupted()) {
-        json_t *result = json_pack("{sOss}", "case", json_array_get(ids, r->answered), "backend",
-                                   get_string(r->workers.hello, "backend"));
-        set_verdict(result, outcome == PASS ? ERROR : outcome, reason.message);
-        take_message(result, r);
-        json_decref(result);
+static void record_answer(sweep_run *r, const answer *found) {
+    double peer_seconds = 0;
+    if (r->given->peer && !recorder_stopped(&r->record))
+        supervisor_request(&r->peer, found->batch, take_peer_message, &peer_seconds, &(qc_error){0});
+    /* Without its peer's time a result is not whole, and a resumed run would not ask again. */
+    if (r->given->peer && was_interrupted())
+        return;
+    for (size_t i = 0; i < json_array_size(found->results); i++) {
+        json_t *result = json_array_get(found->results, i);
+        if (needs_attention(verdict_of(result)))
+            add_rerun(r->given, get_string(r->record.run.header, "backend"), result);
+        if (peer_seconds > 0) {
+            put_string(result, "peer", get_string(r->peer.hello, "backend"));
+            put_number(result, "peer_seconds", peer_seconds);
+        }
+        if (is_failure(verdict_of(result)) && is_worth_shrinking(r, found->batch, result))
+            shrink_failure(crew_lend(&r->workers), result);
+        recorder_add(&r->record, result);
+        show_result(r, result);
     }
-    if (r->held) {
-        shrink_failure(&r->workers, r->held);
-        record(r, r->held);
-        json_decref(r->held);
-        r->held = NULL;
-    }
-    r->work_done += get_number(batch, "work");
-    if (!r->is_bench)
-        progress_show(&r->bar, r->work_done, &r->record.counts);
 }
 
-static void run_batches(sweep_run *r, const strings *ids) {
+/* A benchmark and a soak want the device to themselves, and a user's code may not bear a second process. */
+static int64_t wanted_jobs(const sweep_run *r) {
+    const options *given = r->given;
+    bool runs_users_code = given->step || (given->backend && names_plugin(given->backend));
+    return given->jobs == 0 && (r->is_bench || given->duration > 0 || runs_users_code) ? 1 : given->jobs;
+}
+
+/* False if a worker did not end cleanly. */
+static bool run_batches(sweep_run *r, const strings *ids, qc_error *error) {
     json_t *batches = plan_batches(ids, r->is_bench ? "bench" : "run");
-    double work = 0;
     for (size_t i = 0; i < json_array_size(batches); i++)
-        work += get_number(json_array_get(batches, i), "work");
-    r->bar = progress_start((size_t)get_integer(r->record.run.header, "planned"), work);
-    double end = seconds_now() + r->given->duration;
-    for (size_t i = 0; i < json_array_size(batches) && !recorder_stopped(&r->record); i++) {
-        json_t *batch = json_array_get(batches, i);
-        put_integer(batch, "repeat", r->given->repeat);
-        put_number(batch, "soak_seconds", (end - seconds_now()) / (double)(json_array_size(batches) - i));
-        run_batch(r, batch);
+        put_integer(json_array_get(batches, i), "repeat", r->given->repeat);
+    crew_open(&r->workers, &r->first, batches, (crew_settings){wanted_jobs(r), r->given->duration});
+    r->bar = progress_start((size_t)get_integer(r->record.run.header, "planned"), crew_work_left(&r->workers));
+    while (crew_advance(&r->workers)) {
+        if (recorder_stopped(&r->record))
+            crew_cut_short(&r->workers);
+        for (const answer *found; (found = crew_take(&r->workers));)
+            record_answer(r, found);
+        if (!r->is_bench)
+            progress_show(&r->bar, r->bar.work - crew_work_left(&r->workers), &r->record.counts);
     }
     strings_free(&r->causes);
     progress_clear(&r->bar);
+    bool clean = crew_close(&r->workers, error);
     json_decref(batches);
+    return clean;
 }
 
 static bool stamp_input(json_t *header, const char *path, qc_error *error) {
@@ -165,7 +144,7 @@ static bool begin_results(sweep_run *r, strings *ids, qc_error *error) {
     const options *given = r->given;
     json_t *header = results_header(given->command_line);
     put_string(header, "kind", r->is_bench ? "bench" : "run");
-    json_object_update(header, r->workers.hello);
+    json_object_update(header, r->first.hello);
     json_object_del(header, "summary");
     stamp_effort(given, header);
     if (given->cases.input_file && !stamp_input(header, given->cases.input_file, error)) {
@@ -184,7 +163,9 @@ static bool begin_results(sweep_run *r, strings *ids, qc_error *error) {
     return true;
 }
 
-static int finish(sweep_run *r) {
+static int run_and_conclude(sweep_run *r, const strings *ids) {
+    qc_error error;
+    bool clean = run_batches(r, ids, &error);
     const tally *counts = &r->record.counts;
     if (!r->given->verbose && counts->failed > LISTED_FAILURES)
         printf("... and %zu more failures\n", counts->failed - LISTED_FAILURES);
@@ -194,8 +175,7 @@ static int finish(sweep_run *r) {
     describe_coverage(&r->record.run, &causes);
     fputs(text_chars(&causes), stdout);
     text_free(&causes);
-    qc_error error;
-    bool sound = supervisor_stop(&r->workers, &error) || !complain(&error);
+    bool sound = clean || !complain(&error);
     sound &= recorder_finish(&r->record);
     return conclude(counts, sound);
 }
@@ -214,10 +194,10 @@ static bool start_peer(sweep_run *r, qc_error *error) {
 /* The default benchmark depends on the backend: its tensors are sized for a GPU, and a CPU gets smaller ones. */
 static bool choose_cases_and_start(sweep_run *r, options *given, strings *ids, qc_error *error) {
     if (!r->is_bench || given->cases.sweep_file || given->cases.lines.count > 0)
-        return choose_cases(given, ids, error) && start_backend(&r->workers, given, NULL, error);
-    if (!start_backend(&r->workers, given, NULL, error))
+        return choose_cases(given, ids, error) && start_backend(&r->first, given, NULL, error);
+    if (!start_backend(&r->first, given, NULL, error))
         return false;
-    if (json_is_true(json_object_get(r->workers.hello, "cpu_only")))
+    if (json_is_true(json_object_get(r->first.hello, "cpu_only")))
         given->cases.level = "bench-cpu";
     return choose_cases(given, ids, error);
 }
@@ -231,11 +211,10 @@ static int sweep(options *given, bool is_bench) {
         settle_selection(given, given->arguments, is_bench ? "bench" : "smoke", &error) &&
         choose_cases_and_start(&r, given, &ids, &error) && start_peer(&r, &error) &&
         begin_results(&r, &ids, &error)) {
-        run_batches(&r, &ids);
-        status = finish(&r);
+        status = run_and_conclude(&r, &ids);
     } else {
         status = run_folder_give_up(&r.record.folder, &error);
-        supervisor_stop(&r.workers, &error);
+        supervisor_stop(&r.first, &error);
     }
     supervisor_stop(&r.peer, &error);
     recorder_free(&r.record);
@@ -255,7 +234,7 @@ const command run_command = {
     "run",
     "[CASE...] [OPTIONS]",
     "Compare a backend with the reference on every bit, and write a report",
-    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "repeat duration coverage verbose ",
+    "level input " SELECTION_OPTIONS BACKEND_OPTIONS RECORD_OPTIONS "jobs repeat duration coverage verbose ",
     "With no --backend it tests cuda, or cpu where there is no GPU. It writes results.jsonl, junit.xml and\n"
     "index.html into --out (default " DEFAULT_OUT "), and each failing case into failures/ there.\n"
     "In a CASE, a|b gives alternatives, * every value of a key, and 1..9 a range.\n\n"

@@ -12,7 +12,6 @@
 typedef struct collector {
     const selection *which;
     text sweep_text; /* read once, since a pipe gives it only once */
-    json_t *seen;
     strings *ids;
     size_t unfiltered;
     sweep reader;
@@ -47,13 +46,10 @@ static bool accept_case(const test_case *c, void *context, qc_error *error) {
     for (size_t i = 0; i < to->which->filters.count; i++)
         wanted |= glob_matches(to->which->filters.items[i], id);
     to->unfiltered++;
-    if (wanted && !json_object_get(to->seen, id)) {
-        json_object_set_new(to->seen, id, json_true());
-        strings_add(to->ids, id);
-    }
+    if (wanted)
+        return collect_id(to->ids, id, error);
     free(id);
-    return (int64_t)to->ids->count <= most_cases() ||
-           FAIL(error, "the sweep has more than %" PRId64 " cases", most_cases());
+    return true;
 }
 
 static bool collect(collector *to, qc_error *error) {
@@ -92,7 +88,7 @@ static bool collect_tensors(collector *to, qc_error *error) {
 }
 
 bool select_cases(const selection *which, strings *ids, qc_error *error) {
-    collector to = {which, {0}, json_object(), ids};
+    collector to = {which, {0}, ids};
     char *shapes = which->input_file ? must_copy("1") : which->shapes ? must_copy(which->shapes) : NULL;
     for (char *comma = shapes; comma && (comma = strchr(comma, ','));)
         *comma = '|';
@@ -101,11 +97,10 @@ bool select_cases(const selection *which, strings *ids, qc_error *error) {
     bool selected =
         sweep_begin(&to.reader, error) &&
         (!which->sweep_file || read_text_file(which->sweep_file, MAX_SWEEP_FILE_BYTES, &to.sweep_text, error)) &&
-        (which->input_file ? collect_tensors(&to, error) : collect(&to, error));
+        (which->input_file ? collect_tensors(&to, error) : collect(&to, error)) && settle_ids(ids, error);
     text_free(&to.sweep_text);
     sweep_end(&to.reader);
     free(shapes);
-    json_decref(to.seen);
     if (selected && to.unfiltered == 0)
         selected = FAIL(error, "%s holds no case", which->sweep_file ? which->sweep_file : "the selection");
     else if (selected && ids->count == 0)

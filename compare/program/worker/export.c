@@ -76,23 +76,22 @@ static qc_result export_case(worker *w, const json_t *request, const test_case *
     return trial_end(&t);
 }
 
+/* A set of files that lacks one would not settle the case. */
+static qc_result export_further_case(const test_case *c, const void *context) {
+    const tester *by = context;
+    worker *w = by->context;
+    qc_result result = export_case(w, w->request, c, &(test_case){0});
+    result.verdict = result.verdict == UNSUPPORTED ? ERROR : result.verdict;
+    return result;
+}
+
 void serve_export(worker *w, const json_t *request) {
     test_case c;
     test_case written;
     if (!requested_case(w, get_string(request, "case"), &c))
         return;
     qc_result result = export_case(w, request, &c, &written);
-    for (size_t i = 0; c.op->follow_up && !get_integer(request, "no_follow_ups") && result.verdict == PASS; i++) {
-        test_case next = c;
-        qc_error error;
-        follow_up_step step = c.op->follow_up(&written, &result, i, &next, &error);
-        if (!accept_step(&result, step != FOLLOW_UP_FAILED, &error) || step == FOLLOW_UPS_END)
-            break;
-        qc_result further = export_case(w, request, &next, &(test_case){0});
-        result.agreeing_inputs++;
-        if (further.verdict != PASS)
-            inherit_verdict(&result, &further);
-        free_result(&further);
-    }
+    if (c.op->follow_up && !get_integer(request, "no_follow_ups") && result.verdict == PASS)
+        c.op->follow_up(&c, &written, (case_runner){export_further_case, &w->trials}, &result);
     send_result(w, result);
 }

@@ -10,7 +10,10 @@
 
 #include "system/process.h"
 #include "system/reading.h"
+#include "worker/watch.h"
 #include "worker/worker.h"
+
+#define WATCH_NANOSECONDS 100000000
 
 static bool is_our_child(const char *pid) {
     char *path = format_string("/proc/%s/stat", pid);
@@ -49,14 +52,20 @@ static void end_descendants(void) {
     }
 }
 
+static void tell_supervisor(const char *message) {
+    send(WORKER_DESCRIPTOR, message, strlen(message), MSG_NOSIGNAL);
+}
+
 static int wait_for_worker(pid_t child, const sigset_t *blocked) {
     for (;;) {
         int status;
         for (pid_t ended; (ended = waitpid(-1, &status, WNOHANG)) > 0;)
             if (ended == child)
                 return status;
-        if (sigwaitinfo(blocked, NULL) == END_WORKER_SIGNAL)
+        if (sigtimedwait(blocked, NULL, &(struct timespec){0, WATCH_NANOSECONDS}) == END_WORKER_SIGNAL)
             kill(child, SIGKILL);
+        if (watch_expires())
+            tell_supervisor("{\"expired\":true}\n");
     }
 }
 
@@ -75,7 +84,7 @@ static _Noreturn void end_like(int status) {
 
 static void send_pid(void) {
     char *message = format_string("{\"pid\":%ld}\n", (long)getpid());
-    send(WORKER_DESCRIPTOR, message, strlen(message), MSG_NOSIGNAL);
+    tell_supervisor(message);
     free(message);
 }
 
@@ -91,7 +100,7 @@ int keep_worker(int (*work)(void)) {
     signal(SIGCHLD, SIG_DFL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     prctl(PR_SET_PDEATHSIG, END_WORKER_SIGNAL);
-    pid_t child = fork();
+    pid_t child = watch_open() ? fork() : -1;
     if (child < 0) {
         fprintf(stderr, "quantcheck: cannot start a worker: %s\n", strerror(errno));
         return EXIT_BAD_USAGE;

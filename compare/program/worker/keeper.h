@@ -1,5 +1,6 @@
 /* The process between a supervisor and its worker. A backend may start processes of its own, which would hold the
- * worker's socket open and outlive the run, so the keeper ends them all when the worker or the supervisor ends. */
+ * worker's socket open and outlive the run, so the keeper ends them all when the worker or the supervisor ends.
+ * It also tells the supervisor when the backend has outlasted its time. */
 #ifndef KEEPER_H
 #define KEEPER_H
 

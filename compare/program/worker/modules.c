@@ -18,6 +18,10 @@ strings backend_names(void) {
     return names;
 }
 
+bool names_plugin(const char *name) {
+    return strchr(name, '/') || ends_with(name, ".so");
+}
+
 /* A module stays loaded until the process ends, since CUDA's runtime has work to do at exit. */
 static qc_status load_module(const char *path, qc_status if_unloadable, const qc_backend **api, qc_error *error) {
     void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
@@ -44,7 +48,7 @@ static qc_status load_own_module(const char *name, const qc_backend **api, qc_er
 }
 
 static qc_status find_backend(const char *name, const qc_backend **api, qc_error *error) {
-    if (strchr(name, '/') || ends_with(name, ".so")) {
+    if (names_plugin(name)) {
         char *path = strchr(name, '/') ? must_copy(name) : join_path(".", name);
         qc_status status = load_module(path, QC_INVALID, api, error);
         free(path);

@@ -8,6 +8,9 @@
  * known and this machine or this build cannot run it. Set `watch` first. */
 qc_status open_named_backend(const char *name, int device_index, backend *b, qc_error *error);
 
+/* Whether the name is the path of a user's plug-in. */
+bool names_plugin(const char *name);
+
 /* The names that it knows, whether or not they can run here. */
 strings backend_names(void);
 

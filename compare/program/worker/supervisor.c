@@ -11,6 +11,7 @@
 #include "system/paths.h"
 #include "system/process.h"
 #include "worker/keeper.h"
+#include "worker/modules.h"
 #include "worker/plugin_digest.h"
 #include "worker/worker.h"
 
@@ -21,19 +22,19 @@
 /* Closes the line, waits a while for the worker to end by itself, then kills it. Returns its wait status. */
 static int end_worker(supervisor *s, double patience) {
     int status = 0;
-    if (s->worker <= 0)
+    if (s->state == WORKER_ABSENT)
         return status;
     close(s->socket);
     double deadline = seconds_now() + patience;
-    while (waitpid(s->worker, &status, WNOHANG) == 0) {
+    while (waitpid(s->keeper, &status, WNOHANG) == 0) {
         if (seconds_now() >= deadline)
-            kill(s->worker, END_WORKER_SIGNAL);
+            kill(s->keeper, END_WORKER_SIGNAL);
         /* A process stuck inside a driver may never end. */
         if (seconds_now() >= deadline + EXIT_SECONDS)
             break;
         usleep(500);
     }
-    s->worker = 0;
+    s->state = WORKER_ABSENT;
     text_free(&s->received);
     return status;
 }
@@ -64,36 +65,6 @@ static char *take_line(text *received) {
     return line;
 }
 
-/* Gives PASS with the next message. Any other verdict has ended the worker. */
-static verdict next_message(supervisor *s, double timeout, json_t **message, qc_error *reason) {
-    double deadline = 0;
-    while (!was_interrupted()) {
-        for (char *line; (line = take_line(&s->received));) {
-            deadline = same(line, WATCH_ON) ? seconds_now() + timeout : 0;
-            *message = json_loads(line, 0, NULL);
-            free(line);
-            if (*message)
-                return PASS;
-        }
-        if (poll(&(struct pollfd){s->socket, POLLIN, 0}, 1, POLL_MILLISECONDS) > 0) {
-            char piece[1 << 14];
-            ssize_t count = read(s->socket, piece, sizeof piece);
-            if (count <= 0 && !was_interrupted()) {
-                describe_death(end_worker(s, EXIT_SECONDS), reason);
-                return CRASH;
-            }
-            text_add_bytes(&s->received, piece, (size_t)max_i64(count, 0));
-        } else if (deadline > 0 && seconds_now() > deadline) {
-            end_worker(s, 0);
-            set_error(reason, "the backend did not return within %g s", timeout);
-            return TIMEOUT;
-        }
-    }
-    end_worker(s, 0);
-    set_error(reason, "interrupted");
-    return ERROR;
-}
-
 /* A new program and not a plain fork, because a forked child hangs in OpenMP. */
 static bool spawn_worker(supervisor *s, qc_error *error) {
     int ends[2];
@@ -105,104 +76,194 @@ static bool spawn_worker(supervisor *s, qc_error *error) {
     if (!failure) {
         failure = posix_spawn_file_actions_adddup2(&actions, ends[1], WORKER_DESCRIPTOR);
         failure = failure ? failure
-                          : posix_spawn(&s->worker, program, &actions, NULL, (char *[]){program, "worker", NULL},
+                          : posix_spawn(&s->keeper, program, &actions, NULL, (char *[]){program, "worker", NULL},
                                         environ);
         posix_spawn_file_actions_destroy(&actions);
     }
     free(program);
     close(ends[1]);
     s->socket = ends[0];
-    if (failure) {
+    if (failure)
         close(ends[0]);
-        s->worker = 0;
-    }
     return !failure || FAIL(error, "cannot start a worker: %s", strerror(failure));
 }
 
-static void identify_plugin(const supervisor *s, int64_t pid, json_t *hello) {
+bool supervisor_launch(supervisor *s, qc_error *error) {
+    s->opened = QC_FAILED;
+    if (!spawn_worker(s, error))
+        return false;
+    s->state = WORKER_STARTING;
+    send_to_worker(s, s->settings);
+    return true;
+}
+
+void supervisor_send(supervisor *s, const json_t *request) {
+    json_t *message = json_copy((json_t *)request);
+    put_integer(message, "threads", s->threads);
+    send_to_worker(s, message);
+    json_decref(message);
+    s->state = WORKER_BUSY;
+    s->is_tainted = s->ran_short = false;
+}
+
+static void identify_plugin(const supervisor *s, json_t *hello) {
     char *name = get_path(s->settings, "backend");
-    if (strchr(name, '/') || ends_with(name, ".so")) {
-        char *digest = plugin_digest(name, pid);
+    if (names_plugin(name)) {
+        char *digest = plugin_digest(name, s->worker_pid);
         put_string(hello, "plugin_digest", digest);
         free(digest);
     }
     free(name);
 }
 
-/* NULL if the worker ended first. */
-static json_t *await_hello(supervisor *s, qc_error *error) {
-    double timeout = s->timeout > LEAST_START_SECONDS ? s->timeout : LEAST_START_SECONDS;
-    json_t *process = NULL;
-    json_t *hello = NULL;
-    if (next_message(s, timeout, &process, error) == PASS && next_message(s, timeout, &hello, error) == PASS &&
-        get_integer(hello, "status") == QC_OK)
-        identify_plugin(s, get_integer(process, "pid"), hello);
-    json_decref(process);
-    return hello;
+static verdict take_hello(supervisor *s, json_t *hello, qc_error *reason) {
+    s->opened = (qc_status)get_integer(hello, "status");
+    json_object_del(hello, "status");
+    if (s->opened == QC_OK)
+        identify_plugin(s, hello);
+    if (s->opened == QC_OK && s->hello &&
+        !same(get_string(hello, "plugin_digest"), get_string(s->hello, "plugin_digest"))) {
+        s->opened = QC_FAILED;
+        put_string(hello, "reason", "the plug-in was rebuilt during the run");
+    }
+    if (s->opened != QC_OK) {
+        set_error(reason, "%s", get_string(hello, "reason"));
+        end_worker(s, EXIT_SECONDS);
+        return ERROR;
+    }
+    s->hello = s->hello ? s->hello : json_incref(hello);
+    s->state = WORKER_IDLE;
+    return PASS;
+}
+
+static double start_timeout(const supervisor *s) {
+    return s->timeout > LEAST_START_SECONDS ? s->timeout : LEAST_START_SECONDS;
+}
+
+static verdict take_message(supervisor *s, json_t *message, message_handler handle, void *context,
+                            qc_error *reason) {
+    if (json_object_get(message, "expired")) {
+        set_error(reason, "the backend did not return within %g s",
+                  s->state == WORKER_STARTING ? start_timeout(s) : s->timeout);
+        end_worker(s, 0);
+        return TIMEOUT;
+    }
+    if (s->state == WORKER_STARTING && json_object_get(message, "pid")) {
+        s->worker_pid = get_integer(message, "pid");
+    } else if (s->state == WORKER_STARTING) {
+        return take_hello(s, message, reason);
+    } else if (json_object_get(message, "done")) {
+        s->ran_short = json_is_true(json_object_get(message, "ran_short"));
+        s->state = WORKER_IDLE;
+        /* A device's error can be sticky. */
+        if (s->is_tainted)
+            end_worker(s, 0);
+    } else {
+        s->is_tainted |= verdict_of(message) == ERROR;
+        handle(message, context);
+    }
+    return PASS;
+}
+
+verdict supervisor_receive(supervisor *s, message_handler handle, void *context, qc_error *reason) {
+    char piece[1 << 14];
+    ssize_t count = was_interrupted() ? 0 : read(s->socket, piece, sizeof piece);
+    if (count <= 0 && was_interrupted()) {
+        end_worker(s, 0);
+        set_error(reason, "interrupted");
+        return ERROR;
+    }
+    if (count <= 0) {
+        describe_death(end_worker(s, EXIT_SECONDS), reason);
+        return CRASH;
+    }
+    text_add_bytes(&s->received, piece, (size_t)count);
+    verdict outcome = PASS;
+    for (char *line; supervisor_is_waiting(s) && (line = take_line(&s->received)); free(line)) {
+        json_t *message = json_loads(line, 0, NULL);
+        if (message)
+            outcome = take_message(s, message, handle, context, reason);
+        json_decref(message);
+    }
+    return outcome;
+}
+
+void supervisors_listen(const supervisor *all, size_t count, bool *heard) {
+    struct pollfd *lines = must_allocate(count, sizeof *lines);
+    for (size_t i = 0; i < count; i++)
+        lines[i] = (struct pollfd){supervisor_is_waiting(&all[i]) ? all[i].socket : -1, POLLIN, 0};
+    bool any = poll(lines, count, POLL_MILLISECONDS) > 0;
+    for (size_t i = 0; i < count; i++)
+        heard[i] = any && lines[i].revents;
+    free(lines);
+}
+
+static verdict await_worker(supervisor *s, message_handler handle, void *context, qc_error *reason) {
+    verdict outcome = PASS;
+    while (supervisor_is_waiting(s)) {
+        bool heard;
+        supervisors_listen(s, 1, &heard);
+        if (heard || was_interrupted())
+            outcome = supervisor_receive(s, handle, context, reason);
+    }
+    return outcome;
 }
 
 static qc_status start_worker(supervisor *s, qc_error *error) {
-    if (!spawn_worker(s, error))
-        return QC_FAILED;
-    send_to_worker(s, s->settings);
-    json_t *hello = await_hello(s, error);
-    if (!hello)
-        return QC_FAILED;
-    qc_status status = (qc_status)get_integer(hello, "status");
-    json_object_del(hello, "status");
-    if (status == QC_OK && s->hello &&
-        !same(get_string(hello, "plugin_digest"), get_string(s->hello, "plugin_digest"))) {
-        status = QC_FAILED;
-        put_string(hello, "reason", "the plug-in was rebuilt during the run");
-    }
-    if (status != QC_OK) {
-        set_error(error, "%s", get_string(hello, "reason"));
-        end_worker(s, EXIT_SECONDS);
-    }
-    if (status == QC_OK && !s->hello)
-        s->hello = hello;
-    else
-        json_decref(hello);
-    return status;
+    if (supervisor_launch(s, error))
+        await_worker(s, NULL, NULL, error);
+    return s->opened;
 }
 
 qc_status supervisor_start(supervisor *s, json_t *settings, double timeout, qc_error *error) {
     *s = (supervisor){.settings = settings, .timeout = timeout};
-    return start_worker(s, error);
+    put_number(settings, "timeout", timeout);
+    put_number(settings, "start_timeout", start_timeout(s));
+    double began = seconds_now();
+    qc_status status = start_worker(s, error);
+    s->start_seconds = seconds_now() - began;
+    return status;
+}
+
+supervisor supervisor_like(const supervisor *first) {
+    return (supervisor){json_incref(first->settings), json_incref(first->hello), first->timeout};
+}
+
+bool supervisors_dismiss(supervisor *all, size_t count, qc_error *error) {
+    /* A backend that is being opened gets to be closed. */
+    for (supervisor *s = all; s < all + count; s++) {
+        if (s->state == WORKER_STARTING)
+            await_worker(s, NULL, NULL, &(qc_error){0});
+        if (s->state == WORKER_IDLE)
+            shutdown(s->socket, SHUT_WR);
+        else
+            end_worker(s, 0);
+    }
+    bool clean = true;
+    for (supervisor *s = all; s < all + count; s++) {
+        int status = end_worker(s, EXIT_SECONDS);
+        if (status != 0 && clean) {
+            describe_death(status, error);
+            clean = FAIL_WITHIN(error, "while closing the backend");
+        }
+    }
+    return clean;
 }
 
 bool supervisor_stop(supervisor *s, qc_error *error) {
-    int status = end_worker(s, EXIT_SECONDS);
+    bool clean = supervisors_dismiss(s, 1, error);
     json_decref(s->settings);
     json_decref(s->hello);
     *s = (supervisor){0};
-    if (status != 0)
-        describe_death(status, error);
-    return status == 0 || FAIL_WITHIN(error, "while closing the backend");
+    return clean;
 }
 
 verdict supervisor_request(supervisor *s, const json_t *request, message_handler handle, void *context,
                            qc_error *reason) {
-    if (s->worker <= 0 && start_worker(s, reason) != QC_OK) {
-        add_context(reason, "the backend did not start again");
+    if (s->state == WORKER_ABSENT && start_worker(s, reason) != QC_OK) {
+        add_context(reason, NO_RESTART);
         return ERROR;
     }
-    send_to_worker(s, request);
-    /* A device's error can be sticky. */
-    bool tainted = false;
-    for (;;) {
-        json_t *message;
-        verdict outcome = next_message(s, s->timeout, &message, reason);
-        if (outcome != PASS)
-            return outcome;
-        bool done = json_object_get(message, "done") != NULL;
-        tainted |= verdict_of(message) == ERROR;
-        if (!done)
-            handle(message, context);
-        json_decref(message);
-        if (done && tainted)
-            end_worker(s, 0);
-        if (done)
-            return PASS;
-    }
+    supervisor_send(s, request);
+    return await_worker(s, handle, context, reason);
 }

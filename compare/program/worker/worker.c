@@ -12,23 +12,16 @@
 #include "system/block_step.h"
 #include "system/process.h"
 #include "worker/modules.h"
+#include "worker/sharing.h"
 #include "worker/timing.h"
-
-static void send_line(const char *line) {
-    if (dprintf(WORKER_DESCRIPTOR, "%s", line) < 0)
-        _Exit(EXIT_BAD_USAGE);
-}
+#include "worker/watch.h"
 
 void send_message(json_t *message) {
     char *line = json_line(message);
-    send_line(line);
+    if (dprintf(WORKER_DESCRIPTOR, "%s", line) < 0)
+        _Exit(EXIT_BAD_USAGE);
     free(line);
     json_decref(message);
-}
-
-/* The supervisor's clock runs only while the backend has control, so a slow oracle is never a timeout. */
-static void watch_backend(bool has_control) {
-    send_line(has_control ? WATCH_ON "\n" : WATCH_OFF "\n");
 }
 
 void send_result(const worker *w, qc_result result) {
@@ -60,9 +53,9 @@ static json_t *receive(FILE *from) {
     return message;
 }
 
-static void put_bounded(json_t *object, const char *key, const char *chars, size_t size) {
+static void put_bounded(json_t *object, const char *name, const char *chars, size_t size) {
     char *value = format_string("%.*s", (int)size, chars);
-    put_string(object, key, value);
+    put_string(object, name, value);
     free(value);
 }
 
@@ -72,7 +65,11 @@ static bool greet(worker *w) {
     backend *b = &w->under_test;
     char *name = get_path(w->settings, "backend");
     b->watch = watch_backend;
+    watch_allow(get_number(w->settings, "start_timeout"));
     qc_status status = open_named_backend(name, (int)get_integer(w->settings, "device"), b, &error);
+    watch_allow(get_number(w->settings, "timeout"));
+    if (status == QC_OK)
+        share_machine(b);
     free(name);
     char *input = get_path(w->settings, "input");
     if (status == QC_OK && *input && !tensor_file_open(input, &w->input, &error))
@@ -112,18 +109,19 @@ static void serve_request(worker *w, const json_t *request) {
                 {"check", serve_check},   {"apply", serve_apply}, {"survey", serve_survey},
                 {"export", serve_export}, {"probe", serve_probe}, {"probe-files", serve_probe_files}};
     w->request = request;
+    take_share(get_integer(request, "threads"));
     w->trials = (tester){.under_test = &w->under_test,
                          .least_runs = get_integer(request, "repeat"),
                          .least_seconds = get_number(request, "soak_seconds"),
                          .verdict_only = get_integer(request, "verdict_only"),
-                         .read_input = read_model_tensor,
+                         .own_input = {read_model_tensor, &w->input},
                          .on_wrong = save_failure,
                          .on_pass = note_pass,
                          .context = w};
     for (size_t i = 0; i < COUNT_OF(jobs); i++)
         if (same(jobs[i].name, get_string(request, "job")))
             jobs[i].serve(w, request);
-    send_message(json_pack("{sb}", "done", true));
+    send_message(json_pack("{sbsb}", "done", true, "ran_short", was_refused_memory()));
 }
 
 int serve(void) {

@@ -8,8 +8,6 @@
 
 /* The socket that a worker inherits. Each message is one line. */
 #define WORKER_DESCRIPTOR 3
-#define WATCH_ON "+"
-#define WATCH_OFF "-"
 
 typedef struct worker {
     backend under_test;
@@ -38,7 +36,7 @@ static inline json_t *extras_of(const trial *t) {
 void note_coverage(worker *w, const test_case *c, const operands *solved);
 
 /* Hooks of a worker's trials. */
-bool read_model_tensor(const tester *by, const test_case *c, const operand *into, qc_error *error);
+bool read_model_tensor(const test_case *c, const operand *into, void *input, qc_error *error);
 void save_failure(const trial *t);
 
 /* The jobs of a worker. Each sends its results. */
