@@ -1,4 +1,4 @@
-#include <quantcheck/format.h>
+#include <quantcheck/traits.h>
 
 #include "bits.h"
 
@@ -28,9 +28,10 @@ float qc_decode(const qc_format *format, uint32_t code) {
         return (float)magnitude;
     if (format->encoding == QC_ENCODING_INTEGER)
         return float_of(sign | compose(sign ? sign_bit - magnitude : magnitude, 1 - format->bias - mantissa_bits));
-    if (format->encoding == QC_ENCODING_IEEE && magnitude == largest + 1)
+    const qc_encoding_traits *traits = qc_encoding_traits_of(format->encoding);
+    if (magnitude == largest + 1 && traits->has_inf)
         return float_of(sign | F32_INF);
-    if (magnitude > largest || (format->encoding == QC_ENCODING_FNUZ && sign && magnitude == 0))
+    if (magnitude > largest || (magnitude == 0 && sign && traits->nan_replaces_negative_zero))
         return float_of(F32_NAN);
 
     uint32_t hidden_bit = 1U << mantissa_bits;

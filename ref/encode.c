@@ -14,8 +14,12 @@ static bool is_integer(const qc_format *format) {
     return qc_encoding_traits_of(format->encoding)->is_integer;
 }
 
+static bool lacks_negative_zero(const qc_format *format) {
+    return qc_encoding_traits_of(format->encoding)->nan_replaces_negative_zero;
+}
+
 static uint32_t with_sign(const qc_format *format, bool negative, uint32_t magnitude) {
-    if (!negative || (format->encoding == QC_ENCODING_FNUZ && magnitude == 0))
+    if (!negative || (magnitude == 0 && lacks_negative_zero(format)))
         return magnitude;
     if (is_integer(format))
         return (0U - magnitude) & (2 * sign_bit(format) - 1);
@@ -25,6 +29,7 @@ static uint32_t with_sign(const qc_format *format, bool negative, uint32_t magni
 static uint32_t nan_code(const qc_format *format) {
     switch (format->encoding) {
     case QC_ENCODING_FNUZ:
+    case QC_ENCODING_P3109:
         return sign_bit(format);
     case QC_ENCODING_INTEGER:
     case QC_ENCODING_UNSIGNED:
@@ -74,12 +79,14 @@ static uint32_t round_magnitude(const qc_format *format, uint32_t bits, bool neg
 
     uint32_t steps = cut < 64 ? (uint32_t)(significand >> cut) : 0;
     uint64_t fraction = cut == 0 ? 0 : cut < 64 ? significand << (64 - cut) : 1;
-    bool is_odd =
-        (rounding == QC_ROUND_EVEN_CODE && !has_subnormals ? (uint32_t)(binade - lowest_binade) : steps) & 1;
-    steps += rounds_outward(rounding, negative, is_odd, fraction, noise);
 
     /* `steps` includes the hidden bit, so a carry moves into the exponent by itself. */
     uint32_t code = ((uint32_t)(binade - lowest_binade) << format->mantissa_bits) + steps;
+    /* With no mantissa bit, a code and its significand differ in parity. Only E8M0 goes by the significand. */
+    uint32_t parity = has_subnormals                   ? code
+                      : rounding == QC_ROUND_EVEN_CODE ? (uint32_t)(binade - lowest_binade)
+                                                       : steps;
+    code += rounds_outward(rounding, negative, parity & 1, fraction, noise);
     return has_subnormals || code == 0 ? code : code - 1;
 }
 

@@ -4,11 +4,14 @@
 #include "bits.h"
 #include "codec.h"
 
-/* In a format whose normal numbers go one binade lower, the least normal number of `to` has this code. */
+/* In a format whose normal numbers go one binade lower, the least normal number of `to` has this code. With no
+ * mantissa bit a tie goes by the parity of the code, which takes two binades to keep. */
 static bool is_tiny_after_rounding(const qc_format *to, float value, qc_rounding rounding, uint32_t noise) {
     qc_format deeper = *to;
-    deeper.bias++;
-    uint32_t least_normal = (to->encoding == QC_ENCODING_EXPONENT ? 1U : 2U) << to->mantissa_bits;
+    bool has_zero = to->encoding != QC_ENCODING_EXPONENT;
+    int binades = has_zero && to->mantissa_bits == 0 ? 2 : 1;
+    deeper.bias += binades;
+    uint32_t least_normal = (uint32_t)(has_zero + binades) << to->mantissa_bits;
     return qc_unbounded_magnitude(&deeper, value, rounding, noise) < least_normal;
 }
 

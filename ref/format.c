@@ -1,20 +1,19 @@
 #include <quantcheck/traits.h>
 
 #include "bits.h"
-
-#define NARROW (QC_USE_CAST | QC_USE_ELEMENT | QC_USE_FACTOR)
+#include "spelled_formats.h"
 
 static const qc_format formats[] = {
     {"f32", 8, 23, 127, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_SCALE},
     {"bf16", 8, 7, 127, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_FACTOR},
     {"f16", 5, 10, 15, QC_ENCODING_IEEE, QC_USE_INPUT | QC_USE_FACTOR},
-    {"e4m3", 4, 3, 7, QC_ENCODING_FN, NARROW | QC_USE_SCALE},
-    {"e5m2", 5, 2, 15, QC_ENCODING_IEEE, NARROW},
-    {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW | QC_USE_SCALE},
-    {"e5m2fnuz", 5, 2, 16, QC_ENCODING_FNUZ, NARROW},
-    {"e2m3", 2, 3, 1, QC_ENCODING_FINITE, NARROW},
-    {"e3m2", 3, 2, 3, QC_ENCODING_FINITE, NARROW},
-    {"e2m1", 2, 1, 1, QC_ENCODING_FINITE, NARROW},
+    {"e4m3", 4, 3, 7, QC_ENCODING_FN, NARROW_USES | QC_USE_SCALE},
+    {"e5m2", 5, 2, 15, QC_ENCODING_IEEE, NARROW_USES},
+    {"e4m3fnuz", 4, 3, 8, QC_ENCODING_FNUZ, NARROW_USES | QC_USE_SCALE},
+    {"e5m2fnuz", 5, 2, 16, QC_ENCODING_FNUZ, NARROW_USES},
+    {"e2m3", 2, 3, 1, QC_ENCODING_FINITE, NARROW_USES},
+    {"e3m2", 3, 2, 3, QC_ENCODING_FINITE, NARROW_USES},
+    {"e2m1", 2, 1, 1, QC_ENCODING_FINITE, NARROW_USES},
     /* With one exponent bit the magnitudes are evenly spaced, and this bias makes the spacing 1. */
     {"int8", 1, 6, -5, QC_ENCODING_INTEGER, QC_USE_CAST | QC_USE_ELEMENT},
     {"e8m0", 8, 0, 127, QC_ENCODING_EXPONENT, QC_USE_CAST | QC_USE_SCALE},
@@ -32,7 +31,7 @@ const qc_format *qc_format_find(const char *name) {
     for (size_t i = 0; name && i < COUNT_OF(formats); i++)
         if (strcmp(formats[i].name, name) == 0)
             return &formats[i];
-    return NULL;
+    return name ? qc_find_spelled_format(name) : NULL;
 }
 
 int qc_format_bits(const qc_format *format) {
@@ -54,6 +53,7 @@ uint32_t qc_format_largest_code(const qc_format *format) {
     case QC_ENCODING_IEEE:
         return all_ones - (1U << format->mantissa_bits);
     case QC_ENCODING_FN:
+    case QC_ENCODING_P3109:
     case QC_ENCODING_EXPONENT:
         return all_ones - 1;
     default:

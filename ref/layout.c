@@ -3,6 +3,7 @@
 #include "bits.h"
 #include "error.h"
 #include "expect.h"
+#include "own_layout.h"
 
 #define REST 0
 #define WARPS(factor) (-(factor))
@@ -31,6 +32,8 @@ static const qc_layout layouts[] = {
 };
 // clang-format on
 
+static const qc_layout own_row = {QC_OWN_LAYOUT, "your own chip"};
+
 const qc_layout *qc_layout_at(size_t index) {
     return index < COUNT_OF(layouts) ? &layouts[index] : NULL;
 }
@@ -53,7 +56,8 @@ static int64_t with_warps(int number, int warps) {
 qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error) {
     TRY(CHECK_STRUCT(recipe, "the recipe", error));
     if (recipe->layout && !qc_layout_find(recipe->layout))
-        return REFUSE(error, "unknown layout '%s'", recipe->layout);
+        TRY(recipe->own_layout.digits[0] ? qc_check_own_layout(&recipe->own_layout, error)
+                                         : REFUSE(error, "unknown layout '%s'", recipe->layout));
     if (!IS_ONE_OF(recipe->direction, QC_ROWWISE, QC_COLUMNWISE, QC_BOTH_DIRECTIONS))
         return REFUSE(error, "unknown direction %d", (int)recipe->direction);
     if (recipe->warps < 0 || recipe->warps > MAX_WARPS || (recipe->warps & (recipe->warps - 1)))
@@ -68,26 +72,47 @@ qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error) {
 
 qc_placement qc_place(const qc_recipe *recipe, qc_direction direction, int64_t rows, int64_t cols) {
     const char *logical = direction == QC_COLUMNWISE ? "column-major" : "row-major";
-    const qc_layout *layout = qc_layout_find(recipe->layout ? recipe->layout : logical);
+    const qc_layout *built_in = qc_layout_find(recipe->layout ? recipe->layout : logical);
+    const qc_own_layout *own = &recipe->own_layout;
     int warps = recipe->warps ? recipe->warps : QC_DEFAULT_WARPS;
-    int64_t padded_rows =
-        round_up(round_up(rows, max_i64(recipe->pad_rows, 1)), with_warps(layout->row_tile, warps));
-    return (qc_placement){layout, warps,       rows,
-                          cols,   padded_rows, round_up(cols, with_warps(layout->col_tile, warps))};
+    int64_t row_tile = built_in ? with_warps(built_in->row_tile, warps) : own->row_tile;
+    int64_t col_tile = built_in ? with_warps(built_in->col_tile, warps) : own->col_tile;
+    qc_placement placement = {built_in ? built_in : &own_row,
+                              warps,
+                              rows,
+                              cols,
+                              round_up(round_up(rows, max_i64(recipe->pad_rows, 1)), row_tile),
+                              round_up(cols, col_tile)};
+    if (!built_in)
+        memcpy(placement.own_digits, own->digits, sizeof own->digits);
+    return placement;
 }
 
-int64_t qc_offset(const qc_placement *placement, int64_t r, int64_t c) {
-    int64_t offset = 0;
-    int64_t weight = 1;
-    for (int i = 0; i < QC_MAX_DIGITS && placement->layout->digits[i].axis; i++) {
-        const qc_digit *digit = &placement->layout->digits[i];
-        int64_t coordinate = digit->axis == 'r' ? r : c;
+int qc_placed_digits(const qc_placement *placement, qc_placed_digit placed[QC_MAX_DIGITS]) {
+    qc_digit own[QC_MAX_DIGITS];
+    const qc_digit *digits = placement->layout == &own_row ? own : placement->layout->digits;
+    if (digits == own)
+        qc_unpack_digits(placement->own_digits, own);
+    int count = 0;
+    for (; count < QC_MAX_DIGITS && digits[count].axis; count++) {
+        const qc_digit *digit = &digits[count];
         int64_t extent = digit->axis == 'r' ? placement->padded_rows : placement->padded_cols;
         int64_t unit = with_warps(digit->unit, placement->warps);
         int64_t radix =
             digit->radix == REST ? max_i64(extent / unit, 1) : with_warps(digit->radix, placement->warps);
-        offset += coordinate / unit % radix * weight;
-        weight *= radix;
+        placed[count] = (qc_placed_digit){digit->axis, unit, radix};
+    }
+    return count;
+}
+
+int64_t qc_offset(const qc_placement *placement, int64_t r, int64_t c) {
+    qc_placed_digit digits[QC_MAX_DIGITS];
+    int count = qc_placed_digits(placement, digits);
+    int64_t offset = 0;
+    int64_t weight = 1;
+    for (int i = 0; i < count; i++) {
+        offset += (digits[i].axis == 'r' ? r : c) / digits[i].unit % digits[i].radix * weight;
+        weight *= digits[i].radix;
     }
     return offset;
 }

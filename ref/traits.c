@@ -7,14 +7,22 @@
 
 const qc_encoding_traits *qc_encoding_traits_of(qc_encoding encoding) {
     static const qc_encoding_traits rows[] = {
-        [QC_ENCODING_IEEE] = {.is_float = true, .has_sign = true, .has_nan = true},
+        [QC_ENCODING_IEEE] = {.is_float = true, .has_sign = true, .has_nan = true, .has_inf = true},
         [QC_ENCODING_FN] = {.is_float = true, .has_sign = true, .has_nan = true},
-        [QC_ENCODING_FNUZ] = {.is_float = true, .has_sign = true, .has_nan = true},
+        [QC_ENCODING_FNUZ] = {.is_float = true,
+                              .has_sign = true,
+                              .has_nan = true,
+                              .nan_replaces_negative_zero = true},
         [QC_ENCODING_FINITE] = {.is_float = true, .has_sign = true},
         [QC_ENCODING_INTEGER] = {.is_integer = true, .has_sign = true},
         [QC_ENCODING_EXPONENT] = {.has_nan = true},
         [QC_ENCODING_BITS] = {0},
         [QC_ENCODING_UNSIGNED] = {.is_integer = true},
+        [QC_ENCODING_P3109] = {.is_float = true,
+                               .has_sign = true,
+                               .has_nan = true,
+                               .has_inf = true,
+                               .nan_replaces_negative_zero = true},
     };
     return ROW_OF(rows, encoding);
 }

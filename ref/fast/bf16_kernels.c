@@ -124,7 +124,9 @@ ALWAYS_INLINE bool encode_to_e2m1(const uint8_t *restrict halves, const float *r
 static bool encode_blocks(const fast_encoding *encoding, const uint8_t *halves, int count, int width,
                           const float *factors, bool nibbles, uint8_t *to) {
     int blocks = (count + width - 1) / width;
-    int32_t unusual = nibbles && (encoding->mantissa_bits != 1 || encoding->largest_bits != bits_of(6));
+    bool is_e2m1 = encoding->sign_bit == 8 && encoding->mantissa_bits == 1 && encoding->lowest_field == F32_BIAS &&
+                   encoding->largest_bits == bits_of(6);
+    int32_t unusual = nibbles && !is_e2m1;
     for (int i = 0; i < blocks; i++)
         unusual |= bits_of(factors[i]) >= F32_INF;
     if (unusual)

@@ -48,7 +48,7 @@ ALWAYS_INLINE uint32_t encode_one(fast_encoding e, float value, bool stochastic,
 
     uint32_t steps = significand >> min_i32(cut, 31);
     uint32_t fraction = significand << (32 - min_i32(cut, 32));
-    uint32_t parity = steps ^ ((uint32_t)(binade - e.lowest_field + 1) & e.by_binade);
+    uint32_t parity = steps ^ ((uint32_t)(binade - e.lowest_field + e.is_unsigned) & e.by_binade);
     if (stochastic)
         steps += (fraction >> min_i32(max_i32(cut - 32, 0), 31)) > ~noise;
     else /* past 32 places, `fraction` is too large but still between zero and a half */

@@ -27,7 +27,7 @@ fast_encoding fast_prepare_encoding(const qc_format *format, qc_rounding roundin
     fast_encoding encoding = {
         .is_integer = qc_encoding_traits_of(format->encoding)->is_integer,
         .is_unsigned = format->encoding == QC_ENCODING_EXPONENT,
-        .has_negative_zero = format->encoding != QC_ENCODING_FNUZ,
+        .has_negative_zero = !qc_encoding_traits_of(format->encoding)->nan_replaces_negative_zero,
         .mantissa_bits = format->mantissa_bits,
         .sign_bit = 1U << (format->exponent_bits + format->mantissa_bits),
         .nan_code = qc_encode(format, NAN, rounding, overflow, 0),
@@ -38,10 +38,10 @@ fast_encoding fast_prepare_encoding(const qc_format *format, qc_rounding roundin
     qc_rounding mode = truncates                     ? QC_ROUND_TOWARD_ZERO
                        : rounding == QC_ROUND_C_CAST ? QC_ROUND_NEAREST_EVEN
                                                      : rounding;
-    encoding.by_binade = mode == QC_ROUND_EVEN_CODE;
-    encoding.odd_bonus = mode == QC_ROUND_NEAREST_EVEN || encoding.by_binade;
+    encoding.by_binade = encoding.is_unsigned ? mode == QC_ROUND_EVEN_CODE : format->mantissa_bits == 0;
+    encoding.odd_bonus = mode == QC_ROUND_NEAREST_EVEN || mode == QC_ROUND_EVEN_CODE;
     encoding.is_plain = mode == QC_ROUND_NEAREST_EVEN && overflow == QC_OVERFLOW_SATURATE && !encoding.is_integer &&
-                        !encoding.is_unsigned && encoding.has_negative_zero;
+                        !encoding.is_unsigned && encoding.has_negative_zero && !encoding.by_binade;
     for (int negative = 0; negative < 2; negative++) {
         encoding.threshold[negative] = threshold(mode, negative);
         encoding.largest[negative] = qc_largest_magnitude(format, rounding, negative);

@@ -32,7 +32,7 @@ typedef struct fast_encoding {
     int lowest_field; /* the fp32 exponent field of the lowest binade */
     uint32_t sign_bit;
     uint32_t threshold[2]; /* a cut-off fraction above this rounds outward */
-    uint32_t by_binade;    /* 1 where a code is odd if its binade is */
+    uint32_t by_binade;    /* 1 where the binade counts towards a code's parity */
     uint32_t odd_bonus;    /* 1 for nearest-even: an odd code's threshold is this much lower */
     uint32_t largest[2], overflow_code[2], infinity_code[2], nan_code;
     uint32_t largest_bits; /* the largest value, as fp32 */

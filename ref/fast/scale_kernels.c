@@ -91,7 +91,7 @@ static void scales_by_rule(const qc_scaler *scaler, const float *restrict amaxes
                            : rule == QC_RULE_EVEN  ? 1U << (22 - scaler->element.mantissa_bits)
                            : rule == QC_RULE_AITER ? 1U << 21
                                                    : F32_FRACTION;
-    const int32_t vanishes = rule == QC_RULE_RCEIL ? (int32_t)bits_of(0x1p-127F) : 0;
+    const int32_t vanishes = rule == QC_RULE_RCEIL ? (int32_t)bits_of(0x1p-127F) : -1;
     const int32_t carried = rule == QC_RULE_AITER ? 254 : rule == QC_RULE_EVEN && recipe->carry_nan ? 255 : 0;
     const int32_t nonfinite = recipe->nan == QC_NAN_SKIP ? 254 : 255;
     const bool divide = recipe->element_order == QC_ORDER_DIVIDE;

@@ -12,19 +12,23 @@ static int sign_named(qc_token token, qc_function_kind kind) {
     return -1;
 }
 
-static int callable_named(qc_token name) {
+static int callable_named(const qc_parser *parser, qc_token name) {
     const qc_function_traits *traits;
     for (int i = 0; (traits = qc_function_traits_of((qc_function)i)); i++)
         if (traits->arity > 0 && qc_token_is(name, traits->name))
             return i;
-    return qc_format_named(name) ? QC_FN_CONVERT : -1;
+    return qc_format_named(parser, name) ? QC_FN_CONVERT : -1;
 }
 
-const qc_format *qc_format_named(qc_token name) {
-    for (size_t i = 0; qc_format_at(i); i++)
-        if (qc_token_is(name, qc_format_at(i)->name))
-            return qc_format_at(i);
-    return NULL;
+const qc_format *qc_format_named(const qc_parser *parser, qc_token name) {
+    char whole[QC_FORMULA_MAX_NAME + 1] = "";
+    if (name.length <= QC_FORMULA_MAX_NAME)
+        memcpy(whole, name.start, (size_t)name.length);
+    const qc_format *format = qc_format_find(whole);
+    for (size_t i = 0; !format && name.kind == TOKEN_NAME && i < parser->alias_count; i++)
+        if (qc_token_is_in_any_case(name, parser->aliases[i].name))
+            format = parser->aliases[i].format;
+    return format;
 }
 
 bool qc_is_reserved(qc_token name) {
@@ -84,10 +88,10 @@ static qc_status wrong_count(const qc_parser *parser, qc_token name, int arity) 
 }
 
 static qc_status read_call(qc_parser *parser, qc_token name, int *node) {
-    int function = callable_named(name);
+    int function = callable_named(parser, name);
     if (function < 0)
         return MISTAKE(parser, name.start, "unknown function '%.*s'", name.length, name.start);
-    qc_node call = {(qc_function)function, .format = qc_format_named(name)};
+    qc_node call = {(qc_function)function, .format = qc_format_named(parser, name)};
     int arity = qc_arity_of(&call);
     for (int i = 0; i < arity; i++) {
         if (qc_token_is(parser->token, ")"))
@@ -141,7 +145,7 @@ static qc_status read_unnested(qc_parser *parser, int *node) {
         qc_advance(parser);
         if (qc_accept(parser, "("))
             return read_call(parser, token, node);
-        if (!qc_symbol_named(parser, token) && callable_named(token) >= 0)
+        if (!qc_symbol_named(parser, token) && callable_named(parser, token) >= 0)
             return MISTAKE(parser, token.start, "the function %.*s needs its arguments", token.length, token.start);
         return qc_use_name(parser, token, node);
     } else {

@@ -13,8 +13,8 @@ static qc_status read_input_type(qc_parser *parser, qc_symbol *input) {
     input->format = qc_format_find("f32");
     if (qc_accept(parser, "T")) {
         input->format = NULL;
-    } else if (qc_format_named(parser->token)) {
-        input->format = qc_format_named(parser->token);
+    } else if (qc_format_named(parser, parser->token)) {
+        input->format = qc_format_named(parser, parser->token);
         qc_advance(parser);
     }
     input->positive = qc_accept(parser, "positive");
@@ -99,9 +99,18 @@ static qc_status finish(qc_parser *parser) {
 }
 
 qc_status qc_parse_formula(const char *text, int first_line, qc_formula *formula, qc_error *error) {
+    return qc_parse_aliased_formula(text, first_line, NULL, 0, formula, error);
+}
+
+qc_status qc_parse_aliased_formula(const char *text, int first_line, const qc_format_alias *aliases, size_t count,
+                                   qc_formula *formula, qc_error *error) {
     if (!text || !formula)
         return REFUSE(error, "the formula or its text is missing");
-    qc_parser parser = {text, first_line, {TOKEN_BREAK, text, 0}, .formula = formula, .error = error};
+    for (size_t i = 0; i < count; i++)
+        if (!aliases || !aliases[i].name || !aliases[i].format)
+            return REFUSE(error, "an alias needs a name and a format");
+    qc_parser parser = {text,           first_line,         {TOKEN_BREAK, text, 0}, .formula = formula,
+                        .error = error, .aliases = aliases, .alias_count = count};
     for (size_t i = 0; text[i]; i++)
         if (i == QC_FORMULA_MAX_TEXT)
             return MISTAKE(&parser, text + i, "a formula has at most %d bytes", QC_FORMULA_MAX_TEXT);

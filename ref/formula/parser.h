@@ -34,6 +34,8 @@ typedef struct qc_parser {
     const char *named_at[QC_FORMULA_MAX_SYMBOLS];
     const char *last_line;
     qc_error *error;
+    const qc_format_alias *aliases;
+    size_t alias_count;
 } qc_parser;
 
 /* Writes the line and column of `at`, then the cause. */
@@ -47,6 +49,7 @@ void qc_describe_unexpected(const qc_parser *parser, const char *wanted);
 
 void qc_advance(qc_parser *parser);
 bool qc_token_is(qc_token token, const char *text);
+bool qc_token_is_in_any_case(qc_token token, const char *text);
 bool qc_accept(qc_parser *parser, const char *text);
 
 /* Accepts a word that may hold hyphens, such as toward-zero. */
@@ -58,7 +61,7 @@ qc_status qc_read_expression(qc_parser *parser, int *node);
 
 /* Whether the name means something by itself, as cols does. */
 bool qc_is_reserved(qc_token name);
-const qc_format *qc_format_named(qc_token name);
+const qc_format *qc_format_named(const qc_parser *parser, qc_token name);
 
 /* The symbol of a name, or NULL. */
 qc_symbol *qc_symbol_named(const qc_parser *parser, qc_token name);

@@ -95,6 +95,13 @@ bool qc_token_is(qc_token token, const char *text) {
     return strncmp(token.start, text, (size_t)token.length) == 0 && text[token.length] == '\0';
 }
 
+bool qc_token_is_in_any_case(qc_token token, const char *text) {
+    for (int i = 0; i < token.length; i++)
+        if (lower(token.start[i]) != lower(text[i]))
+            return false;
+    return text[token.length] == '\0';
+}
+
 bool qc_accept(qc_parser *parser, const char *text) {
     if (!qc_token_is(parser->token, text))
         return false;

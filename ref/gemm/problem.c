@@ -50,12 +50,24 @@ static qc_status check_order(const qc_problem *p, qc_error *error) {
     return QC_OK;
 }
 
+/* A model's block for FP4 leaves the elements' exponents out of its alignment, which suits E2M1's range alone. */
+static bool is_e2m1(const qc_format *format) {
+    return format->exponent_bits == 2 && format->mantissa_bits == 1 && format->bias == 1;
+}
+
+static qc_status check_fits_f16(const qc_model *model, const qc_format *format, qc_error *error) {
+    const qc_format *f16 = qc_format_find("f16");
+    if (qc_format_largest(format) > qc_format_largest(f16) || qc_decode(format, 1) < qc_decode(f16, 1))
+        return REFUSE(error, "the model %s widens its factors to f16, which cannot hold %s", model->name,
+                      format->name);
+    return QC_OK;
+}
+
 static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *error) {
     const qc_arithmetic *order = &p->arithmetic;
     bool dequantizes = p->scales_factors && order->scale_at == QC_SCALE_INPUTS;
     bool narrow = !dequantizes && qc_format_bits(p->a.format) <= 8 && qc_format_bits(p->b.format) <= 8;
-    bool fp4 = narrow && p->scales_factors && model->fp4.length && qc_format_bits(p->a.format) == 4 &&
-               qc_format_bits(p->b.format) == 4;
+    bool fp4 = narrow && p->scales_factors && model->fp4.length && is_e2m1(p->a.format) && is_e2m1(p->b.format);
     p->is_narrow = narrow;
     p->kind = qc_widens_to_f16(model->kind) && !narrow ? QC_MODEL_TENSOR_CORE : model->kind;
     p->block = fp4 ? model->fp4 : narrow ? model->narrow : model->wide;
@@ -82,9 +94,11 @@ static qc_status choose_block(qc_problem *p, const qc_model *model, qc_error *er
     if (p->block.length % p->block.group || order->split % p->block.group || order->promote % p->block.group)
         return REFUSE(error, "block-scaled FP4 needs L, promote and split in multiples of %d", p->block.group);
     p->step = qc_widens_to_f16(p->kind) ? MMA_SYNC_STEP : p->block.length;
-    if (qc_widens_to_f16(p->kind))
-        p->a.lowest_exponent = p->b.lowest_exponent = 1 - qc_format_find("f16")->bias;
-    return QC_OK;
+    if (!qc_widens_to_f16(p->kind))
+        return QC_OK;
+    p->a.lowest_exponent = p->b.lowest_exponent = 1 - qc_format_find("f16")->bias;
+    TRY(check_fits_f16(model, p->a.format, error));
+    return check_fits_f16(model, p->b.format, error);
 }
 
 qc_status qc_pose_problem(const qc_call *call, qc_problem *p, qc_error *error) {

@@ -12,6 +12,7 @@ qc_recipe qc_gemm_side_recipe(const qc_recipe *recipe, qc_scaling scaling, int s
         made.block_rows = made.block_cols;
     else if (traits->has_blocks) {
         made.layout = recipe->layout;
+        made.own_layout = recipe->own_layout;
         made.warps = recipe->warps;
         made.pad_rows = recipe->pad_rows;
     }

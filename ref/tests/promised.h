@@ -47,7 +47,20 @@ static const promise promises[] = {
     AT(132, most_recent, int32_t), AT(136, direction, qc_direction), AT(140, warps, int32_t),
     AT(144, layout, const char *), AT(152, pad_rows, int64_t), AT(160, scale_type, const char *),
     AT(168, full_range, int32_t), AT(172, hold_at_zero, int32_t), AT(176, formula, const char *),
-    AT(184, packing, const char *), AT(192, hadamard, int64_t),
+    AT(184, packing, const char *), AT(192, hadamard, int64_t), AT(200, own_layout, qc_own_layout),
+    AT(224, own_names, const qc_own_name *),
+#undef STRUCT
+#define STRUCT qc_own_layout
+    SIZE(24), AT(0, row_tile, int32_t), AT(4, col_tile, int32_t), AT(8, digits, uint16_t[8]),
+#undef STRUCT
+#define STRUCT qc_own_name
+    SIZE(256), AT(0, key, const char *), AT(8, name, char[64]), AT(72, definition, char[184]),
+#undef STRUCT
+#define STRUCT qc_placed_digit
+    SIZE(24), AT(0, axis, char), AT(8, unit, int64_t), AT(16, radix, int64_t),
+#undef STRUCT
+#define STRUCT qc_format_alias
+    SIZE(16), AT(0, name, const char *), AT(8, format, const qc_format *),
 #undef STRUCT
 #define STRUCT qc_arithmetic
     SIZE(176), AT(0, size, size_t), AT(8, model, const char *), AT(16, block_length, int32_t),
@@ -136,7 +149,7 @@ static const promise promises[] = {
 #undef STRUCT
 #define STRUCT qc_placement
     SIZE(64), AT(0, layout, const qc_layout *), AT(8, warps, int), AT(16, rows, int64_t), AT(24, cols, int64_t),
-    AT(32, padded_rows, int64_t), AT(40, padded_cols, int64_t),
+    AT(32, padded_rows, int64_t), AT(40, padded_cols, int64_t), AT(48, own_digits, uint16_t[8]),
 #undef STRUCT
 #define STRUCT qc_recipe_entry
     AT(0, recipe, qc_recipe), AT(288, summary, const char *), AT(296, evidence, const char *),
@@ -220,7 +233,7 @@ static const promise promises[] = {
     VALUE(QC_ADD_EACH_ROUNDED, 4),
     VALUE(QC_ENCODING_IEEE, 0), VALUE(QC_ENCODING_FN, 1), VALUE(QC_ENCODING_FNUZ, 2), VALUE(QC_ENCODING_FINITE, 3),
     VALUE(QC_ENCODING_INTEGER, 4), VALUE(QC_ENCODING_EXPONENT, 5), VALUE(QC_ENCODING_BITS, 6),
-    VALUE(QC_ENCODING_UNSIGNED, 7), VALUE(QC_METHOD_FORMULA, 9),
+    VALUE(QC_ENCODING_UNSIGNED, 7), VALUE(QC_ENCODING_P3109, 8), VALUE(QC_METHOD_FORMULA, 9),
     VALUE(QC_USE_INPUT, 1), VALUE(QC_USE_CAST, 2), VALUE(QC_USE_ELEMENT, 4), VALUE(QC_USE_SCALE, 8),
     VALUE(QC_USE_FACTOR, 16),
     VALUE(QC_MODEL_TENSOR_CORE, 0), VALUE(QC_MODEL_MMA_SYNC, 1), VALUE(QC_MODEL_FMA, 2), VALUE(QC_MODEL_EXACT, 3),
@@ -283,6 +296,11 @@ static const struct {
     FUNCTION(qc_placement, qc_place, (const qc_recipe *, qc_direction, int64_t, int64_t)),
     FUNCTION(qc_status, qc_check_layout, (const qc_recipe *, qc_error *)),
     FUNCTION(int64_t, qc_offset, (const qc_placement *, int64_t, int64_t)),
+    FUNCTION(qc_status, qc_define_layout, (qc_recipe *, const char *, const qc_digit *, size_t, int, int, qc_error *)),
+    FUNCTION(int, qc_placed_digits, (const qc_placement *, qc_placed_digit *)),
+    FUNCTION(qc_status, qc_define_format, (int, int, int, qc_encoding, const qc_format **, qc_error *)),
+    FUNCTION(qc_status, qc_parse_aliased_formula,
+             (const char *, int, const qc_format_alias *, size_t, qc_formula *, qc_error *)),
     FUNCTION(const qc_recipe_entry *, qc_recipe_at, (size_t)),
     FUNCTION(const qc_recipe *, qc_recipe_find, (const char *)),
     FUNCTION(qc_status, qc_check_cast, (const qc_recipe *, qc_error *)),

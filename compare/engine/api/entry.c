@@ -28,7 +28,16 @@ typedef struct service {
 
 static void run_handler(void *context) {
     service *s = context;
-    s->succeeded = s->handle(s->r, s->error);
+    request *r = s->r;
+    const char *contents = r->options.definitions;
+    r->options.definitions = NULL; /* a case keeps its options, and may outlive the text */
+    s->succeeded = !contents || read_definitions("the definitions", contents, &r->known, s->error);
+    char *whole = contents && s->succeeded && r->id ? with_definitions(&r->known, r->id) : NULL;
+    r->id = whole ? whole : r->id;
+    s->succeeded =
+        s->succeeded && (!whole || check_same_definitions(&r->known, whole, s->error)) && s->handle(r, s->error);
+    free(whole);
+    free_definitions(&r->known);
 }
 
 static qc_status read_options(const qc_options *given, qc_options *options, qc_error *error) {

@@ -5,12 +5,15 @@
 #include <quantcheck/engine.h>
 
 #include "base/result.h"
+#include "cases/definitions.h"
 #include "cases/vector.h"
 
 /* The arguments of any public function, and what it hands back. */
 typedef struct request {
     qc_options options;
     const char *id;
+    const char *sweep;
+    definitions known; /* from the options */
     const qc_array *arrays;
     size_t count;
     const qc_case *of;

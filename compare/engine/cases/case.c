@@ -2,6 +2,7 @@
 
 #include "cases/definitions.h"
 #include "cases/op.h"
+#include "cases/own_values.h"
 
 static bool split_plain_id(const char *id, char **op_name, strings *pairs, qc_error *error) {
     if (strlen(id) > MAX_ID_BYTES)
@@ -37,7 +38,12 @@ bool case_set(test_case *c, const char *name, const char *value, qc_error *error
     if (!k)
         return false;
     key_site site = site_of(k, c);
-    if (!k->kind->parse(&site, value)) {
+    if (is_own_value(k, value)) {
+        if (!set_own_value(c, k, value, error))
+            return false;
+    } else if (k->kind->parse(&site, value)) {
+        forget_own_value(c, k);
+    } else {
         if (k->kind->syntax)
             return FAIL(error, "%s must be %s, not '%.100s'", k->name, k->kind->syntax, value);
         strings known = key_values(k, c->op);
@@ -150,7 +156,11 @@ bool case_from_id(const char *id, test_case *c, qc_error *error) {
 
 static void print_value(const test_case *c, const key *k, text *to) {
     key_site site = site_of(k, (test_case *)c); /* printing writes nothing */
-    k->kind->print(&site, to);
+    const qc_own_name *own = own_name_of(c, k->name);
+    if (own)
+        text_printf(to, "%s:%s", own->name, own->definition);
+    else
+        k->kind->print(&site, to);
 }
 
 char *case_value(const test_case *c, const char *name) {
@@ -198,18 +208,26 @@ char *scheme_name(const test_case *c) {
         for (size_t n = 0; n < COUNT_OF(about_data); n++)
             shown &= !starts_with(pair, about_data[n]);
         bool speaks_for_itself = starts_with(pair, "recipe=") || starts_with(pair, "element=");
-        if (shown)
-            text_printf(&name, "%s%s", name.length ? " " : "", speaks_for_itself ? strchr(pair, '=') + 1 : pair);
+        const char *words = speaks_for_itself ? strchr(pair, '=') + 1 : pair;
+        if (shown) /* up to the definition of a user's format or layout */
+            text_printf(&name, "%s%.*s", name.length ? " " : "", (int)strcspn(words, ":"), words);
     }
     strings_free(&pairs);
     free(id);
     return text_release(&name);
 }
 
+const char *short_value(const test_case *c, const char *key_name, const char *value) {
+    const qc_own_name *own = own_name_of(c, key_name);
+    return own ? own->name : value;
+}
+
 qc_recipe case_recipe(const test_case *c) {
     qc_recipe recipe = c->recipe;
     recipe.name = *c->own_name ? c->own_name : recipe.name;
     recipe.formula = *c->own_formula ? c->own_formula : recipe.formula;
+    recipe.layout = short_value(c, "layout", recipe.layout);
+    recipe.own_names = c->own_names->key ? c->own_names : NULL;
     return recipe;
 }
 
@@ -231,7 +249,8 @@ double case_products(const test_case *c) {
 const char *case_family(const test_case *c) {
     if (c->op->family)
         return c->op->family(c);
-    return c->recipe.name ? case_recipe(c).name : c->recipe.layout ? c->recipe.layout : c->recipe.element;
+    qc_recipe recipe = case_recipe(c);
+    return recipe.name ? recipe.name : recipe.layout ? recipe.layout : short_value(c, "element", recipe.element);
 }
 
 const char *case_op_name(const test_case *c) {

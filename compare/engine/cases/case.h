@@ -9,6 +9,7 @@
 #define MAX_ID_BYTES (1 << 20)
 #define MAX_TENSOR_NAME 512
 #define MAX_RECIPE_NAME 64
+#define MAX_OWN_NAMES 4
 #define OP_SETTINGS_BYTES 7168
 #define EVERY_CHUNK (-1)
 
@@ -29,9 +30,10 @@ typedef unsigned __int128 key_set;
 typedef struct test_case {
     const struct op *op;
     key_set given;                  /* a bit for each of the op's keys that the id names */
-    qc_recipe recipe;               /* it cannot point to the two texts below: case_recipe gives one that does */
+    qc_recipe recipe;               /* it cannot point to the texts below: case_recipe gives one that does */
     char own_name[MAX_RECIPE_NAME]; /* of a user's formula */
     char own_formula[QC_FORMULA_MAX_TEXT + 2]; /* a user's, or a built-in one with another block */
+    qc_own_name own_names[MAX_OWN_NAMES + 1];  /* of a user's formats and layout */
     const char *input, *out;                   /* formats */
     padding_policy padding;
     bool backend_needs_zero_padding;
@@ -80,6 +82,9 @@ char *scheme_name(const test_case *c);
 
 /* One key's value as an id would show it, or "" if the op has no such key. The caller frees it. */
 char *case_value(const test_case *c, const char *key);
+
+/* The user's name for what the key holds, which points into the case, or else `value`. */
+const char *short_value(const test_case *c, const char *key, const char *value);
 
 /* The recipe as the reference and backends take it. It may point into the case. */
 qc_recipe case_recipe(const test_case *c);

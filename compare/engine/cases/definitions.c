@@ -1,37 +1,56 @@
 #include "cases/definitions.h"
 
-#include "cases/keys.h"
+#include "cases/own_values.h"
 
 #define MOST_DEFINITIONS 4096
 #define BLANKS " \t\r"
 
 typedef struct section_kind {
-    const char *word;       /* before the name in its heading; empty for a recipe */
-    const char *naming_key; /* whose values it adds to */
-    const char *carrying_key;
-    bool (*is_built_in)(const char *name);
-    /* Checks the text after the heading, and gives the carrying key's value. */
+    const char *word;         /* before the name in its heading; empty for a recipe */
+    const char *naming_keys;  /* whose values it adds to */
+    const char *carrying_key; /* NULL where the definition follows the name */
+    bool (*is_reserved)(const char *name, const char *definition); /* which is NULL until it has been read */
+    /* Checks the text after the heading, and gives the definition as an id holds it. NULL for a formula. */
     char *(*read)(const char *body, int first_line, qc_error *error);
 } section_kind;
 
-static bool is_built_in_recipe(const char *name) {
+static bool is_reserved_for_recipe(const char *name, const char *definition) {
+    (void)definition;
     return qc_recipe_find(name) || qc_formula_find(name) || same(name, UNNAMED_FORMULA);
 }
 
-static char *read_formula(const char *body, int first_line, qc_error *error) {
-    qc_formula formula;
-    return qc_parse_formula(body, first_line, &formula, error) == QC_OK ? formula_in_id(body) : NULL;
-}
-
 static const section_kind kinds[] = {
-    {"", "recipe", "formula", is_built_in_recipe, read_formula},
+    {"", "recipe", "formula", is_reserved_for_recipe},
+    {"format", "element a b input out", NULL, is_reserved_for_format, read_format_section},
+    {"layout", "layout", NULL, is_reserved_for_layout, read_layout_section},
 };
 
 static const section_kind *find_kind(const char *word) {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (same(kinds[i].word, word))
+        if (strcasecmp(kinds[i].word, word) == 0)
             return &kinds[i];
     return NULL;
+}
+
+/* What comes back calls each format by the name that spells it. */
+static char *read_formula(const definitions *known, const char *body, int first_line, qc_error *error) {
+    qc_format_alias *aliases = must_allocate(known->names.count, sizeof *aliases);
+    size_t count = 0;
+    for (size_t i = 0; i < known->names.count; i++)
+        if (is_named_by(known, i, "element"))
+            aliases[count++] = (qc_format_alias){known->names.items[i], qc_format_find(known->values.items[i])};
+    qc_formula formula;
+    bool parsed = qc_parse_aliased_formula(body, first_line, aliases, count, &formula, error) == QC_OK;
+    free(aliases);
+    if (!parsed)
+        return NULL;
+    char *tight = written_formula(&formula, true);
+    bool fits = strlen(tight) <= QC_FORMULA_MAX_TEXT ||
+                FAIL(error, "line %d: with its formats spelled out, the formula has over %d bytes", first_line,
+                     QC_FORMULA_MAX_TEXT);
+    char *value = fits ? encode_formula(tight) : NULL;
+    free(tight);
+    return value;
 }
 
 bool is_plain_name(const char *name) {
@@ -39,44 +58,58 @@ bool is_plain_name(const char *name) {
     return length > 0 && length < MAX_RECIPE_NAME && !name[length] && !strstr(name, "..");
 }
 
+static bool check_unreserved(const section_kind *kind, const char *name, const char *definition, qc_error *error) {
+    char *lower = lower_case(must_copy(name));
+    bool is_reserved = kind->is_reserved(lower, definition);
+    free(lower);
+    return !is_reserved || FAIL(error, "'%s' is built in, and cannot be redefined; choose another name", name);
+}
+
 static bool check_heading(const definitions *known, const section_kind *kind, const char *name, qc_error *error) {
     if (!kind || !is_plain_name(name))
-        return FAIL(error, "a heading is a name in brackets, of at most %d letters, digits, '-', '_' and '.'",
+        return FAIL(error,
+                    "a heading is a name in brackets, of at most %d letters, digits, '-', '_' and '.'; "
+                    "it reads [NAME] for a formula, [format NAME] or [layout NAME]",
                     MAX_RECIPE_NAME - 1);
-    char *lower = lower_case(must_copy(name));
-    bool is_built_in = kind->is_built_in(lower);
-    free(lower);
-    if (is_built_in)
-        return FAIL(error, "'%s' is built in, and cannot be redefined; choose another name", name);
+    if (!check_unreserved(kind, name, NULL, error))
+        return false;
     for (size_t i = 0; i < known->names.count; i++)
         if (same(known->kinds.items[i], kind->word) && strcasecmp(known->names.items[i], name) == 0)
             return FAIL(error, "'%s' is defined twice", name);
     return known->names.count < MOST_DEFINITIONS || FAIL(error, "there may be %d definitions", MOST_DEFINITIONS);
 }
 
+static bool define(definitions *to, const section_kind *kind, const char *name, const char *body, int line,
+                   qc_error *error) {
+    char *value = kind->read ? kind->read(body, line, error) : read_formula(to, body, line, error);
+    if (!value)
+        return false;
+    strings_add(&to->kinds, kind->word);
+    strings_add(&to->names, name);
+    strings_take(&to->values, value);
+    return check_unreserved(kind, name, value, error) || FAIL_WITHIN(error, "line %d", line);
+}
+
 /* `section` starts with the line of its heading. That becomes blanks, so that columns stay as they are. */
-static bool add_section(definitions *to, char *section, int line, qc_error *error) {
+static bool add_section(definitions *to, char *section, int line, bool takes_formulas, qc_error *error) {
     char *heading = strchr(section, '[');
     size_t length = strcspn(heading, "]\n");
-    char *inside =
-        format_string("%.*s", heading[length] == ']' ? (int)min_i64((int64_t)length - 1, 200) : 0, heading + 1);
-    char *space = strchr(inside, ' ');
-    const char *name = space ? space + 1 : inside;
+    char *inside = with_plain_spaces(
+        format_string("%.*s", heading[length] == ']' ? (int)min_i64((int64_t)length - 1, 200) : 0, heading + 1));
+    strings whole = split(inside, '\n');
+    char *space = strchr(whole.items[0], ' ');
+    const char *name = space ? space + strspn(space, " ") : whole.items[0];
     if (space)
         *space = '\0';
-    const section_kind *kind = find_kind(space ? inside : "");
-    char *value = NULL;
-    if (check_heading(to, kind, name, error))
-        value = kind->read(memset(section, ' ', (size_t)(heading - section) + length + 1), line, error);
-    else
-        add_context(error, "line %d, column %d", line, (int)(heading - section) + 1);
-    if (value) {
-        strings_add(&to->kinds, kind->word);
-        strings_add(&to->names, name);
-        strings_take(&to->values, value);
-    }
+    const section_kind *kind = find_kind(space ? whole.items[0] : "");
+    bool added = true;
+    if (takes_formulas == !(kind && kind->read))
+        added = (check_heading(to, kind, name, error) ||
+                 FAIL_WITHIN(error, "line %d, column %d", line, (int)(heading - section) + 1)) &&
+                define(to, kind, name, memset(section, ' ', (size_t)(heading - section) + length + 1), line, error);
+    strings_free(&whole);
     free(inside);
-    return value != NULL;
+    return added;
 }
 
 static const char *next_line(const char *line) {
@@ -92,8 +125,8 @@ static bool is_heading(const char *line) {
     return line[strspn(line, BLANKS)] == '[';
 }
 
-bool read_definitions(const char *path, const char *contents, definitions *to, qc_error *error) {
-    size_t before = to->names.count;
+static bool read_sections(const char *path, const char *contents, bool takes_formulas, definitions *to,
+                          qc_error *error) {
     int line = 1;
     for (const char *at = contents + (starts_with(contents, "\xEF\xBB\xBF") ? 3 : 0); *at;) {
         const char *end = next_line(at);
@@ -111,7 +144,7 @@ bool read_definitions(const char *path, const char *contents, definitions *to, q
                     lines = count;
                 }
             char *section = format_string("%.*s", (int)(end - at), at);
-            bool added = add_section(to, section, line, error);
+            bool added = add_section(to, section, line, takes_formulas, error);
             free(section);
             if (!added)
                 return FAIL_WITHIN(error, "%s", path);
@@ -119,7 +152,14 @@ bool read_definitions(const char *path, const char *contents, definitions *to, q
         at = end;
         line += lines;
     }
-    return to->names.count > before || FAIL(error, "%s: it defines nothing", path);
+    return true;
+}
+
+/* Formulas come second, since they may use a format that the file defines further down. */
+bool read_definitions(const char *path, const char *contents, definitions *to, qc_error *error) {
+    size_t before = to->names.count;
+    return read_sections(path, contents, false, to, error) && read_sections(path, contents, true, to, error) &&
+           (to->names.count > before || FAIL(error, "%s: it defines nothing", path));
 }
 
 void free_definitions(definitions *known) {
@@ -130,14 +170,31 @@ void free_definitions(definitions *known) {
 
 bool takes_definitions(const struct op *o, const char *key_name) {
     for (size_t i = 0; i < COUNT_OF(kinds); i++)
-        if (same(kinds[i].naming_key, key_name))
-            return op_has_key(o, kinds[i].carrying_key);
+        if (is_listed(kinds[i].naming_keys, key_name))
+            return !kinds[i].carrying_key || op_has_key(o, kinds[i].carrying_key);
     return false;
 }
 
-void add_defined_names(const definitions *known, const char *key_name, strings *names) {
-    for (size_t i = 0; known && i < known->names.count; i++)
-        if (same(find_kind(known->kinds.items[i])->naming_key, key_name))
+bool names_formats_or_layouts(const char *key_name) {
+    for (size_t i = 0; i < COUNT_OF(kinds); i++)
+        if (is_listed(kinds[i].naming_keys, key_name))
+            return !kinds[i].carrying_key;
+    return false;
+}
+
+bool is_named_by(const definitions *known, size_t index, const char *key_name) {
+    return key_name && *key_name && is_listed(find_kind(known->kinds.items[index])->naming_keys, key_name);
+}
+
+static bool is_in_wildcard(const struct op *o, const key *k, const char *built_in) {
+    return k->kind->parse(&(key_site){k, o, &(const char *){NULL}}, built_in) &&
+           (!k->in_wildcard || k->in_wildcard(built_in));
+}
+
+void add_defined_names(const definitions *known, const struct op *o, const key *k, strings *names) {
+    for (size_t i = 0; known && takes_definitions(o, k->name) && i < known->names.count; i++)
+        if (is_named_by(known, i, k->name) &&
+            (!names_formats_or_layouts(k->name) || is_in_wildcard(o, k, stand_in_for(known->values.items[i]))))
             strings_add(names, known->names.items[i]);
 }
 
@@ -154,19 +211,79 @@ char *value_in_id(const char *id, const char *key_name) {
     return value;
 }
 
-char *with_definitions(const definitions *known, const char *id) {
-    text whole = {0};
-    char *bare = id_of_bare_formula(id);
-    text_add(&whole, bare ? bare : id);
-    free(bare);
-    for (size_t k = 0; known && known->names.count && k < COUNT_OF(kinds); k++) {
-        char *name = value_in_id(text_chars(&whole), kinds[k].naming_key);
-        char *carried = value_in_id(text_chars(&whole), kinds[k].carrying_key);
-        for (size_t i = 0; name && !carried && i < known->names.count; i++)
-            if (same(known->kinds.items[i], kinds[k].word) && strcasecmp(known->names.items[i], name) == 0)
-                text_printf(&whole, ",%s=%s", kinds[k].carrying_key, known->values.items[i]);
-        free(name);
+/* The index of what a pair's value names, or the number of definitions. `carried` gets what follows the name. */
+static size_t definition_in(const definitions *known, const char *pair, char **carried) {
+    strings sides = split(pair, '=');
+    size_t index = sides.count == 2 ? 0 : known->names.count;
+    char *colon = sides.count == 2 ? strchr(sides.items[1], ':') : NULL;
+    *carried = colon ? must_copy(colon + 1) : NULL;
+    if (colon)
+        *colon = '\0';
+    lower_case(sides.items[0]);
+    while (index < known->names.count && !(is_named_by(known, index, sides.items[0]) &&
+                                           strcasecmp(known->names.items[index], sides.items[1]) == 0))
+        index++;
+    strings_free(&sides);
+    return index;
+}
+
+bool check_same_definitions(const definitions *known, const char *id, qc_error *error) {
+    if (!known || !known->names.count || !strchr(id, ':'))
+        return true;
+    strings pairs = split(strchr(id, ':') + 1, ',');
+    bool is_same = true;
+    for (size_t i = 0; is_same && i < pairs.count; i++) {
+        char *carried;
+        size_t n = definition_in(known, pairs.items[i], &carried);
+        if (carried && n < known->names.count && strcasecmp(carried, known->values.items[n]) != 0)
+            is_same = FAIL(error,
+                           "the case defines '%s' as %.200s, and your definitions as %s; leave them out to go by "
+                           "the case's own, or make the case again",
+                           known->names.items[n], carried, known->values.items[n]);
         free(carried);
     }
+    strings_free(&pairs);
+    return is_same;
+}
+
+/* A formula that cannot be read stays as it is, for the case's parser to refuse. */
+static char *formula_spelled_out(const definitions *known, const char *pair) {
+    char *formula =
+        strncasecmp(pair, "formula=", strlen("formula=")) == 0 ? decode_formula(strchr(pair, '=') + 1) : NULL;
+    char *value = formula ? read_formula(known, formula, 1, &(qc_error){0}) : NULL;
+    free(formula);
+    return value;
+}
+
+static void add_spelled_out(const definitions *known, const char *id, const char *pair, text *to) {
+    char *carried = formula_spelled_out(known, pair);
+    text_printf(to, "%s%s", carried ? "formula=" : "", carried ? carried : pair);
+    free(carried);
+    size_t n = definition_in(known, pair, &carried);
+    const char *carrying_key = n < known->names.count ? find_kind(known->kinds.items[n])->carrying_key : NULL;
+    if (carrying_key)
+        replace_string(&carried, value_in_id(id, carrying_key));
+    if (carrying_key && !carried)
+        text_printf(to, ",%s=%s", carrying_key, known->values.items[n]);
+    else if (n < known->names.count && !carried)
+        text_printf(to, ":%s", known->values.items[n]);
+    free(carried);
+}
+
+char *with_definitions(const definitions *known, const char *id) {
+    char *plain = id_of_bare_formula(id);
+    plain = plain ? plain : must_copy(id);
+    const char *colon = strchr(plain, ':');
+    if (!known || !known->names.count || !colon)
+        return plain;
+    text whole = {0};
+    text_add_bytes(&whole, plain, (size_t)(colon + 1 - plain));
+    strings pairs = split(colon + 1, ',');
+    for (size_t i = 0; i < pairs.count; i++) {
+        text_add(&whole, i ? "," : "");
+        add_spelled_out(known, plain, pairs.items[i], &whole);
+    }
+    strings_free(&pairs);
+    free(plain);
     return text_release(&whole);
 }

@@ -1,9 +1,11 @@
-/* What a user defines by name in a file. A definition travels in the id of each case that uses it, as one more key,
- * so nothing else needs the file. */
+/* What a user defines by name in a file. A definition travels in the id of each case that uses it, a formula as one
+ * more key and anything else after its name, so nothing else needs the file. */
 #ifndef DEFINITIONS_H
 #define DEFINITIONS_H
 
 #include "cases/case.h"
+
+struct key;
 
 /* The name of a formula that has none of its own. */
 #define UNNAMED_FORMULA "formula"
@@ -20,9 +22,16 @@ void free_definitions(definitions *known);
 
 /* Whether the op can carry the definitions that this key names. */
 bool takes_definitions(const struct op *o, const char *key_name);
+bool names_formats_or_layouts(const char *key_name);
 
-/* The names that a key gains from them. `known` may be NULL, here and below. */
-void add_defined_names(const definitions *known, const char *key_name, strings *names);
+/* Whether the key is one that may name the definition at `index`. */
+bool is_named_by(const definitions *known, size_t index, const char *key_name);
+
+/* Adds the names that `*` gains from them. `known` may be NULL, here and below. */
+void add_defined_names(const definitions *known, const struct op *o, const struct key *k, strings *names);
+
+/* False if the id carries a format or a layout that is known otherwise by the same name. */
+bool check_same_definitions(const definitions *known, const char *id, qc_error *error);
 
 /* The id, with each definition that it names and does not carry yet. The caller frees it. */
 char *with_definitions(const definitions *known, const char *id);
@@ -30,7 +39,7 @@ char *with_definitions(const definitions *known, const char *id);
 /* The value that an id gives to a key, as it is written, or NULL. The caller frees it. */
 char *value_in_id(const char *id, const char *key_name);
 
-/* Whether a user's recipe may have this name, if no built-in one does. */
+/* Whether a user's definition may have this name, if no built-in one does. */
 bool is_plain_name(const char *name);
 
 /* A formula's text as the value of the key `formula`, and back. The caller frees each. Decoding gives NULL for a

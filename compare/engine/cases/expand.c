@@ -96,11 +96,11 @@ static bool add_shapes(grid *g, const char *value, strings *to, qc_error *error)
 
 static bool add_wildcard(grid *g, axis *a, qc_error *error) {
     strings values = key_values(a->key, g->op);
-    if (takes_definitions(g->op, a->key->name))
-        add_defined_names(g->known, a->key->name, &values);
+    size_t built_in = values.count;
+    add_defined_names(g->known, g->op, a->key, &values);
     bool listed = values.count > 0 || FAIL(error, "%s has no list of values for '*'", a->key->name);
     for (size_t i = 0; listed && i < values.count; i++)
-        if (!a->key->in_wildcard || a->key->in_wildcard(values.items[i]))
+        if (i >= built_in || !a->key->in_wildcard || a->key->in_wildcard(values.items[i]))
             listed = add_value(g, &a->values, must_copy(values.items[i]), error);
     strings_free(&values);
     g->has_wildcard = true;
@@ -210,7 +210,7 @@ static bool walk_grid(const grid *g, const expansion *how, qc_error *error) {
     for (size_t number = 0; number < total; number++) {
         char *id = id_at(g, number);
         test_case c;
-        bool parsed = case_parse(id, &c, error);
+        bool parsed = check_same_definitions(g->known, id, error) && case_parse(id, &c, error);
         free(id);
         if (!parsed)
             return false;

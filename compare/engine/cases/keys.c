@@ -2,7 +2,7 @@
 
 #include "cases/op.h"
 
-static bool is_listed(const char *names, const char *name) {
+bool is_listed(const char *names, const char *name) {
     size_t length = strlen(name);
     for (const char *at = strstr(names, name); at; at = strstr(at + 1, name))
         if ((at == names || at[-1] == ' ') && (at[length] == ' ' || at[length] == '\0'))

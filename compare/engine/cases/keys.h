@@ -84,6 +84,9 @@ strings key_values(const key *k, const struct op *op);
 /* For a key's `name_at`: a format's name if it has one of these uses. */
 const char *format_name(size_t index, unsigned uses);
 
+/* Whether `name` is among the `names`, which spaces separate. */
+bool is_listed(const char *names, const char *name);
+
 /* The pieces between x or X. */
 strings split_dimensions(const char *value);
 

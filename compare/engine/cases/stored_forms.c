@@ -1,5 +1,7 @@
 #include "cases/stored_forms.h"
 
+#include "cases/own_values.h"
+
 typedef enum form {
     NO_FORM,
     SAME_BYTES,
@@ -7,8 +9,16 @@ typedef enum form {
     A_PAIR_EACH, /* each holds the byte of two 4-bit codes */
 } form;
 
+/* An array that names a user's format has the dtype U8 too, but its codes are that format's alone. */
 static bool is_plain_integer(const stored_tensor *tensor) {
-    return tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I';
+    return (tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I') &&
+           !(tensor->format && is_own_format(tensor->format));
+}
+
+/* Signed values fill the bits above a code with their sign. */
+static bool extends_sign(const stored_tensor *tensor, const operand *item) {
+    return tensor->dtype[0] == 'I' && item->format->encoding == QC_ENCODING_INTEGER &&
+           qc_format_bits(item->format) > 4 && qc_format_bits(item->format) < 8;
 }
 
 /* Users often store codes as plain integers of the same width, and a layout as its bytes. */
@@ -37,10 +47,10 @@ static bool holds_rows(const stored_tensor *tensor, const operand *item, int64_t
 static form form_of(const stored_tensor *tensor, const operand *item) {
     int bits = qc_format_storage_bits(item->format);
     int64_t row_bits = item->tensor.stride * 8;
-    if (has_same_type(tensor, item) &&
+    if (has_same_type(tensor, item) && !extends_sign(tensor, item) &&
         holds_rows(tensor, item, same(tensor->dtype, "F64") ? 32 : tensor->bits, row_bits))
         return SAME_BYTES;
-    if (!is_plain_integer(tensor) || tensor->bits <= bits)
+    if (!is_plain_integer(tensor) || (tensor->bits <= bits && !extends_sign(tensor, item)))
         return NO_FORM;
     if (holds_rows(tensor, item, bits, item->tensor.cols * bits))
         return A_CODE_EACH;
@@ -56,7 +66,8 @@ bool check_form(const stored_tensor *tensor, const operand *item, qc_error *erro
     for (int i = 0; i < tensor->shape.rank; i++)
         text_printf(&shape, "%s%" PRId64, i ? "," : "", tensor->shape.dims[i]);
     set_error(error, "'%s' is %s [%s], but the case needs %s [%" PRId64 ",%" PRId64 "]%s", tensor->name,
-              tensor->dtype, text_chars(&shape), item->format->name, item->tensor.rows, item->tensor.cols,
+              tensor->format && is_own_format(tensor->format) ? tensor->format->name : tensor->dtype,
+              text_chars(&shape), item->format->name, item->tensor.rows, item->tensor.cols,
               starts_with(tensor->dtype, "F6")
                   ? "; packed FP6 has no agreed bit order, so store one code a byte as U8"
               : qc_format_storage_bits(item->format) == 4 ? ", one or two codes a byte"
@@ -78,9 +89,10 @@ static int64_t integer_at(const stored_tensor *tensor, const uint8_t *data, int6
 /* A negative one is a signed integer's value, or a code that went through a signed type of its own width. */
 static bool narrow(const stored_tensor *tensor, const uint8_t *data, const operand *item, qc_error *error) {
     bool in_pairs = form_of(tensor, item) == A_PAIR_EACH;
-    int bits = in_pairs ? 8 : qc_format_storage_bits(item->format);
+    bool is_signed = item->format->encoding == QC_ENCODING_INTEGER;
+    int bits = in_pairs ? 8 : is_signed ? qc_format_bits(item->format) : qc_format_storage_bits(item->format);
     int64_t codes = INT64_C(1) << bits;
-    int64_t lowest = bits >= 8 || item->format->encoding == QC_ENCODING_INTEGER ? -codes / 2 : 0;
+    int64_t lowest = bits >= 8 || is_signed ? -codes / 2 : 0;
     memset(item->tensor.data, 0, (size_t)operand_bytes(item));
     for (int64_t i = 0; i < tensor->elements; i++) {
         int64_t value = integer_at(tensor, data, i);

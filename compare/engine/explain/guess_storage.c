@@ -45,12 +45,22 @@ static bool flush_subnormals(replay *r, const guess *g) {
     return flushed;
 }
 
+/* How many rows lie together in a layout of the user's own: the unit of its highest digit of r. */
+static int64_t own_row_tile(const qc_placement *p) {
+    qc_placed_digit digits[QC_MAX_DIGITS];
+    int64_t tile = 1;
+    for (int i = qc_placed_digits(p, digits); i-- > 0;)
+        tile = digits[i].axis == 'r' ? max_i64(tile, digits[i].unit) : tile;
+    return tile;
+}
+
 static int64_t guessed_offset(const qc_placement *p, bool live_stride, int64_t r, int64_t c) {
     if (!live_stride)
         return qc_offset(p, r, c);
     if (p->layout->digits[0].axis == 'r' && p->layout->digits[0].radix == 0)
         return c * p->rows + r;
     int64_t tile = p->layout->row_tile < 0 ? (int64_t)-p->layout->row_tile * p->warps : p->layout->row_tile;
+    tile = tile ? tile : own_row_tile(p);
     return r / tile * tile * p->cols + qc_offset(p, r % tile, c);
 }
 

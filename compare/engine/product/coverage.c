@@ -39,7 +39,7 @@ typedef struct specials {
 } specials;
 
 static bool has_inf(const qc_format *format) {
-    return format->encoding == QC_ENCODING_IEEE;
+    return qc_encoding_traits_of(format->encoding)->has_inf;
 }
 
 static bool has_block_scales(const factor_canvas *side) {

@@ -82,6 +82,7 @@ static bool accept_scheme(const test_case *c, void *context, qc_error *error) {
     char *formula = recipe.formula ? must_copy(recipe.formula) : NULL;
     recipe.formula = formula;
     recipe.name = c->recipe.name;
+    recipe.own_names = NULL;
     list->items[list->count++] = (scheme){translate(words, 1), keys, recipe, formula};
     free(words);
     return list->count <= MOST_SCHEMES || FAIL(error, "that makes more than %d recipes", MOST_SCHEMES);

@@ -102,11 +102,9 @@ static int show_case(const char *id) {
 static void print_topic(const topic *t, const definitions *known) {
     printf("%s:\n", t->name);
     t->print();
-    strings own = {0};
-    add_defined_names(known, t->key_name, &own);
-    for (size_t i = 0; i < own.count; i++)
-        printf("  %-27s from --recipes\n", own.items[i]);
-    strings_free(&own);
+    for (size_t i = 0; i < known->names.count; i++)
+        if (is_named_by(known, i, t->key_name))
+            t->print_own(known->names.items[i], known->values.items[i]);
 }
 
 static int list_topic(const char *name, const definitions *own) {

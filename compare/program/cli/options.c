@@ -33,7 +33,7 @@ typedef struct option_row {
 static const option_row rows[] = {
     {"level", "LEVEL", "smoke (the default), full, exhaustive or huge", STRING, FIELD(cases.level)},
     {"sweep", "FILE", "take the cases from a sweep file", ONE_STRING, FIELD(cases.sweep_file)},
-    {"recipes", "FILE", "take recipes of your own, written as formulas, from a file; may be repeated", STRINGS,
+    {"recipes", "FILE", "take formulas, formats and layouts of your own from a file; may be repeated", STRINGS,
      FIELD(definition_files)},
     {"shapes", "LIST", "use these shapes, such as 1x1,31..33x64/2880", ONE_STRING, FIELD(cases.shapes)},
     {"input", "FILE", "use the tensors of a safetensors or .npy file as inputs", ONE_STRING, FIELD(cases.input_file)},

@@ -12,19 +12,38 @@ static void list_ops(void) {
         printf("  %-13s %s\n", op_at(i)->name, op_at(i)->summary);
 }
 
+static void print_format(const char *name, const qc_format *f) {
+    const qc_encoding_traits *traits = qc_encoding_traits_of(f->encoding);
+    bool is_float = !traits->is_integer && f->encoding != QC_ENCODING_BITS;
+    printf("  %-10s %4d %8d %8d %12.6g %12.6g  %s", name, qc_format_bits(f), is_float ? f->exponent_bits : 0,
+           is_float ? f->mantissa_bits : 0, (double)qc_format_largest(f),
+           (double)qc_decode(f, f->encoding != QC_ENCODING_EXPONENT),
+           traits->has_inf   ? "Inf, NaN"
+           : traits->has_nan ? "NaN"
+                             : "none");
+}
+
 static void list_formats(void) {
     printf("  %-10s %4s %8s %8s %12s %12s  %s\n", "", "bits", "exponent", "mantissa", "largest", "smallest",
            "special values");
     for (size_t i = 0; qc_format_at(i); i++) {
-        const qc_format *f = qc_format_at(i);
-        bool is_float = !qc_encoding_traits_of(f->encoding)->is_integer && f->encoding != QC_ENCODING_BITS;
-        printf("  %-10s %4d %8d %8d %12.6g %12.6g  %s\n", f->name, qc_format_bits(f),
-               is_float ? f->exponent_bits : 0, is_float ? f->mantissa_bits : 0, (double)qc_format_largest(f),
-               (double)qc_decode(f, f->encoding != QC_ENCODING_EXPONENT),
-               f->encoding == QC_ENCODING_IEEE ? "Inf, NaN"
-               : qc_format_has_nan(f)          ? "NaN"
-                                               : "none");
+        print_format(qc_format_at(i)->name, qc_format_at(i));
+        putchar('\n');
     }
+}
+
+static void print_own_format(const char *name, const char *definition) {
+    print_format(name, qc_format_find(definition));
+    printf("; %s, from --recipes\n", definition);
+}
+
+static void print_own_layout(const char *name, const char *definition) {
+    printf("  %-16s %s, from --recipes\n", name, definition);
+}
+
+static void print_own_recipe(const char *name, const char *definition) {
+    (void)definition;
+    printf("  %-27s from --recipes\n", name);
 }
 
 static void print_values(const key *k, const op *o) {
@@ -113,10 +132,14 @@ static void list_keys(void) {
 
 const topic *topic_at(size_t index) {
     static const topic topics[] = {
-        {"ops", list_ops},           {"formats", list_formats},
-        {"rules", list_rules},       {"recipes", list_recipes, .key_name = "recipe"},
-        {"layouts", list_layouts},   {"models", list_models},
-        {"patterns", list_patterns}, {"keys", list_keys, true},
+        {"ops", list_ops},
+        {"formats", list_formats, .key_name = "element", print_own_format},
+        {"rules", list_rules},
+        {"recipes", list_recipes, .key_name = "recipe", print_own_recipe},
+        {"layouts", list_layouts, .key_name = "layout", print_own_layout},
+        {"models", list_models},
+        {"patterns", list_patterns},
+        {"keys", list_keys, true},
     };
     return index < COUNT_OF(topics) ? &topics[index] : NULL;
 }

@@ -9,6 +9,7 @@ typedef struct topic {
     void (*print)(void);
     bool is_long;         /* so it is printed only when asked for */
     const char *key_name; /* that takes its rows, if users can add to them */
+    void (*print_own)(const char *name, const char *definition);
 } topic;
 
 /* NULL past the last. */

@@ -58,8 +58,10 @@ static bool open_folder(const char *path, const char *id, const definitions *kno
     char *whole = with_definitions(known, *id ? id : text_chars(&stored));
     char *folder = folder_of(path);
     strings pairs = {0};
-    bool opened = (list_folder(folder, &pairs, error) && open_loose(whole, &pairs, file, error)) ||
-                  FAIL_WITHIN(error, "%s", path);
+    bool opened =
+        (check_same_definitions(known, text_chars(&stored), error) && check_same_definitions(known, id, error) &&
+         list_folder(folder, &pairs, error) && open_loose(whole, &pairs, file, error)) ||
+        FAIL_WITHIN(error, "%s", path);
     if (opened && !check_other_files(folder, file, error)) {
         tensor_file_close(file);
         opened = FAIL_WITHIN(error, "%s", path);
@@ -85,6 +87,11 @@ static bool open_vector_file(const char *path, const char *id, const definitions
         tensor_file_close(file);
         return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on",
                     path);
+    }
+    if (!check_same_definitions(known, get_string(file->metadata, "case"), error) ||
+        !check_same_definitions(known, id, error)) {
+        tensor_file_close(file);
+        return FAIL_WITHIN(error, "%s", path);
     }
     char *carried = case_of_file(file, *id ? id : NULL);
     char *whole = with_definitions(known, carried);
@@ -115,7 +122,8 @@ bool open_source(const json_t *source, tensor_file *file, qc_error *error) {
     char *path = get_path(source, "file");
     const char *id = get_string(source, "case");
     definitions known = definitions_of(source);
-    bool opened = loose ? open_loose(id, &pairs, file, error) : open_vector_file(path, id, &known, file, error);
+    bool opened = loose ? check_same_definitions(&known, id, error) && open_loose(id, &pairs, file, error)
+                        : open_vector_file(path, id, &known, file, error);
     free_definitions(&known);
     free(path);
     strings_free(&pairs);

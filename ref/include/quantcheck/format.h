@@ -14,6 +14,7 @@ typedef enum qc_encoding {
     QC_ENCODING_EXPONENT, /* unsigned, no zero; the top code is NaN */
     QC_ENCODING_BITS,     /* storage with no meaning as a number */
     QC_ENCODING_UNSIGNED, /* whole numbers from zero up; a negative value becomes 0 */
+    QC_ENCODING_P3109,    /* the top magnitude is Inf, and the code of -0 is NaN */
 } qc_encoding;
 
 /* What a format may be used for. */
@@ -34,9 +35,20 @@ typedef struct qc_format {
     uint64_t reserved[1];
 } qc_format;
 
-/* NULL past the last format, or for an unknown name. */
+/* The built-in formats. NULL past the last. */
 QC_EXTERN const qc_format *qc_format_at(size_t index);
+
+/* A built-in format, or one whose name spells its definition, as e3m4_ieee_b3, e2m1_fn_bn2, int6 and uint3 do. NULL
+ * for an unknown name. Every row lasts as long as the library. */
 QC_EXTERN const qc_format *qc_format_find(const char *name);
+
+/* Gives the row of a float of up to 8 bits, with a sign and subnormals. Tensors, recipes and formulas take its
+ * name.
+ */
+#define QC_MIN_BIAS (-29)
+#define QC_MAX_BIAS 99
+QC_EXTERN qc_status qc_define_format(int exponent_bits, int mantissa_bits, int bias, qc_encoding encoding,
+                                     const qc_format **format, qc_error *error);
 
 /* The width of a code, and the width that it takes in a tensor. */
 QC_EXTERN int qc_format_bits(const qc_format *format);

@@ -110,6 +110,15 @@ typedef struct qc_formula {
  */
 QC_EXTERN qc_status qc_parse_formula(const char *text, int first_line, qc_formula *formula, qc_error *error);
 
+/* The same, where the text may also call formats by other names, in either case. A printed formula has the formats'
+ * own names, so it needs no aliases. */
+typedef struct qc_format_alias {
+    const char *name;
+    const qc_format *format;
+} qc_format_alias;
+QC_EXTERN qc_status qc_parse_aliased_formula(const char *text, int first_line, const qc_format_alias *aliases,
+                                             size_t count, qc_formula *formula, qc_error *error);
+
 /* These write as snprintf does, and return the whole length. Nodes may have been edited or appended in any order
  * that forms no circle: parsing the text again checks them and derives the rest. */
 QC_EXTERN size_t qc_print_formula(const qc_formula *formula, char *text, size_t capacity);

@@ -6,6 +6,7 @@
 #include <stdbool.h>
 
 #define QC_MAX_DIGITS 8
+#define QC_MAX_RADIX 4095 /* in a layout of your own */
 #define QC_DEFAULT_WARPS 8
 
 /* A layout writes r and c in mixed radix and reorders their digits. One digit is (coordinate / unit) % radix. */
@@ -27,19 +28,34 @@ QC_EXTERN const qc_layout *qc_layout_at(size_t index);
 QC_EXTERN const qc_layout *qc_layout_find(const char *name);
 QC_EXTERN bool qc_layout_has_warps(const qc_layout *layout);
 
+/* Gives the recipe a layout of your own, which then serves wherever a built-in one does. It must be one-to-one, and
+ * fill its padded size exactly. A tile of 0 is the least that the digits allow. The recipe points to `name`. */
+QC_EXTERN qc_status qc_define_layout(qc_recipe *recipe, const char *name, const qc_digit *digits, size_t count,
+                                     int row_tile, int col_tile, qc_error *error);
+
 /* A layout fitted to one matrix of scales. */
 typedef struct qc_placement {
-    const qc_layout *layout;
+    const qc_layout *layout; /* for one of your own, a row named QC_OWN_LAYOUT that has no digits and no tiles */
     int warps;
     int64_t rows, cols;
     int64_t padded_rows, padded_cols;
-    uint64_t reserved[2];
+    uint16_t own_digits[QC_MAX_DIGITS];
 } qc_placement;
+
+#define QC_OWN_LAYOUT "own"
 
 /* Fits the recipe's layout to `rows` values of r and `cols` of c. A recipe with no layout places them as the
  * logical tensor of `direction` holds them. The recipe must have passed qc_check_layout. */
 QC_EXTERN qc_placement qc_place(const qc_recipe *recipe, qc_direction direction, int64_t rows, int64_t cols);
 QC_EXTERN qc_status qc_check_layout(const qc_recipe *recipe, qc_error *error);
+
+/* Those of any placement, with its warps and its padded size worked in, so that no unit is negative and no radix 0.
+ * Returns how many there are. */
+typedef struct qc_placed_digit {
+    char axis;
+    int64_t unit, radix;
+} qc_placed_digit;
+QC_EXTERN int qc_placed_digits(const qc_placement *placement, qc_placed_digit digits[QC_MAX_DIGITS]);
 
 /* In elements. It is always qc_offset(r, 0) + qc_offset(0, c). */
 QC_EXTERN int64_t qc_offset(const qc_placement *placement, int64_t r, int64_t c);

@@ -11,6 +11,8 @@ typedef struct qc_encoding_traits {
     bool is_integer; /* evenly spaced numbers */
     bool has_sign;
     bool has_nan;
+    bool has_inf;
+    bool nan_replaces_negative_zero;
 } qc_encoding_traits;
 
 typedef struct qc_rounding_traits {

@@ -32,8 +32,9 @@ typedef struct qc_error {
 } qc_error;
 
 /* A row-major matrix. Leading dimensions are flattened into rows.
- * 4-bit codes lie two a byte, the even column in the low nibble; rows start on a byte, and a spare nibble is 0.
- * 6-bit codes lie one a byte, in the low bits. */
+ * Codes of up to 4 bits lie two a byte, the even column in the low nibble; rows start on a byte, and a spare nibble
+ * is 0. Codes of 5 to 7 bits lie one a byte. A code takes the low bits of its nibble or byte, and the rest are 0.
+ */
 typedef struct qc_tensor {
     size_t size;
     const char *type; /* a format's name, such as "bf16" or "e4m3" */
@@ -111,6 +112,19 @@ typedef enum qc_direction {
 /* A block extent that spans the whole axis. */
 #define QC_WHOLE_AXIS 0
 
+/* A format or a layout that the user has defined, as the case names it. docs/bring-up.md has an example. */
+typedef struct qc_own_name {
+    const char *key;      /* such as "element", "a" or "layout"; NULL ends a list */
+    char name[64];        /* the user's own, in lower case */
+    char definition[184]; /* a format's, which is its name in tensors and recipes, or a layout's digits */
+} qc_own_name;
+
+/* A layout of the user's own, as qc_define_layout packs it. */
+typedef struct qc_own_layout {
+    int32_t row_tile, col_tile; /* r and c are padded to multiples of these */
+    uint16_t digits[8];
+} qc_own_layout;
+
 /* Every choice that decides a quantizer's bits. Casts read the first group, and swizzles the last. */
 typedef struct qc_recipe {
     size_t size;
@@ -158,7 +172,10 @@ typedef struct qc_recipe {
      * goes with a formula, or with the method GIVEN in the op dequantize. docs/weights.md has the shapes. */
     const char *packing;
     int64_t hadamard; /* columnwise blocks hold the Hadamard transform of each 16 rows, with its own global scale */
-    uint64_t reserved[11];
+
+    qc_own_layout own_layout;     /* what `layout` means, where that names no built-in one */
+    const qc_own_name *own_names; /* NULL, or a list for backends to read. It decides no bit */
+    uint64_t reserved[7];
 } qc_recipe;
 
 /* How the products of a GEMM are scaled. docs/gemm.md has the scales' shapes. */

@@ -41,7 +41,9 @@ typedef struct qc_options {
     int64_t shrink;             /* nonzero to look for a smaller case that fails too */
     qc_array_function on_wrong; /* gets the inputs and the wrong outputs, in host memory; its status is ignored */
     void *context;
-    uint64_t reserved[16];
+
+    const char *definitions; /* NULL, or the text of a file of formulas, formats and layouts that ids may name */
+    uint64_t reserved[15];
 } qc_options;
 
 /* A case with all its keys settled, and its operands. */
@@ -87,6 +89,10 @@ QC_EXTERN void qc_result_free(qc_result *result);
 /* The ids of a sweep's text, in order. "include smoke" is the smoke level. Free them with qc_lines_free. */
 QC_EXTERN qc_status qc_sweep(const char *lines, const qc_options *options, qc_lines *ids, qc_error *error);
 QC_EXTERN void qc_lines_free(qc_lines *lines);
+
+/* Gives one line: the id with each of `options->definitions` that it names written into it, so that it needs them
+ * no more. Keys that have alternatives stay as they are. Free it with qc_lines_free. */
+QC_EXTERN qc_status qc_spell_out(const char *id, const qc_options *options, qc_lines *spelled, qc_error *error);
 
 /* A backend that is open in the caller's own process, so a crash or a hang in it is the caller's. */
 typedef struct qc_tester qc_tester;
