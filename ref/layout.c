@@ -46,7 +46,7 @@ const qc_layout *qc_layout_find(const char *name) {
 }
 
 bool qc_layout_has_warps(const qc_layout *layout) {
-    return layout->row_tile < 0 || layout->col_tile < 0;
+    return layout && (layout->row_tile < 0 || layout->col_tile < 0);
 }
 
 static int64_t with_warps(int number, int warps) {

@@ -63,7 +63,7 @@ static qc_status check_digits(const qc_digit *digits, size_t count, qc_error *er
     return QC_OK;
 }
 
-/* The offsets of an axis are one-to-one and leave no gap if, and only if, each digit starts where the one below it
+/* The offsets of an axis are one-to-one and leave no gap if each digit starts where the one below it
  * ends, and the highest takes the rest. Gives each digit its rank, and the axis its least tile. */
 static qc_status rank_axis(const qc_digit *digits, size_t count, char axis, int *ranks, int *tile,
                            qc_error *error) {
@@ -79,7 +79,7 @@ static qc_status rank_axis(const qc_digit *digits, size_t count, char axis, int 
             return QC_OK;
         }
         if (next && below && (is_complete || next->unit < reached))
-            return REFUSE(error, "the digits %s and %s overlap, so the offsets would run past the padded scales",
+            return REFUSE(error, "the digits %s and %s overlap; each must start where the one below it ends",
                           show_digit(below).chars, show_digit(next).chars);
         if (!next || next->unit > reached)
             return REFUSE(error, "%c = 0 and %c = %d would share an offset; a digit must start with %s", axis, axis,

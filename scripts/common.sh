@@ -81,7 +81,7 @@ install_python_for_tests() {
     test_python=${QUANTCHECK_TEST_PYTHON:-$root/build/venv/bin/python}
     [[ $test_python == "$root"/build/venv/* ]] || return 0
     install_missing python3-numpy || exit 2
-    python_environment "$root/build/venv" 'ml_dtypes>=0.5,<0.6' pytest pytest-xdist safetensors==0.4.5
+    python_environment "$root/build/venv" 'ml_dtypes>=0.5,<0.6' pytest pytest-xdist safetensors==0.4.5 gfloat==0.5.2
 }
 
 # A trial compilation also catches a host compiler that nvcc refuses.

@@ -59,6 +59,9 @@ static const struct {
     {"element=int8", 0x3E80, 0x00, QC_FLAG_INEXACT},
     {"element=int8", 0xC300, 0x81, QC_FLAG_OVERFLOW | QC_FLAG_INEXACT},
     {"element=int8,range=full", 0xC300, 0x80, 0},
+    {"element=p4:e4m3_p3109_b8,overflow=nonfinite", 0x4380, 0x7F, QC_FLAG_OVERFLOW | QC_FLAG_INEXACT},
+    {"element=e4m3_p3109_b8", 0x7FC0, 0x80, 0},
+    {"element=e4m3_p3109_b8", 0x8000, 0x00, 0},
 };
 
 START_TEST(special_values_have_their_codes_and_flags) {
@@ -79,6 +82,17 @@ START_TEST(elements_are_packed_at_their_own_width) {
     ck_assert_int_eq(qc_dpi_mismatches(unit, "out.q", bits), 0);
     ck_assert_int_eq(qc_dpi_mismatches(unit, "out.q", (vector){0}), 2);
     ck_assert_int_eq(qc_dpi_mismatches(unit, "out.scale", (vector){127}), 0);
+    qc_dpi_close(unit);
+}
+END_TEST
+
+/* The scales are 2^0 and 2^1 in row 0, and 2^2 and 2^3 in row 1, and 4 is the code 3. */
+START_TEST(a_users_format_and_layout_are_spelled_in_the_id) {
+    void *unit = qc_dpi_open("quantize:recipe=mx,element=e2m0_finite_b1,block=1x1,layout=mine:r_c,shape=2x2");
+    vector bits = {0xC1004080, 0x42004180};
+    ck_assert_int_eq(qc_dpi_set(unit, "in.x", bits) | qc_dpi_run(unit), 0);
+    ck_assert_int_eq(qc_dpi_mismatches(unit, "out.q", (vector){03373}), 0);
+    ck_assert_int_eq(qc_dpi_mismatches(unit, "out.scale", (vector){0x8280817F}), 0);
     qc_dpi_close(unit);
 }
 END_TEST
@@ -106,5 +120,6 @@ void add_tests(TCase *tests) {
     add_table_test(tests, a_cast_raises_ieees_flags, modes);
     add_table_test(tests, special_values_have_their_codes_and_flags, specials);
     tcase_add_test(tests, elements_are_packed_at_their_own_width);
+    tcase_add_test(tests, a_users_format_and_layout_are_spelled_in_the_id);
     tcase_add_test(tests, misuse_is_refused);
 }

@@ -246,9 +246,10 @@ static const char *beyond_notation(const qc_recipe *recipe, bool columnwise) {
     if (recipe->method == QC_METHOD_DELAYED)
         return "a formula keeps no history";
     qc_format element = qc_element_format(recipe);
-    if (recipe->method == QC_METHOD_RULE && !qc_rule_traits_of(recipe->rule)->of_quotient && recipe->limit == 0 &&
+    bool subtracts_emax = recipe->method == QC_METHOD_RULE && !qc_rule_traits_of(recipe->rule)->of_quotient;
+    if ((subtracts_emax || recipe->global == QC_GLOBAL_DYNAMIC) && recipe->limit == 0 &&
         qc_format_largest(&element) < 1)
-        return "a formula cannot raise the exponent field of a zero, as this rule does for elements below 1";
+        return "the formula of this recipe holds only for elements that reach 1";
     if (!can_write(block_of(recipe, columnwise)))
         return "a formula has no such block";
     if (recipe->layout && columnwise != (stored.cols == 1 && stored.rows != 1))

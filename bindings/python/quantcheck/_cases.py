@@ -1,9 +1,11 @@
 """From the ways to name a case to its id, and from sweeps to cases."""
 
+import os
 import re
 from collections.abc import Collection, Iterable, Mapping
 from ctypes import byref
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -41,7 +43,7 @@ class Case:
     def keys(self) -> dict[str, str]:
         """Those that the id spells out, as text."""
         pairs = (pair.partition("=") for pair in self.id.partition(":")[2].split(","))
-        return {key: unquote(value) for key, _, value in pairs if key}
+        return {key: value if key == "layout" else unquote(value) for key, _, value in pairs if key}
 
     @property
     def shape(self) -> tuple[int, ...]:
@@ -68,7 +70,23 @@ def _spelled(key: str, value: Any) -> str:
     raise TypeError(f"the key '{key}' takes a string, a number, a tuple for a shape or a list, not {value!r}")
 
 
+def _text_of(definitions: Any) -> bytes | None:
+    if isinstance(definitions, os.PathLike):
+        definitions = Path(definitions).read_text(encoding="utf-8")
+    if not isinstance(definitions, str | None):
+        raise TypeError(f"definitions are a file's text or its pathlib.Path, not a {type(definitions).__name__}")
+    return None if definitions is None else _native.c_string(definitions)
+
+
 def case_id(case: Any, keys: Mapping[str, Any], inputs: Collection[str] = ()) -> str:
+    """The id holds whatever it names of `keys["definitions"]`."""
+    keys = dict(keys)
+    definitions = _text_of(keys.pop("definitions", None))
+    line = _line_of(case, keys, inputs, definitions)
+    return line if definitions is None else _ask("qc_spell_out", line, definitions=definitions)[0]
+
+
+def _line_of(case: Any, keys: Mapping[str, Any], inputs: Collection[str], definitions: bytes | None) -> str:
     """With no op named, a case that has the input `a` or the key `scaling` is a gemm, and any other quantizes."""
     if isinstance(case, Mapping):
         case, keys = None, {**case, **keys}
@@ -79,7 +97,7 @@ def case_id(case: Any, keys: Mapping[str, Any], inputs: Collection[str] = ()) ->
     words, keys = str(case or "").strip(), dict(keys)
     if formula := _FORMULA.match(words):
         words, keys = "", {"recipe": formula["name"] or "formula", "formula": words[formula.end() :], **keys}
-    elif words and ":" not in words and "=" not in words and _names_a_recipe(words):
+    elif words and ":" not in words and "=" not in words and _names_a_recipe(words, definitions):
         words, keys = "", {"recipe": words, **keys}
     if "formula" in keys and "recipe=" not in words.lower():
         keys = {"recipe": "formula", **keys}
@@ -89,37 +107,40 @@ def case_id(case: Any, keys: Mapping[str, Any], inputs: Collection[str] = ()) ->
     return words + ("" if not added or words.endswith(":") else "," if ":" in words else ":") + added
 
 
-def _names_a_recipe(word: str) -> bool:
+def _names_a_recipe(word: str, definitions: bytes | None) -> bool:
     try:
-        return bool(re.fullmatch(r"[\w.-]+", word) and _expand(f"quantize:recipe={word},shape=128x256", 0))
+        return bool(re.fullmatch(r"[\w.-]+", word) and _expand(f"quantize:recipe={word},shape=128x256", 0, None, definitions))
     except ValueError:
         return False
 
 
-def _expand(lines: str, seed: int, shapes: str | None = None) -> tuple[str, ...]:
+def _expand(lines: str, seed: int, shapes: str | None, definitions: bytes | None = None) -> tuple[str, ...]:
+    return _ask("qc_sweep", lines, seed=seed, shapes=shapes and _native.c_string(shapes), definitions=definitions)
+
+
+def _ask(function: str, words: str, **options: Any) -> tuple[str, ...]:
     ids = c.qc_lines()
     try:
-        options = _native.options(seed, shapes=shapes and _native.c_string(shapes))
-        _native.call("qc_sweep", _native.c_string(lines), options, byref(ids))
+        _native.call(function, _native.c_string(words), _native.options(**options), byref(ids))
         return _native.lines(ids)
     finally:
         _native.engine().qc_lines_free(byref(ids))
 
 
-def _expand_at_level(line: str, level: str, seed: int, shapes: str | None) -> list[str]:
+def _expand_at_level(line: str, level: str, seed: int, shapes: str | None, definitions: bytes | None) -> list[str]:
     if "\n" in line or re.match(r"include |.*[:,]\s*shape\s*=", line, re.IGNORECASE):
-        return list(_expand(line, seed, shapes))
+        return list(_expand(line, seed, shapes, definitions))
     own_shapes, patterns = LEVELS[level][line.partition(":")[0].strip().lower() in _PRODUCTS]
     if not re.search(r"[:,]\s*pattern\s*=", line, re.IGNORECASE):
         line = case_id(line, {"pattern": patterns})
     if shapes:
-        return list(_expand(line, seed, shapes))
+        return list(_expand(line, seed, shapes, definitions))
     # A level's shapes do not all suit every case: a formula may need an even number of columns.
     found: list[str] = []
     refusals = []
     for shape in _shapes_in(own_shapes):
         try:
-            found += _expand(line, seed, shape)
+            found += _expand(line, seed, shape, definitions)
         except ValueError as refusal:
             refusals.append(refusal)
     if not found:
@@ -131,7 +152,7 @@ def _shapes_in(alternatives: str) -> list[str]:
     return [Case(id).keys["shape"] for id in _expand("cast:element=e4m3", 0, alternatives)]
 
 
-def cases(*lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, **keys: Any) -> list[Case]:
+def cases(*lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, definitions: Any = None, **keys: Any) -> list[Case]:
     """Expands sweeps.
 
     Args:
@@ -139,6 +160,7 @@ def cases(*lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, 
         level: "smoke" or "full". It chooses the shapes and the patterns of each line that has no shape.
         seed: Is added to each case's seed.
         shapes: Replaces the shapes of every line, as "1x32|64x128" or [(1, 32), (64, 128)].
+        definitions: The text of a file of formulas, formats and layouts, or its `pathlib.Path`.
         keys: Are added to every line. A list holds alternatives.
 
     Raises:
@@ -149,9 +171,9 @@ def cases(*lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, 
     if not lines and not keys:
         raise ValueError("no case was named")
     spelled = None if shapes is None else _spelled("shapes", shapes)
-    ids = (
-        id for line in _flat(lines or [None]) for id in _expand_at_level(case_id(line, keys), level, seed, spelled)
-    )
+    known = _text_of(definitions)
+    written = (_line_of(line, keys, (), known) for line in _flat(lines or [None]))
+    ids = (id for line in written for id in _expand_at_level(line, level, seed, spelled, known))
     if found := [Case(id) for id in dict.fromkeys(ids)]:
         return found
     raise ValueError("no case was named")

@@ -32,7 +32,7 @@ def reference(case: Any = None, inputs: Arrays | None = None, **keys: Any) -> di
     Args:
         case: An id, a recipe's name, a formula or a dict of keys. It may be left out if `keys` say enough.
         inputs: Arrays by their names. They give the case its shape and types, and are never written.
-        keys: More keys of the case.
+        keys: More keys of the case, and `definitions` as for `cases`.
 
     Returns:
         The outputs by their names, in the framework and on the device of the first input.

@@ -10,7 +10,7 @@ from typing import Any
 import ml_dtypes
 import numpy
 
-from ._tensors import TYPES, Bytes, Operand, Tensor, bits_of, row_bytes, type_named
+from ._tensors import TYPES, Bytes, Operand, Tensor, bits_of, dtype_name, row_bytes, type_named
 
 _ALIGNMENT = 256  # as cudaMalloc's
 
@@ -72,14 +72,15 @@ class NumPy:
         return rows if bits_of(type) == 4 else rows.view(self._dtype(type))
 
     def as_input(self, rows: Any, type: str, shape: tuple[int, ...]) -> Any:
-        """A typed view, or for 4-bit codes a copy."""
-        return (_unpack_nibbles(rows, shape[-1]) if bits_of(type) == 4 else rows).view(self._dtype(type))
+        """A typed view, or for 4-bit codes a copy. Those that have no type stay two a byte."""
+        unpacks = bits_of(type) == 4 and type in TYPES
+        return (_unpack_nibbles(rows, shape[-1]) if unpacks else rows).view(self._dtype(type))
 
     def synchronize(self) -> None:
         pass
 
     def _dtype(self, type: str) -> Any:
-        name = TYPES[type][0]
+        name = dtype_name(type)
         return numpy.dtype(getattr(ml_dtypes, name, name))
 
 
@@ -151,7 +152,7 @@ class Torch(NumPy):
 
     def as_output(self, rows: Any, type: str, shape: tuple[int, ...]) -> Any:
         """Codes that this PyTorch has no type for stay bytes."""
-        name = TYPES[type][0] + ("_x2" if bits_of(type) == 4 else "")
+        name = dtype_name(type) + ("_x2" if bits_of(type) == 4 else "")
         is_odd = bits_of(type) == 4 and shape[-1] % 2
         dtype = self.torch.uint8 if is_odd else getattr(self.torch, name, self.torch.uint8)
         if rows.numel() == 0:

@@ -22,6 +22,7 @@ _FALLIBLE: dict[str, list[Any]] = {
     "qc_explain": [c_void_p, _RESULT],
     "qc_identify": [c_char_p, _ARRAYS, c_size_t, _OPTIONS, _RESULT],
     "qc_sweep": [c_char_p, _OPTIONS, POINTER(c.qc_lines)],
+    "qc_spell_out": [c_char_p, _OPTIONS, POINTER(c.qc_lines)],
     "qc_tester_open": [POINTER(c.qc_backend), c_int, c.ARRAY_FUNCTION, c_void_p, POINTER(c_void_p)],
     "qc_try": [c_void_p, c_char_p, _OPTIONS, _RESULT],
     "qc_probe": [c_void_p, c_char_p, _OPTIONS, _RESULT],

@@ -49,7 +49,8 @@ class qc_options(Structure):
         *_each(c_int64, "least_runs shrink"),
         ("on_wrong", ARRAY_FUNCTION),
         ("context", c_void_p),
-        _reserved(16),
+        ("definitions", c_char_p),
+        _reserved(15),
     )
 
 

@@ -2,6 +2,7 @@
 
 import ctypes
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -29,6 +30,10 @@ TYPES = {
     "int8": ("int8", 8),
     "int4": ("int4", 4),
     "uint4": ("uint4", 4),
+    "e3m4_ieee_b3": ("float8_e3m4", 8),
+    "e4m3_fnuz_b11": ("float8_e4m3b11fnuz", 8),
+    "int2": ("int2", 4),
+    "uint2": ("uint2", 4),
     "u8": ("uint8", 8),
     "i32": ("int32", 32),
     "I16": ("int16", 16),
@@ -50,8 +55,17 @@ def type_named(dtype: str) -> str:
     raise TypeError(f"its type is {dtype}; {advice}")
 
 
+def dtype_name(type: str) -> str:
+    """The codes of a user's format stay bytes, unless ml_dtypes has that very format."""
+    return TYPES.get(type, TYPES["u8"])[0]
+
+
 def bits_of(type: str) -> int:
-    return TYPES[type][1]
+    if type in TYPES:
+        return TYPES[type][1]
+    spelled = re.match(r"e(\d)m(\d)_", type)
+    width = 1 + int(spelled[1]) + int(spelled[2]) if spelled else int(type.rpartition("int")[2])
+    return 4 if width <= 4 else 8
 
 
 def row_bytes(type: str, shape: tuple[int, ...]) -> int:

@@ -45,7 +45,7 @@ def run(
         kernel: Gets the inputs by their names, and returns a dict of outputs. If it has a parameter `out`, that is
             a dict of arrays to write into. If it has a parameter `case`, that is the `Case`. An exception is the
             verdict "error", but `Unsupported` declines the case.
-        cases: As for `cases`, which also gets `level`, `seed`, `shapes` and any keys.
+        cases: As for `cases`, which also gets `level`, `seed`, `shapes`, `definitions` and any keys.
         device: None for NumPy arrays; a device of PyTorch, such as "cuda" or "cpu"; or "jax" or a device of JAX.
         isolate: Runs the kernel in another process, so that a crash, a hang or a sticky CUDA error costs one case.
             "fork" or "spawn" chooses how that process starts.

@@ -31,6 +31,11 @@ bool is_own_format(const qc_format *format) {
     return true;
 }
 
+bool has_own_element(const test_case *c) {
+    const qc_format *element = qc_format_find(c->recipe.element);
+    return element && is_own_format(element);
+}
+
 const char *stand_in_for(const char *definition) {
     const qc_format *format = qc_format_find(definition);
     if (!format)

@@ -21,6 +21,7 @@ const char *stand_in_for(const char *definition);
 
 /* True of a format that qc_format_at does not list. */
 bool is_own_format(const qc_format *format);
+bool has_own_element(const test_case *c);
 
 /* Whether set_own_value is the one to read this. */
 bool is_own_value(const key *k, const char *value);

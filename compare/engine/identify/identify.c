@@ -1,6 +1,7 @@
 #include "identify/identify.h"
 
 #include "cases/op.h"
+#include "cases/own_values.h"
 #include "cases/vector.h"
 #include "judge/judge.h"
 
@@ -27,8 +28,11 @@ bool identify_outputs(const char *id, const tensor_list *given, qc_result *resul
         return c.op->identify(id, given, result, error);
     if (!c.op->identify || !c.op->identifies_afresh)
         return identify_by_judging(id, given, result, error);
-    /* The recipe that is named may reach what no search does. */
-    bool searched = c.op->identify(c.op->name, given, result, error);
+    /* The recipe that is named may reach what no search does. No dtype tells of a user's format. */
+    char *afresh =
+        has_own_element(&c) ? format_string("%s:element=%s", c.op->name, c.recipe.element) : must_copy(c.op->name);
+    bool searched = c.op->identify(afresh, given, result, error);
+    free(afresh);
     qc_result as_named = blank_result();
     bool passes =
         !result->identified && identify_by_judging(id, given, &as_named, &(qc_error){0}) && as_named.identified;

@@ -3,6 +3,7 @@
 #include <quantcheck/formula.h>
 #include <quantcheck/tensor.h>
 
+#include "cases/own_values.h"
 #include "identify/formula.h"
 #include "quantizer/quantizer.h"
 
@@ -30,6 +31,19 @@ static bool load_tensor(const tensor_list *given, const stored_tensor *stored, l
     return given->read(given, stored, tensor->data, error);
 }
 
+/* The search reads plain bytes as each built-in format, and as a user's only if the case names it. */
+static void take_own_element(const char *id, loaded_tensors *loaded) {
+    test_case c;
+    if (!case_parse(id, &c, &(qc_error){0}) || !has_own_element(&c))
+        return;
+    const qc_format *element = qc_format_find(c.recipe.element);
+    for (size_t i = 0; i < loaded->count; i++) {
+        qc_tensor *q = &loaded->tensors[i];
+        if (same(loaded->named[i].name, "out.q") && same(q->type, "u8"))
+            *q = qc_dense_tensor(element, q->data, q->rows, q->cols * 8 / qc_format_storage_bits(element));
+    }
+}
+
 static char *try_built_in_formulas(const tensor_list *given) {
     for (size_t i = 0; qc_formula_at(i); i++) {
         char *id = format_string("quantize:recipe=%s", qc_formula_at(i)->name);
@@ -55,6 +69,7 @@ bool identify_quantizer(const char *id, const tensor_list *given, qc_result *res
     for (const stored_tensor *stored = given->items; read && stored < given->items + given->count; stored++)
         if (starts_with(stored->name, "in.") || starts_with(stored->name, "out."))
             read = load_tensor(given, stored, &loaded, error);
+    take_own_element(id, &loaded);
     qc_error why;
     result->identified = read ? identify_formula(loaded.named, loaded.count, &why) : NULL;
     for (size_t i = 0; i < loaded.count; i++)

@@ -75,6 +75,16 @@ static bool is_named(const qc_node *node, const char *name) {
     return same(op.name, name);
 }
 
+static const operation *find_conversion(term_pool *pool, const qc_format *format, const char *name) {
+    for (size_t mode = 0; mode < COUNT_OF(rounding_suffixes) && starts_with(name, format->name); mode++) {
+        qc_node node = {QC_FN_CONVERT, .format = format, .rounding = (qc_rounding)mode,
+                        .overflow = usual_overflow(format)};
+        if (is_named(&node, name))
+            return operation_of_node(pool, &node);
+    }
+    return NULL;
+}
+
 const operation *find_operation(term_pool *pool, const char *name) {
     if (recall(pool, name))
         return recall(pool, name);
@@ -85,13 +95,9 @@ const operation *find_operation(term_pool *pool, const char *name) {
             if (is_named(&node, name))
                 return operation_of_node(pool, &node);
         }
-    for (size_t i = 0; qc_format_at(i); i++)
-        for (size_t mode = 0; mode < COUNT_OF(rounding_suffixes) && starts_with(name, qc_format_at(i)->name);
-             mode++) {
-            qc_node node = {QC_FN_CONVERT, .format = qc_format_at(i), .rounding = (qc_rounding)mode,
-                            .overflow = usual_overflow(qc_format_at(i))};
-            if (is_named(&node, name))
-                return operation_of_node(pool, &node);
-        }
-    return NULL;
+    const operation *found =
+        pool->element ? find_conversion(pool, pool->element, name) : NULL; /* it may be a user's */
+    for (size_t i = 0; !found && qc_format_at(i); i++)
+        found = find_conversion(pool, qc_format_at(i), name);
+    return found;
 }

@@ -1,0 +1,179 @@
+/* Formats and layouts from a definitions file, through the commands. */
+#include "cases/definitions.h"
+#include "support.h"
+
+#define CHIP " --recipes '" FIXTURES "/../docs/examples/chip.txt' "
+#define P4 "p4:e4m3_p3109_b8"
+#define TILE "tile16:c%2_r%16_c/2_r/16"
+#define EVERY_OP                                                                                                   \
+    " 'cast:element=p4|fp5,shape=3x37' quantize:recipe=chip-mx,layout=tile16,shape=20x96"                          \
+    " dequantize:recipe=mx,element=fp5,layout=tile16,shape=3x33 transcode:recipe=mx,input=p4,shape=3x128"          \
+    " swizzle:layout=tile16,shape=20x3 dot:a=p4,b=e3m4,model=hopper,shape=20x32"                                   \
+    " gemm:a=fp5,b=e3m4,scaling=mx,layout=tile16,model=exact,shape=4x5x64"                                         \
+    " gemm:out=p4,scaling=tensor,model=hopper,shape=4x5x64 cast:element=e2m0_finite_b1,shape=3x37"
+
+static const struct {
+    const char *contents, *definition;
+} spellings[] = {
+    {"[format a] exponent=3 mantissa=4 specials=ieee", "e3m4_ieee_b3"},
+    {"\xEF\xBB\xBF[ Format  a ] # mine\r\n\tExponent = 3,\r\n\r\nmantissa\xC2\xA0= 4; specials=FN # bias=9\r\n",
+     "e3m4_fn_b3"},
+    {"[format a] specials=fnuz bias=-2 mantissa=1 exponent=2 largest=48", "e2m1_fnuz_bn2"},
+    {"[format a] exponent=7 mantissa=0 specials=p3109", "e7m0_p3109_b64"},
+    {"[format int6] signed=6", "int6"},
+    {"[format a] unsigned=4", "uint4"},
+    {"[layout a] order = c % 4, (r // 32) % 4,\n  r%32 c/4 r/128\npad = 128x4", "c%4_r/32%4_r%32_c/4_r/128"},
+    {"[layout a] pad=4X1 order=r/1,c", "r_c_pad4x1"},
+};
+
+START_TEST(a_definition_is_read_however_it_is_typed) {
+    definitions known = {0};
+    qc_error error;
+    EXPECT(read_definitions("own.txt", spellings[_i].contents, &known, &error), "%s", error.message);
+    ck_assert_str_eq(known.values.items[0], spellings[_i].definition);
+    free_definitions(&known);
+}
+END_TEST
+
+static const struct {
+    const char *contents, *cause;
+} mistakes[] = {
+    {"\n[format E4M3] exponent=4 mantissa=3 specials=ieee", "line 2, column 1: 'E4M3' is built in"},
+    {"[format amax] signed=3", "line 1, column 1: 'amax' is built in"},
+    {"[format int6] signed=5", "line 1: 'int6' is built in"},
+    {"[layout 128x4] order=c,r", "line 1, column 1: '128x4' is built in"},
+    {"[format a] signed=3\n[format A] signed=3", "line 2, column 1: 'A' is defined twice"},
+    {"[formats a] signed=3", "[format NAME] or [layout NAME]"},
+    {"[format a]\nexponent=4 mantissa=3", "line 1: specials is missing"},
+    {"[format a] exponent=4 mantissa=4 specials=fn",
+     "line 1: a format has a sign, at least one exponent bit, and at most 8"},
+    {"[format a] exponent=4\n\nmantisa=3", "line 3: unknown field 'mantisa'"},
+    {"[format a] exponent=4\nexponent=3", "line 2: exponent is given twice"},
+    {"[format a] exponent 4", "line 1: expected a field such as exponent=, and found 'exponent 4'"},
+    {"[format a] exponent=4 mantissa=3 specials=fn\nbias=7 8",
+     "line 2: bias must be a whole number from -29 to 99, not '7 8'"},
+    {"[format a] exponent=4 mantissa=3 specials=fn\nbias=", "line 2: bias must be"},
+    {"[format a] exponent=4 mantissa=0 specials=ieee", "cannot hold both Inf and NaN"},
+    {"[format a] exponent=7 mantissa=0 specials=finite bias=0", "its bias must be at least 28"},
+    {"[format a] exponent=4 mantissa=3 specials=ieee\nlargest=448",
+     "line 2: the largest value of e4m3_ieee_b7 is 240"},
+    {"[format a] signed=4\nbias=1", "line 2: signed makes an integer, which takes no bias"},
+    {"[layout a] pad=4x4", "line 1: order is missing"},
+    {"[layout a]\norder = c%4, r, c/8",
+     "line 2: c = 0 and c = 4 would share an offset; a digit must start with c/4"},
+    {"[layout a] order = c%4, r", "c = 0 and c = 4 would share an offset"},
+    {"[layout a] order = c", "r = 0 and r = 1 would share an offset"},
+    {"[layout a] order = c%4, r, c/2", "the digits c%4 and c/2 overlap"},
+    {"[layout a] order = c%4, r, c/4\npad=1x6",
+     "line 2: c is padded to multiples of 6, which its tile of 4 does not divide"},
+    {"[layout a] order = c%0, r", "expected a digit such as c%4, r/32%4 or r/128, and found 'c%0, r'"},
+    {"[layout a] order = c*4, r", "expected a digit"},
+    {"[layout a] order = c%99999999999, r", "the modulus between 2 and 4095"},
+    {"[q] block=row\nout.q = a(in.x) + b(in.x)\n[format a] signed=3", "line 2, column 19: unknown function 'b'"},
+};
+
+START_TEST(a_mistake_is_named_with_its_line) {
+    definitions known = {0};
+    qc_error error;
+    ck_assert(!read_definitions("own.txt", mistakes[_i].contents, &known, &error));
+    ck_assert(starts_with(error.message, "own.txt: line "));
+    expect_text(error.message, mistakes[_i].cause);
+    free_definitions(&known);
+}
+END_TEST
+
+static const struct {
+    const char *id, *cause;
+} bad_ids[] = {
+    {"cast:element=e4m3:e3m4_ieee_b3", "'e4m3' is built in"},
+    {"swizzle:layout=8x4:r_c", "'8x4' is built in"},
+    {"cast:element=a:e9m9", "'e9m9' spells no format"},
+    {"cast:input=" P4, "input cannot be 'p4' here"},
+    {"quantize:recipe=mx,scale_type=e4m3_fn_b7", "scale_type cannot be"},
+    {"swizzle:layout=a:c%4_r", "would share an offset"},
+    {"swizzle:layout=" TILE ",warps=4", "needs layout=hopper"},
+    {"dot:a=x:int3,b=x:int6", "'x' is both int3 and int6"},
+};
+
+START_TEST(an_id_is_held_to_the_same_rules) {
+    test_case c;
+    qc_error error;
+    ck_assert(!case_from_id(printed("%s,shape=4x32", bad_ids[_i].id), &c, &error));
+    expect_text(error.message, bad_ids[_i].cause);
+}
+END_TEST
+
+START_TEST(they_are_listed_and_swept) {
+    expect_text(expect_exit(0, "quantcheck list formats" CHIP).out, "Inf, NaN; e4m3_p3109_b8, from --recipes");
+    expect_text(expect_exit(0, "quantcheck list layouts" CHIP).out, "c%2_r%16_c/2_r/16, from --recipes");
+    expect_text(expect_exit(0, "quantcheck list quantize:recipe=mx,element=p4,layout=tile16,shape=20x96" CHIP).out,
+                "out.q: e4m3_p3109_b8 [20,96]\nout.scale: e8m0 [1,128]\n");
+    const char *ids = expect_exit(0, "quantcheck list cases" CHIP "'cast:element=*,input=*,shape=1' "
+                                     "'swizzle:layout=*,shape=2x2' 'dot:a=*,shape=1x32'")
+                          .out;
+    ck_assert_int_eq(count_of(ids, "element=" P4), 3);
+    ck_assert_int_eq(count_of(ids, "a=" P4), 1);
+    ck_assert_int_eq(count_of(ids, "layout=" TILE), 1);
+    expect_last_line(expect_exit(0, "quantcheck run --backend cpu" CHIP EVERY_OP), "9 passed, 0 failed, 1 skipped");
+}
+END_TEST
+
+START_TEST(an_export_needs_no_definitions_and_yields_to_no_others) {
+    const char *flag = _i ? "--hex" : "";
+    expect_exit(0, printed("quantcheck export --out v %s %s", flag, CHIP EVERY_OP));
+    if (_i)
+        expect_exit(0, "for f in v/*/expected.*; do mv $f $(echo $f | sed s/expected/out/); done");
+    expect_last_line(expect_exit(0, "quantcheck check v"), "10 passed, 0 failed, 0 skipped");
+    expect_exit(0, "quantcheck check v" CHIP);
+    write_string("changed.txt", "[format p4] exponent=4 mantissa=3 specials=fnuz\n[layout tile16] order=c,r");
+    expect_usage_error("quantcheck check --recipes changed.txt v/cast-p4-*",
+                       "defines 'p4' as e4m3_p3109_b8, and your definitions as e4m3_fnuz_b8");
+    expect_usage_error("quantcheck check --recipes changed.txt --case cast:element=p4 v/cast-p4-*",
+                       "defines 'p4' as");
+    expect_usage_error("quantcheck check --recipes changed.txt v/swizzle-*", "defines 'tile16' as");
+    expect_usage_error("quantcheck run --recipes changed.txt cast:element=" P4, "defines 'p4' as");
+    expect_exit(1, "quantcheck check --case cast:element=e4m3_p3109_b7,shape=3x37 v/cast-p4-*");
+}
+END_TEST
+
+START_TEST(a_failure_is_rerun_from_its_command_alone) {
+    ck_assert_int_eq(setenv("FAULT", "bit", 1), 0);
+    expect_exit(1, "quantcheck run --out first --backend '" FAULTY_BACKEND "'" CHIP
+                   "quantize:recipe=mx,element=p4,layout=tile16,shape=3x64");
+    const char *rerun = result_field("first", 1, "rerun");
+    ck_assert(!strstr(rerun, "--recipes"));
+    expect_text(expect_exit(1, rerun).out, "element=" P4 ",layout=" TILE);
+    expect_exit(1, "quantcheck check first/failures");
+    expect_text(read_file("first/index.html").bytes, TILE);
+}
+END_TEST
+
+START_TEST(zeros_and_high_bits_do_not_pass) {
+    expect_exit(0, "quantcheck export --hex --out v" CHIP "cast:element=fp5,shape=1x64 && mv v/* c");
+    expect_exit(1, "sed 's/^..$/00/' c/expected.q.hex >c/out.q.hex && quantcheck check c");
+    expect_exit(1, "sed 's/^0/2/' c/expected.q.hex >c/out.q.hex && quantcheck check c");
+}
+END_TEST
+
+START_TEST(explain_and_identify_reach_them) {
+    expect_exit(0, "quantcheck export --out v" CHIP
+                   "quantize:recipe=mx,element=p4,rule=rceil,pattern=wide,shape=32x128");
+    expect_text(expect_exit(1, "quantcheck explain v/*" CHIP "--case quantize:recipe=mx,element=p4").out,
+                "rule=rceil");
+    expect_text(expect_exit(0, "quantcheck identify v/*").out, "out.q = e4m3_p3109_b8(");
+    expect_exit(0, "quantcheck export --out w swizzle:layout=row-major,pattern=bits,shape=32x4");
+    expect_text(expect_exit(1, "quantcheck explain w/*" CHIP "--case swizzle:layout=tile16").out, "row-major");
+}
+END_TEST
+
+void add_tests(TCase *tests) {
+    tcase_add_checked_fixture(tests, enter_folder, leave_folder);
+    add_table_test(tests, a_definition_is_read_however_it_is_typed, spellings);
+    add_table_test(tests, a_mistake_is_named_with_its_line, mistakes);
+    add_table_test(tests, an_id_is_held_to_the_same_rules, bad_ids);
+    tcase_add_test(tests, they_are_listed_and_swept);
+    tcase_add_loop_test(tests, an_export_needs_no_definitions_and_yields_to_no_others, 0, 2);
+    tcase_add_test(tests, a_failure_is_rerun_from_its_command_alone);
+    tcase_add_test(tests, zeros_and_high_bits_do_not_pass);
+    tcase_add_test(tests, explain_and_identify_reach_them);
+}
