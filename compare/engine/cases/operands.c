@@ -199,7 +199,7 @@ static void renew(const void *kept, const void *now, size_t size) {
 
 qc_call bind_call(const test_case *c, const operands *set) {
     qc_call call = {.size = sizeof call, .op = c->op->name, .recipe = &c->recipe, .batches = set->batches};
-    if (*c->own_formula) {
+    if (*c->own_formula || c->own_names->key) {
         qc_recipe recipe = case_recipe(c);
         renew(call.recipe = &set->bound_recipe, &recipe, sizeof recipe);
     }

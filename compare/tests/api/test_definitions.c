@@ -74,7 +74,7 @@ static void expect_verdict(qc_backend backend, qc_verdict verdict, const char *m
     ck_assert_int_eq(
         qc_try(tester, "quantize:recipe=mx,element=mine,layout=tile,shape=3x64", &options, &result, NULL), QC_OK);
     ck_assert_int_eq(result->verdict, verdict);
-    EXPECT(!message || strstr(result->message, message), "%s", result->message);
+    EXPECT(!message || strstr(result->reason, message), "%s", result->reason);
     qc_result_free(result);
     qc_tester_close(tester);
 }
