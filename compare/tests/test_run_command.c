@@ -145,6 +145,23 @@ START_TEST(gemms_are_drawn_beside_the_peer) {
 }
 END_TEST
 
+/* A ratio counts the backend's time from the same run as the peer's. */
+START_TEST(the_fastest_of_several_peers_sets_the_speed) {
+    write_string("results.jsonl", "{\"format\":1,\"backend\":\"ours\"}\n"
+                                  "{\"case\":\"gemm:shape=16x32x64\",\"verdict\":\"pass\",\"seconds\":1,\"peer\":"
+                                  "\"first\",\"peer_seconds\":2}\n");
+    write_string("peer.jsonl",
+                 "{\"case\":\"gemm:shape=16x32x64\",\"peer\":\"second\",\"seconds\":3,\"own_seconds\":4}\n"
+                 "{\"case\":\"gemm:shape=16x32x64\",\"peer\":\"`third`\",\"seconds\":1.5}\n");
+    expect_exit(0, "quantcheck report results.jsonl --out out");
+    const char *page = read_file("out/index.html").bytes;
+    expect_text(page, "M = 16: 0.75×");
+    expect_text(page, "%3Efirst%3C");
+    expect_text(page, "%3Esecond%3C");
+    expect_text(page, "%3E`third`%3C");
+}
+END_TEST
+
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     tcase_add_test(tests, a_run_writes_results_junit_and_a_page);
@@ -159,4 +176,5 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, bench_times_a_case_beside_its_ceiling);
     tcase_add_test(tests, a_filter_applies_to_the_cpus_own_benchmark);
     tcase_add_test(tests, gemms_are_drawn_beside_the_peer);
+    tcase_add_test(tests, the_fastest_of_several_peers_sets_the_speed);
 }

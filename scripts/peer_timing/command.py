@@ -68,7 +68,8 @@ def time_case(case: Case) -> dict[str, float]:
         copies += [{name: tensor.clone() for name, tensor in copies[0].items()} for _ in range(count - 1)]
         kernels: dict[str, list[Launch]] = {}
         for operands in copies:
-            for name, launch in {OURS: OurKernel(handle, operands), **peers_of(case, operands)}.items():
+            kernels.setdefault(OURS, []).append(OurKernel(handle, operands))
+            for name, launch in peers_of(case, operands).items():
                 kernels.setdefault(name, []).append(launch)
         require_same_work(kernels, copies[0])
         return median_seconds(kernels)

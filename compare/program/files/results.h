@@ -67,8 +67,13 @@ bool results_load(const char *path, results *run, qc_error *error);
 bool results_load_even_if_stale(const char *path, results *run, qc_error *error);
 void results_free(results *run);
 
-/* Adds another library's timings to the results: JSON lines with `case`, `peer` and `seconds`. */
+/* Adds other libraries' timings to the results: JSON lines with `case`, `peer` and `seconds`, and with
+ * `own_seconds` if the backend was timed again beside them. A result's `peer` is then the fastest. */
 bool attach_peer_timings(results *run, const char *path, qc_error *error);
+
+/* An object from each peer's name to the backend's speed over it, for the caller to free; and the least, or 0. */
+json_t *speeds_over_peers(const json_t *result);
+double speed_over_fastest_peer(const json_t *result);
 
 /* An object from each reason for `unsupported` to how many results give it. */
 json_t *count_skip_reasons(const results *run);

@@ -10,11 +10,9 @@ static bool is_benchmark(const json_t *result) {
     return json_object_get(result, "spread") && get_number(result, "seconds") > 0;
 }
 
-static void add_ratio(text *html, const json_t *result, const char *key, double gain, const char *unit) {
-    double seconds = get_number(result, key);
-    if (seconds > 0)
-        add_elementf(html, "td class=number", "%.*f%s", gain < 10 ? 2 : 1,
-                     gain * seconds / get_number(result, "seconds"), unit);
+static void add_ratio(text *html, double ratio, int decimals, const char *unit) {
+    if (ratio > 0)
+        add_elementf(html, "td class=number", "%.*f%s", decimals, ratio, unit);
     else
         add_element(html, "td", "");
 }
@@ -27,7 +25,7 @@ void render_timings(const results *run, text *html) {
         return;
     text_printf(html, "<h2>Timings</h2><details%s><summary>%zu in all</summary>",
                 count <= FEW_TIMINGS ? " open" : "", count);
-    begin_table(html, "case|µs|spread|GB/s|of the ceiling|speed over the peer");
+    begin_table(html, "case|µs|spread|GB/s|of the ceiling|speed over the peer|fastest peer");
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         const json_t *result = json_array_get(run->lines, i);
         if (!is_benchmark(result))
@@ -38,8 +36,9 @@ void render_timings(const results *run, text *html) {
         add_elementf(html, "td class=number", "%.1f%%", get_number(result, "spread") * 100);
         add_elementf(html, "td class=number", "%.0f",
                      get_number(result, "bytes") / get_number(result, "seconds") * 1e-9);
-        add_ratio(html, result, "ceiling_seconds", 100, "%");
-        add_ratio(html, result, "peer_seconds", 1, "×");
+        add_ratio(html, 100 * get_number(result, "ceiling_seconds") / get_number(result, "seconds"), 1, "%");
+        add_ratio(html, speed_over_fastest_peer(result), 2, "×");
+        add_element(html, "td", get_string(result, "peer"));
         text_add(html, "</tr>\n");
     }
     end_table(html);

@@ -1,38 +1,60 @@
-/* A benchmark's GEMMs beside the peer's: a panel for each scheme and M, with a pair of bars for each N x K. */
+/* A benchmark's GEMMs beside the peers': a panel for each scheme and M, with a group of bars for each N x K. */
 #include <math.h>
 
 #include "cases/op.h"
 #include "report/html.h"
 #include "report/report.h"
 
-static double mean_speed_over_peer(const json_t *members) {
+#define MOST_PEERS 6 /* in a panel, which has no colours for more */
+
+static double mean_speed_over_fastest(const json_t *members) {
     double logarithms = 0;
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        const json_t *result = json_array_get(members, i);
-        logarithms += log(get_number(result, "peer_seconds") / get_number(result, "seconds"));
-    }
+    for (size_t i = 0; i < json_array_size(members); i++)
+        logarithms += log(speed_over_fastest_peer(json_array_get(members, i)));
     return exp(logarithms / (double)json_array_size(members));
 }
 
-static void render_panel(const char *name, const json_t *members, text *html) {
-    text data = {0};
+/* As the keys of an object. */
+static json_t *peers_among(const json_t *members) {
+    json_t *peers = json_object();
     for (size_t i = 0; i < json_array_size(members); i++) {
-        const json_t *result = json_array_get(members, i);
-        test_case c;
-        if (!case_parse(get_string(result, "case"), &c, &(qc_error){0}))
-            continue;
-        text_printf(&data, "%" PRId64 "x%" PRId64 "\t%g\t%g\t", c.shape.dims[1], c.shape.dims[2],
-                    get_number(result, "seconds") * 1e6, get_number(result, "peer_seconds") * 1e6);
-        add_plot_label(&data, get_string(result, "backend"));
-        text_add(&data, "\t");
-        add_plot_label(&data, get_string(result, "peer"));
-        text_add(&data, "\n");
+        json_t *speeds = speeds_over_peers(json_array_get(members, i));
+        for (void *entry = json_object_iter(speeds); entry && json_object_size(peers) < MOST_PEERS;
+             entry = json_object_iter_next(speeds, entry))
+            count_member(peers, json_object_iter_key(entry));
+        json_decref(speeds);
     }
+    return peers;
+}
+
+static void add_bars(text *data, const json_t *result, json_t *peers) {
+    test_case c;
+    if (!case_parse(get_string(result, "case"), &c, &(qc_error){0}))
+        return;
+    json_t *speeds = speeds_over_peers(result);
+    text_printf(data, "%" PRId64 "x%" PRId64 "\t1\t", c.shape.dims[1], c.shape.dims[2]);
+    add_plot_label(data, get_string(result, "backend"));
+    for (void *entry = json_object_iter(peers); entry; entry = json_object_iter_next(peers, entry)) {
+        text_printf(data, "\t%g\t", get_number(speeds, json_object_iter_key(entry)));
+        add_plot_label(data, json_object_iter_key(entry));
+    }
+    text_add(data, "\n");
+    json_decref(speeds);
+}
+
+static void render_panel(const char *name, const json_t *members, text *html) {
+    json_t *peers = peers_among(members);
+    text data = {0};
+    for (size_t i = 0; i < json_array_size(members); i++)
+        add_bars(&data, json_array_get(members, i), peers);
+    char *variables = format_string("bars = %zu", json_object_size(peers) + 1);
     text_add(html, "<figure>");
-    add_plot(html, "peer", &data, "", name);
-    add_elementf(html, "figcaption", "%s: %.2f×", name, mean_speed_over_peer(members));
+    add_plot(html, "peer", &data, variables, name);
+    add_elementf(html, "figcaption", "%s: %.2f×", name, mean_speed_over_fastest(members));
     text_add(html, "</figure>");
+    free(variables);
     text_free(&data);
+    json_decref(peers);
 }
 
 void render_peer_gemms(const results *run, text *html) {
@@ -40,9 +62,8 @@ void render_peer_gemms(const results *run, text *html) {
     for (size_t i = 0; i < json_array_size(run->lines); i++) {
         json_t *result = json_array_get(run->lines, i);
         test_case c;
-        if (get_number(result, "seconds") <= 0 || get_number(result, "peer_seconds") <= 0 ||
-            !case_parse(get_string(result, "case"), &c, &(qc_error){0}) || !same(c.op->axes, "MNK") ||
-            c.shape.rank != 3)
+        if (speed_over_fastest_peer(result) <= 0 || !case_parse(get_string(result, "case"), &c, &(qc_error){0}) ||
+            !same(c.op->axes, "MNK") || c.shape.rank != 3)
             continue;
         char *scheme = scheme_name(&c);
         char *name = format_string("%s %s, M = %" PRId64, case_op_name(&c), scheme, c.shape.dims[0]);
@@ -51,10 +72,10 @@ void render_peer_gemms(const results *run, text *html) {
         free(scheme);
     }
     if (json_object_size(panels) > 0) {
-        add_element(html, "h2", "GEMMs beside the peer");
+        add_element(html, "h2", "GEMMs beside the peers");
         add_element(html, "p",
                     "Shorter bars are faster. Each caption ends with the geometric mean of the speed over "
-                    "the peer's.");
+                    "the fastest peer's.");
         text_add(html, "<div class=panels>");
         for (void *entry = json_object_iter(panels); entry; entry = json_object_iter_next(panels, entry))
             render_panel(json_object_iter_key(entry), json_object_iter_value(entry), html);
