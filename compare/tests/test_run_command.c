@@ -112,6 +112,25 @@ START_TEST(an_exhaustive_case_streams_every_chunk) {
 }
 END_TEST
 
+static const struct {
+    const char *id;
+    int bytes;
+} traffic[] = {
+    {"vllm-silu-group-fp8,shape=8x512", 8 * (512 * 2 + 256 + 2 * 4)},
+    {"vllm-add-rmsnorm-static-fp8,shape=8x512", 8 * 512 * (3 * 2 + 1) + 512 * 2 + 4},
+    /* Of four experts with one row each, the third is empty. */
+    {"vllm-silu-masked-fp8,counts=1,shape=4x1x512", 3 * (512 * 2 + 256 + 2 * 4) + 4 * 4},
+};
+
+START_TEST(bench_counts_the_bytes_that_a_formula_moves) {
+    char *command =
+        format_string("quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=%s", traffic[_i].id);
+    expect_exit(0, command);
+    free(command);
+    ck_assert_double_eq(strtod(result_field("out", 1, "bytes"), NULL), traffic[_i].bytes);
+}
+END_TEST
+
 START_TEST(bench_times_a_case_beside_its_ceiling) {
     outcome ran =
         expect_exit(0, "quantcheck bench --backend cpu --threads 1 --out out quantize:recipe=mx,shape=256x1024");
@@ -173,6 +192,7 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_run_that_was_cut_short_does_not_look_green);
     tcase_add_test(tests, a_models_tensors_can_be_the_inputs);
     tcase_add_test(tests, an_exhaustive_case_streams_every_chunk);
+    tcase_add_loop_test(tests, bench_counts_the_bytes_that_a_formula_moves, 0, COUNT_OF(traffic));
     tcase_add_test(tests, bench_times_a_case_beside_its_ceiling);
     tcase_add_test(tests, a_filter_applies_to_the_cpus_own_benchmark);
     tcase_add_test(tests, gemms_are_drawn_beside_the_peer);

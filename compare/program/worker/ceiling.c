@@ -32,12 +32,14 @@ static qc_status prepare_traffic(const backend *b, const trial *t, int64_t in_by
     if (status == QC_OK)
         status = b->api.allocate(b->state, (size_t)out_bytes, &made->to.data, error);
     /* Real data, since zeros can move faster. */
-    char *next = made->from.data;
+    int64_t filled = 0;
     for (size_t i = 0; i < t->want.count && status == QC_OK; i++) {
         const operand *item = &t->want.items[i];
-        if (!item->is_output) {
-            status = b->api.upload(b->state, next, item->tensor.data, (size_t)operand_bytes(item), error);
-            next += operand_bytes(item);
+        int64_t part = item->is_output ? 0 : min_i64(operand_bytes(item), in_bytes - filled);
+        if (part > 0) {
+            status =
+                b->api.upload(b->state, (char *)made->from.data + filled, item->tensor.data, (size_t)part, error);
+            filled += part;
         }
     }
     return status;
@@ -67,8 +69,8 @@ static qc_status open_traffic(ceiling *limit, const trial *t, size_t copies, qc_
         b->api.time = NULL;
         b->api.supports = NULL;
     }
-    int64_t in_bytes = total_bytes(&t->want, false);
-    int64_t out_bytes = b->on_host ? in_bytes : total_bytes(&t->want, true);
+    int64_t in_bytes = moved_bytes(t, false);
+    int64_t out_bytes = b->on_host ? in_bytes : moved_bytes(t, true);
     limit->sets = must_allocate(copies, sizeof *limit->sets);
     limit->set_count = copies;
     qc_status status = QC_OK;

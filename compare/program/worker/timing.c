@@ -75,12 +75,26 @@ int input_reads(const test_case *c) {
     return c->op->count_input_reads ? c->op->count_input_reads(c) : 1;
 }
 
+int64_t moved_bytes(const trial *t, bool outputs) {
+    int64_t bytes = total_bytes(&t->want, outputs);
+    const operand *counts = t->c.op->count_products ? NULL : find_operand(&t->want, "in.counts");
+    if (!counts)
+        return bytes;
+    int64_t rows = case_rows(&t->c);
+    int64_t skipped = rows;
+    for (int64_t expert = 0; expert < counts->tensor.cols; expert++)
+        skipped -= qc_load(&counts->tensor, counts->format, 0, expert);
+    for (const operand *item = t->want.items; item < t->want.items + t->want.count; item++)
+        if (item->is_output == outputs && item->tensor.rows == rows)
+            bytes -= skipped * item->tensor.stride;
+    return bytes;
+}
+
 void record_timing(const trial *t, double seconds) {
     put_number(extras_of(t), "seconds", seconds);
     if (t->c.op->count_products)
         put_number(extras_of(t), "flops", 2 * case_products(&t->c));
-    put_integer(extras_of(t), "bytes",
-                input_reads(&t->c) * total_bytes(&t->want, false) + total_bytes(&t->want, true));
+    put_integer(extras_of(t), "bytes", input_reads(&t->c) * moved_bytes(t, false) + moved_bytes(t, true));
 }
 
 void time_briefly(trial *t) {

@@ -22,6 +22,9 @@ qc_status measure(const workload *loads, size_t count, timing *measured, qc_erro
 /* How many times the op must read its input. */
 int input_reads(const test_case *c);
 
+/* The bytes of the inputs or of the outputs, without a quantizer's rows past `in.counts`, which it may skip. */
+int64_t moved_bytes(const trial *t, bool outputs);
+
 /* Adds `seconds` and `bytes` to the result. */
 void record_timing(const trial *t, double seconds);
 
