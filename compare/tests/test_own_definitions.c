@@ -155,7 +155,10 @@ START_TEST(zeros_and_high_bits_do_not_pass) {
 }
 END_TEST
 
-START_TEST(explain_and_identify_reach_them) {
+START_TEST(probe_explain_and_identify_reach_them) {
+    expect_text(
+        expect_exit(0, "quantcheck probe --backend reference --seed 1" CHIP "cast:element=p4,rounding=up").out,
+        " rounding=up,");
     expect_exit(0, "quantcheck export --out v" CHIP
                    "quantize:recipe=mx,element=p4,rule=rceil,pattern=wide,shape=32x128");
     expect_text(expect_exit(1, "quantcheck explain v/*" CHIP "--case quantize:recipe=mx,element=p4").out,
@@ -175,5 +178,5 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_export_needs_no_definitions_and_yields_to_no_others, 0, 2);
     tcase_add_test(tests, a_failure_is_rerun_from_its_command_alone);
     tcase_add_test(tests, zeros_and_high_bits_do_not_pass);
-    tcase_add_test(tests, explain_and_identify_reach_them);
+    tcase_add_test(tests, probe_explain_and_identify_reach_them);
 }

@@ -150,11 +150,16 @@ static int probe(options *given) {
         strings_add(&given->arguments, default_targets[i]);
     qc_error error;
     test_case c;
-    for (size_t i = 0; i < given->arguments.count; i++)
-        if (!parse_probe_target(given->arguments.items[i], &c, &error)) {
-            add_context(&error, "%.300s", given->arguments.items[i]);
+    for (size_t i = 0; i < given->arguments.count; i++) {
+        char **target = &given->arguments.items[i];
+        if (given->cases.known.names.count)
+            replace_string(target, with_definitions(&given->cases.known, *target));
+        if (!check_same_definitions(&given->cases.known, *target, &error) ||
+            !parse_probe_target(*target, &c, &error)) {
+            add_context(&error, "%.300s", *target);
             return complain(&error);
         }
+    }
     probing p = {.seed = given->has_seed ? (int64_t)(given->cases.seed & INT64_MAX) : time(NULL)};
     if (given->out)
         return write_questions(given, &c, &p);
@@ -181,7 +186,7 @@ const command probe_command = {
     "probe",
     "[CASE... | DIR] [OPTIONS]",
     "Measure a backend's rounding, scale rule and accumulator",
-    "seed backend device threads timeout hex out ",
+    "recipes seed backend device threads timeout hex out ",
     "It reads only the backend's outputs, and prints what fits them as keys that a case id accepts. Each finding\n"
     "is confirmed on fresh random inputs, whose seed is the time unless you give --seed. A target fails if no\n"
     "known setting fits it. For a quantizer whose scales follow no E8M0 rule, the finding is a formula.\n"
