@@ -50,10 +50,6 @@ const operand *main_output(const operands *set) {
     return found;
 }
 
-const operand *counterpart(const operands *set, const operands *its_set, const operand *item) {
-    return &set->items[item - its_set->items];
-}
-
 bool is_scale(const operand *item) {
     return item->role == ROLE_SCALES || item->role == ROLE_GLOBAL_SCALE;
 }

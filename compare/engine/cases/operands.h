@@ -68,9 +68,6 @@ const operand *output_with(const operands *set, role part);
 const operand *main_input(const test_case *c, const operands *set);
 const operand *main_output(const operands *set);
 
-/* The operand of `set` that stands where `item` does in `its_set`. */
-const operand *counterpart(const operands *set, const operands *its_set, const operand *item);
-
 bool is_scale(const operand *item);
 
 /* In elements, as files and bindings show it. */
