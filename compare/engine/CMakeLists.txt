@@ -18,7 +18,7 @@ file(GLOB sources CONFIGURE_DEPENDS */*.c)
 file(GLOB api_sources CONFIGURE_DEPENDS api/*.c)
 list(REMOVE_ITEM sources ${api_sources})
 add_library(engine_parts STATIC ${sources} op_table.c embedded_sweep.c)
-target_include_directories(engine_parts PUBLIC . include)
+target_include_directories(engine_parts PUBLIC . include ${PROJECT_SOURCE_DIR}/ref/common)
 target_include_directories(engine_parts SYSTEM PUBLIC ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(engine_parts PUBLIC _GNU_SOURCE XXH_INLINE_ALL)
 # These two let the input patterns vectorise, and change no value.

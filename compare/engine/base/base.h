@@ -2,14 +2,13 @@
 #ifndef BASE_H
 #define BASE_H
 
+#include <bits.h>
 #include <inttypes.h>
 #include <quantcheck/call.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
-
-#include "base/numbers.h"
 
 #define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
 

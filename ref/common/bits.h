@@ -1,15 +1,14 @@
-/* The bits of fp32, and integer helpers. The engine has its own, since it sees only the reference's public headers.
- */
-#ifndef NUMBERS_H
-#define NUMBERS_H
+/* fp32 bit patterns, and small integer helpers, for the reference and the harness. It is not installed. */
+#ifndef QC_BITS_H
+#define QC_BITS_H
 
 #include <stdint.h>
 #include <string.h>
 
 #define F32_SIGN 0x80000000U
 #define F32_MAGNITUDE 0x7FFFFFFFU
-#define F32_NAN 0x7FFFFFFFU
 #define F32_INF 0x7F800000U
+#define F32_NAN 0x7FFFFFFFU
 #define F32_FRACTION 0x007FFFFFU
 #define F32_FRACTION_BITS 23
 #define F32_BIAS 127
