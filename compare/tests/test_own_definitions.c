@@ -1,5 +1,6 @@
 /* Formats and layouts from a definitions file, through the commands. */
 #include "cases/definitions.h"
+#include "judge/exact.h"
 #include "support.h"
 
 #define CHIP " --recipes '" FIXTURES "/../docs/examples/chip.txt' "
@@ -155,6 +156,30 @@ START_TEST(zeros_and_high_bits_do_not_pass) {
 }
 END_TEST
 
+static const char *const far_from_one[] = {
+    "dot:a=e3m4_finite_bn20,b=e3m4_finite_bn20,model=hopper,shape=64x32",
+    "dot:a=e4m3_fn_b50,b=e4m3_fn_b50,model=hopper,shape=64x32",
+    "dot:a=e4m3_fn_b50,b=e2m2_fn_bn20,scaling=mx,model=blackwell,shape=64x32,pattern=corners",
+    "dot:a=e2m2_fn_b7,b=e2m2_fn_b7,model=hopper,shape=64x32,pattern=tails",
+    "gemm:a=e4m3_fn_b50,b=e4m3,scaling=none,epilogue=bias,model=hopper,shape=8x8x64",
+    "gemm:a=e4m3_fn_b50,b=e3m4_finite_bn20,scaling=tensor,epilogue=bias,out=f16,model=hopper,shape=8x8x64,pattern="
+    "bits",
+    "gemm:a=e2m1_finite_b30,scaling=nvfp4,out=f16,model=blackwell,shape=8x8x64",
+};
+
+/* Were its elements all zero, or lost beside an addend, a kernel that never read them would pass. */
+START_TEST(a_format_far_from_one_shows_in_a_products_outputs) {
+    const test_case *c = case_of(far_from_one[_i]);
+    operands want = solved(c);
+    operands blind = copy_of(&want);
+    const qc_tensor *a = tensor_of(&blind, "in.a");
+    memset(a->data, 0, (size_t)(a->rows * a->stride));
+    qc_call call = bind_call(c, &blind);
+    ck_assert_int_eq(qc_run(&call, NULL), QC_OK);
+    ck_assert_int_gt(count_mismatches(c, &want, &blind, STRICT, NULL), 24);
+}
+END_TEST
+
 START_TEST(probe_explain_and_identify_reach_them) {
     expect_text(
         expect_exit(0, "quantcheck probe --backend reference --seed 1" CHIP "cast:element=p4,rounding=up").out,
@@ -178,5 +203,6 @@ void add_tests(TCase *tests) {
     tcase_add_loop_test(tests, an_export_needs_no_definitions_and_yields_to_no_others, 0, 2);
     tcase_add_test(tests, a_failure_is_rerun_from_its_command_alone);
     tcase_add_test(tests, zeros_and_high_bits_do_not_pass);
+    add_table_test(tests, a_format_far_from_one_shows_in_a_products_outputs, far_from_one);
     tcase_add_test(tests, probe_explain_and_identify_reach_them);
 }

@@ -5,6 +5,7 @@
 #include "inputs/agreeing.h"
 #include "inputs/pattern.h"
 #include "inputs/random.h"
+#include "product/centring.h"
 #include "product/findings.h"
 #include "product/groups.h"
 
@@ -41,8 +42,11 @@ void paint_agreeing(const test_case *c, const qc_call *call, uint32_t seed) {
 }
 
 bool has_agreeing_inputs(const judgement *j) {
-    if (!pattern_find(j->c->pattern)->agreeing || j->inputs_are_generated)
-        return pattern_find(j->c->pattern)->agreeing != NULL;
+    if (!pattern_find(j->c->pattern)->agreeing)
+        return false;
+    qc_call call = bind_call(j->c, j->got);
+    if (!suits_agreeing_inputs(&call) || j->inputs_are_generated)
+        return suits_agreeing_inputs(&call);
     operands own = {0};
     bool equal = make_case_inputs(j->c, (input_reader){0}, &own, &(qc_error){0}) && own.count == j->got->count;
     for (size_t i = 0; equal && i < own.count; i++)
@@ -112,7 +116,7 @@ static bool describe_with_groups(const test_case *c, operands *set, qc_error *er
 static bool can_agree(const qc_call *call) {
     bool shares_scale = (call->in_counts || call->in_row_groups) && call->in_scale_a &&
                         qc_gemm_side_recipe(call->recipe, call->gemm->scaling, 0).block_rows == QC_WHOLE_AXIS;
-    return !sums_integers(call) && !shares_scale;
+    return !sums_integers(call) && !shares_scale && suits_agreeing_inputs(call);
 }
 
 /* True if every round ran and passed. One that is unsupported leaves the result as it is. */

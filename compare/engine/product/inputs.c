@@ -5,6 +5,7 @@
 #include "inputs/extreme_codes.h"
 #include "inputs/pattern.h"
 #include "inputs/random.h"
+#include "product/centring.h"
 #include "product/product.h"
 
 /* A stand-in for a quantizer's case, whose pattern fills a tensor of this shape. */
@@ -178,9 +179,13 @@ static bool generate_one(const test_case *c, const qc_call *call, uint64_t salt,
 /* Random scales fill their layout's padding too, which must be zero for whoever gets these inputs. */
 bool generate_product(const test_case *c, const operands *set, qc_error *error) {
     qc_call call = bind_call(c, set);
-    for (gemm_walk w = {&call}; next_gemm(&w);)
-        if (!generate_one(c, w.call, (uint64_t)w.group.next, error))
+    for (gemm_walk w = {&call}; next_gemm(&w);) {
+        centred_call centred;
+        centre_factors(w.call, &centred);
+        if (!generate_one(c, &centred.call, (uint64_t)w.group.next, error))
             return false;
+        take_up_shifts(&centred);
+    }
     fill_input_padding(c, set, 0);
     return true;
 }
