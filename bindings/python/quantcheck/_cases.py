@@ -109,7 +109,10 @@ def _line_of(case: Any, keys: Mapping[str, Any], inputs: Collection[str], defini
 
 def _names_a_recipe(word: str, definitions: bytes | None) -> bool:
     try:
-        return bool(re.fullmatch(r"[\w.-]+", word) and _expand(f"quantize:recipe={word},shape=128x256", 0, None, definitions))
+        return bool(
+            re.fullmatch(r"[\w.-]+", word)
+            and _expand(f"quantize:recipe={word},shape=128x256", 0, None, definitions)
+        )
     except ValueError:
         return False
 
@@ -152,7 +155,9 @@ def _shapes_in(alternatives: str) -> list[str]:
     return [Case(id).keys["shape"] for id in _expand("cast:element=e4m3", 0, alternatives)]
 
 
-def cases(*lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, definitions: Any = None, **keys: Any) -> list[Case]:
+def cases(
+    *lines: Any, level: str = "smoke", seed: int = 0, shapes: Any = None, definitions: Any = None, **keys: Any
+) -> list[Case]:
     """Expands sweeps.
 
     Args:

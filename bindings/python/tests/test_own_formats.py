@@ -6,9 +6,8 @@ import gfloat
 import ml_dtypes
 import numpy
 import pytest
-from gfloat.formats import format_info_p3109
-
 import quantcheck
+from gfloat.formats import format_info_p3109
 
 DEFINITIONS = """
 [format e3m4] exponent=3 mantissa=4 specials=ieee
@@ -57,7 +56,9 @@ def boundaries(values):
     """Each value and each midpoint, with their neighbours in fp32. They go on for two binades past the largest."""
     sizes = numpy.unique(numpy.abs(values[numpy.isfinite(values)]).astype(numpy.float64))
     steps = numpy.arange(1, 129) / 32 * 2 ** numpy.floor(numpy.log2(sizes[-1]))
-    sizes = numpy.concatenate([sizes, sizes[-1] + (sizes[-1] - sizes[-2]) * numpy.array([0.5, 1]), sizes[-1] + steps])
+    sizes = numpy.concatenate(
+        [sizes, sizes[-1] + (sizes[-1] - sizes[-2]) * numpy.array([0.5, 1]), sizes[-1] + steps]
+    )
     sizes = numpy.unique(sizes)
     points = numpy.concatenate([sizes, (sizes[1:] + sizes[:-1]) / 2, [1e-45, 3e38]]).astype(numpy.float32)
     beside = [numpy.nextafter(points, numpy.float32(side)) for side in (0, numpy.inf)]
@@ -88,7 +89,9 @@ def gfloat_formats():
         for precision in range(1, bits):
             specials = "p3109" if domain == gfloat.Domain.Extended else "fnuz"
             info = format_info_p3109(bits, precision, domain=domain)
-            yield pytest.param(info, f"exponent={bits - precision} mantissa={precision - 1} specials={specials}", id=info.name)
+            yield pytest.param(
+                info, f"exponent={bits - precision} mantissa={precision - 1} specials={specials}", id=info.name
+            )
     for exponent, mantissa, bias in [(3, 4, 3), (3, 2, -5), (2, 2, 40)]:
         for specials, nans in [("ieee", 2**mantissa - 1), ("fn", 1), ("finite", 0)]:
             info = gfloat.FormatInfo(
@@ -103,7 +106,9 @@ def gfloat_formats():
                 has_subnormals=True,
                 is_twos_complement=False,
             )
-            yield pytest.param(info, f"exponent={exponent} mantissa={mantissa} specials={specials} bias={bias}", id=info.name)
+            yield pytest.param(
+                info, f"exponent={exponent} mantissa={mantissa} specials={specials} bias={bias}", id=info.name
+            )
 
 
 @pytest.mark.parametrize(("info", "fields"), list(gfloat_formats()))
@@ -138,7 +143,7 @@ def test_a_kernel_is_swept_and_its_failure_needs_no_definitions():
 
 def test_an_array_of_one_format_is_not_read_as_another():
     x = numpy.float32([0, 0])
-    with pytest.raises(ValueError, match="is e3m4_ieee_b3 .* needs e3m4_ieee_b4"):
+    with pytest.raises(ValueError, match=r"is e3m4_ieee_b3 .* needs e3m4_ieee_b4"):
         quantcheck.assert_matches("cast:element=e3m4_ieee_b4", {"x": x}, {"q": x.astype(ml_dtypes.float8_e3m4)})
 
 
