@@ -162,8 +162,7 @@ static const char *const far_from_one[] = {
     "dot:a=e4m3_fn_b50,b=e2m2_fn_bn20,scaling=mx,model=blackwell,shape=64x32,pattern=corners",
     "dot:a=e2m2_fn_b7,b=e2m2_fn_b7,model=hopper,shape=64x32,pattern=tails",
     "gemm:a=e4m3_fn_b50,b=e4m3,scaling=none,epilogue=bias,model=hopper,shape=8x8x64",
-    "gemm:a=e4m3_fn_b50,b=e3m4_finite_bn20,scaling=tensor,epilogue=bias,out=f16,model=hopper,shape=8x8x64,pattern="
-    "bits",
+    "gemm:a=e4m3_fn_b50,b=e3m4_fn_bn20,scaling=tensor,epilogue=bias,out=f16,model=ada,shape=8x8x64,pattern=bits",
     "gemm:a=e2m1_finite_b30,scaling=nvfp4,out=f16,model=blackwell,shape=8x8x64",
 };
 

@@ -56,7 +56,7 @@ START_TEST(every_name_spells_its_values) {
                 expect_row(format, e, m, bias, _i);
                 defined++;
             }
-    ck_assert_int_ge(defined, 21 * 129);
+    ck_assert(defined >= 21 * (QC_MAX_BIAS - QC_MIN_BIAS + 1));
 }
 END_TEST
 

@@ -25,8 +25,8 @@ START_TEST(just_the_one_to_one_are_accepted) {
     int accepted = 0;
     for (int round = 0; round < 20000; round++) {
         qc_digit digits[4];
-        int count = 1 + random_below(4);
-        for (int i = 0; i < count; i++)
+        int count = 1 + (int)(random_bits() % 4);
+        for (int i = 0; i < LENGTH(digits); i++)
             digits[i] = (qc_digit){random_below(2) ? 'r' : 'c', units[random_below(LENGTH(units))],
                                    radices[random_below(LENGTH(radices))]};
         qc_recipe recipe = {sizeof recipe};

@@ -26,7 +26,15 @@ static const char *end_of_value(const char *value) {
     return end;
 }
 
-static bool take_field(const char *at, const char *end, int line, section_field *fields, qc_error *error) {
+static char *on_one_line(const char *start, const char *end) {
+    text joined = {0};
+    for (; start < end; start++)
+        text_add_bytes(&joined, *start == '\n' ? " " : start, 1);
+    return text_release(&joined);
+}
+
+static bool take_field(const char *at, const char *value, const char *end, int line, section_field *fields,
+                       qc_error *error) {
     char *name = format_string("%.*s", (int)strspn(at, LETTERS), at);
     strings known = {0};
     section_field *field = fields;
@@ -34,13 +42,10 @@ static bool take_field(const char *at, const char *end, int line, section_field 
         strings_add(&known, field->name);
     bool taken = field->name ? !field->value || FAIL(error, "%s is given twice", name)
                              : fail_unknown(error, "field", name, &known);
-    const char *value = value_after(at);
     while (value < end && strchr(SEPARATORS, *value))
         value++;
     if (taken)
-        *field = (section_field){field->name, format_string("%.*s", (int)(end - value), value), line};
-    for (char *c = taken ? strchr(field->value, '\n') : NULL; c; c = strchr(c, '\n'))
-        *c = ' ';
+        *field = (section_field){field->name, on_one_line(value, end), line};
     strings_free(&known);
     free(name);
     return taken || FAIL_WITHIN(error, "line %d", line);
@@ -53,13 +58,14 @@ bool read_section_fields(const char *body, int first_line, section_field *fields
     for (const char *counted = plain, *at = plain; read && *(at += strspn(at, SEPARATORS));) {
         for (; counted < at; counted++)
             line += *counted == '\n';
-        if (!value_after(at)) {
+        const char *value = value_after(at);
+        if (!value) {
             read = FAIL_AT(error, line, "expected a field such as %s=, and found '%.*s'", fields->name,
                            (int)min_i64((int64_t)strcspn(at, "\n"), 40), at);
             break;
         }
-        const char *end = end_of_value(value_after(at));
-        read = take_field(at, end, line, fields, error);
+        const char *end = end_of_value(value);
+        read = take_field(at, value, end, line, fields, error);
         at = end;
     }
     free(plain);

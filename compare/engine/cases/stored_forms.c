@@ -9,10 +9,13 @@ typedef enum form {
     A_PAIR_EACH, /* each holds the byte of two 4-bit codes */
 } form;
 
+static bool has_own_format(const stored_tensor *tensor) {
+    return tensor->format && is_own_format(tensor->format);
+}
+
 /* An array that names a user's format has the dtype U8 too, but its codes are that format's alone. */
 static bool is_plain_integer(const stored_tensor *tensor) {
-    return (tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I') &&
-           !(tensor->format && is_own_format(tensor->format));
+    return (tensor->dtype[0] == 'U' || tensor->dtype[0] == 'I') && !has_own_format(tensor);
 }
 
 /* Signed values fill the bits above a code with their sign. */
@@ -62,11 +65,11 @@ bool check_form(const stored_tensor *tensor, const operand *item, qc_error *erro
         return FAIL(error, "'%s': %s", tensor->name, tensor->unreadable);
     if (form_of(tensor, item) != NO_FORM)
         return true;
+    const char *type = has_own_format(tensor) ? tensor->format->name : tensor->dtype;
     text shape = {0};
     for (int i = 0; i < tensor->shape.rank; i++)
         text_printf(&shape, "%s%" PRId64, i ? "," : "", tensor->shape.dims[i]);
-    set_error(error, "'%s' is %s [%s], but the case needs %s [%" PRId64 ",%" PRId64 "]%s", tensor->name,
-              tensor->format && is_own_format(tensor->format) ? tensor->format->name : tensor->dtype,
+    set_error(error, "'%s' is %s [%s], but the case needs %s [%" PRId64 ",%" PRId64 "]%s", tensor->name, type,
               text_chars(&shape), item->format->name, item->tensor.rows, item->tensor.cols,
               starts_with(tensor->dtype, "F6")
                   ? "; packed FP6 has no agreed bit order, so store one code a byte as U8"
