@@ -179,6 +179,15 @@ START_TEST(a_format_far_from_one_shows_in_a_products_outputs) {
 }
 END_TEST
 
+START_TEST(the_fast_path_multiplies_them_alike) {
+    const char *types = "e3m4_ieee_b3|e7m0_p3109_b64|e1m6_fn_bn29|e3m0_finite_b3|e2m2_fnuz_b9|e4m3_p3109_b99";
+    expect_last_line(expect_exit(0, printed("quantcheck run --backend cpu 'gemm:a=%s,b=~%s,scaling=none|mx,out=f32,"
+                                            "model=hopper|blackwell,pattern=bits|low-codes,shape=9x17x96'",
+                                            types, types)),
+                     "48 passed, 0 failed, 0 skipped");
+}
+END_TEST
+
 START_TEST(probe_explain_and_identify_reach_them) {
     expect_text(
         expect_exit(0, "quantcheck probe --backend reference --seed 1" CHIP "cast:element=p4,rounding=up").out,
@@ -203,5 +212,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, a_failure_is_rerun_from_its_command_alone);
     tcase_add_test(tests, zeros_and_high_bits_do_not_pass);
     add_table_test(tests, a_format_far_from_one_shows_in_a_products_outputs, far_from_one);
+    tcase_add_test(tests, the_fast_path_multiplies_them_alike);
     tcase_add_test(tests, probe_explain_and_identify_reach_them);
 }
