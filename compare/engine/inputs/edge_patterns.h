@@ -4,13 +4,13 @@
 
 #include "inputs/pattern.h"
 
-float wide_value(const canvas *on, int64_t row, int64_t col);
-float tie_value(const canvas *on, int64_t row, int64_t col);
-float step_value(const canvas *on, int64_t row, int64_t col);
-float zero_block_value(const canvas *on, int64_t row, int64_t col);
-float subnormal_value(const canvas *on, int64_t row, int64_t col);
-float huge_value(const canvas *on, int64_t row, int64_t col);
-float nan_block_value(const canvas *on, int64_t row, int64_t col);
-float inf_block_value(const canvas *on, int64_t row, int64_t col);
+void wide_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void tie_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void step_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void zero_block_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void subnormal_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void huge_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void nan_block_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
+void inf_block_run(const canvas *on, int64_t row, int64_t col, int count, float *values);
 
 #endif

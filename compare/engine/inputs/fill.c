@@ -14,10 +14,13 @@ static canvas prepare_canvas(const test_case *c, const qc_tensor *tensor, const 
     int64_t width = block_width(recipe);
     if (recipe->method == QC_METHOD_DELAYED)
         height = tensor->rows / recipe->steps;
+    qc_format element = qc_element_format(recipe);
     return (canvas){
         .seed = data_seed(c, purpose),
         .input = input,
-        .element = qc_element_format(recipe),
+        .element = element,
+        .largest_input = qc_format_largest(input),
+        .largest_element = qc_format_largest(&element),
         .scaled = recipe->name != NULL,
         .height = max_i64(height == QC_WHOLE_AXIS ? tensor->rows : min_i64(height, tensor->rows), 1),
         .width = max_i64(width == QC_WHOLE_AXIS ? tensor->cols : min_i64(width, tensor->cols), 1),
@@ -59,11 +62,8 @@ static void fill_one_run(const pattern *p, const canvas *on, const qc_tensor *te
     bool is_f32 = qc_format_bits(on->input) == 32;
     if (p->fill_codes)
         p->fill_codes(on, row, col, count, codes);
-    else if (p->fill_run)
-        p->fill_run(on, row, col, count, values);
     else
-        for (int i = 0; i < count; i++)
-            values[i] = p->value_at(on, row, col + i);
+        p->fill_run(on, row, col, count, values);
 
     char *line = (char *)tensor->data + row * tensor->stride;
     if (is_f32) {
@@ -82,7 +82,7 @@ void fill_values(const test_case *c, const qc_tensor *tensor) {
         return;
     canvas on = prepare_canvas(c, tensor, "x");
     int64_t runs = ceil_div(tensor->cols, RUN);
-#pragma omp parallel for if (tensor->rows * tensor->cols > PARALLEL_FROM / (p->value_at ? 32 : 4))
+#pragma omp parallel for if (tensor->rows * tensor->cols > PARALLEL_FROM / 8)
     for (int64_t i = 0; i < tensor->rows * runs; i++)
         fill_one_run(p, &on, tensor, i / runs, i % runs * RUN);
 }

@@ -45,17 +45,20 @@ VECTORISED static void positive_run(const canvas *on, int64_t row, int64_t col, 
         values[i] = fabsf(normal_from(next_in_run(seed, i)));
 }
 
-static float one_value(const canvas *on, int64_t row, int64_t col) {
+static void one_run(const canvas *on, int64_t row, int64_t col, int count, float *values) {
     (void)on, (void)row, (void)col;
-    return 1;
+    for (int i = 0; i < count; i++)
+        values[i] = 1;
 }
 
 /* So few and so small that the sum of their products has at most 14 bits, which any accumulator keeps. */
-static float integer_value(const canvas *on, int64_t row, int64_t col) {
-    uint32_t random = random_at(on->seed, (uint64_t)(row * on->cols + col));
+static void integer_run(const canvas *on, int64_t row, int64_t col, int count, float *values) {
+    static const float choices[] = {1, -1, 2, -2};
     float density = fminf(0.75F, sqrtf(500.0F / (float)on->cols));
-    static const float values[] = {1, -1, 2, -2};
-    return unit_interval(random) < density ? values[random % 4] : 0;
+    for (int i = 0; i < count; i++) {
+        uint32_t random = random_at(on->seed, (uint64_t)(row * on->cols + col + i));
+        values[i] = unit_interval(random) < density ? choices[random % 4] : 0;
+    }
 }
 
 VECTORISED static void random_codes(const canvas *on, int64_t row, int64_t col, int count, uint32_t *codes) {
@@ -68,16 +71,16 @@ static const pattern patterns[] = {
     {"normal", "standard normal values", .fill_run = normal_run},
     {"heavy", "heavy tails and outlier columns", .fill_run = heavy_run},
     {"positive", "the magnitudes of normal values", .fill_run = positive_run},
-    {"wide", "blocks of very different sizes", .value_at = wide_value},
-    {"ties", "values on and beside the midpoints of codes, after scaling", .value_at = tie_value},
-    {"steps", "amaxes on and beside each rule's step", .value_at = step_value},
-    {"zeros", "all-zero blocks, and zeros of both signs", .value_at = zero_block_value},
-    {"subnormal", "the bottom of the input's range", .value_at = subnormal_value},
-    {"huge", "the top of the input's range", .value_at = huge_value},
-    {"nan", "a NaN at each position of a block", .value_at = nan_block_value},
-    {"inf", "an Inf at each position of a block", .value_at = inf_block_value},
-    {"ones", "1 throughout", .value_at = one_value},
-    {"integers", "sparse small integers, on which every order of a GEMM agrees", .value_at = integer_value},
+    {"wide", "blocks of very different sizes", .fill_run = wide_run},
+    {"ties", "values on and beside the midpoints of codes, after scaling", .fill_run = tie_run},
+    {"steps", "amaxes on and beside each rule's step", .fill_run = step_run},
+    {"zeros", "all-zero blocks, and zeros of both signs", .fill_run = zero_block_run},
+    {"subnormal", "the bottom of the input's range", .fill_run = subnormal_run},
+    {"huge", "the top of the input's range", .fill_run = huge_run},
+    {"nan", "a NaN at each position of a block", .fill_run = nan_block_run},
+    {"inf", "an Inf at each position of a block", .fill_run = inf_block_run},
+    {"ones", "1 throughout", .fill_run = one_run},
+    {"integers", "sparse small integers, on which every order of a GEMM agrees", .fill_run = integer_run},
     {"bits", "random bit patterns; in a GEMM, finite ones", .fill_codes = random_codes},
     {"every-value", "exhaustive: every code of the input", .fill_codes = every_value_codes,
      .chunk_count = every_value_chunks},

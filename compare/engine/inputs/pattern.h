@@ -9,6 +9,7 @@ typedef struct canvas {
     uint32_t seed;
     const qc_format *input;
     qc_format element;
+    float largest_input, largest_element;
     bool scaled;           /* false for a cast, whose values meet the element's grid as they are */
     int64_t height, width; /* of a block */
     int64_t cols;
@@ -19,9 +20,8 @@ typedef struct canvas {
 typedef struct pattern {
     const char *name;
     const char *summary;
-    /* One of these: a run of values as f32, one value, or a run of the input's own codes. */
+    /* One of these: a run of values as f32, or a run of the input's own codes. */
     void (*fill_run)(const canvas *on, int64_t row, int64_t col, int count, float *values);
-    float (*value_at)(const canvas *on, int64_t row, int64_t col);
     void (*fill_codes)(const canvas *on, int64_t row, int64_t col, int count, uint32_t *codes);
     /* Exhaustive patterns only: how many tensors of the case's shape it takes. 0, with a message, if none do. */
     int64_t (*chunk_count)(const test_case *c, qc_error *error);
