@@ -12,7 +12,7 @@
 #include "gemm_pack.h"
 #include "ops.h"
 
-#define TILE_ROWS 32
+#define LEAST_BAND 24
 #define CACHE_LINE 64
 #define PIECE 64    /* positions of a panel that stay in L1 while a tile's rows pass */
 #define MODERATE 33 /* factors within 2^±this keep every scaled term inside fp32's range */
@@ -25,6 +25,7 @@ typedef struct plan {
     const fast_datapath_kernels *datapaths;
     fast_chain_kernel kernel; /* where both are NULL, only the scalar code is exact */
     fast_datapath_kernel datapath;
+    fast_span_kernel *whole_chains; /* if set, in the place of `kernel` */
     bool doubles;
     const fast_convert_kernels *convert;
     fast_encoding output;
@@ -44,10 +45,6 @@ typedef struct site {
     int rows;
     fast_factors panel;
 } site;
-
-static bool is_moderate(fast_range range) {
-    return range.finite && range.lowest_bit >= -MODERATE && range.highest_exponent <= MODERATE;
-}
 
 /* The bits from the least number of a format to its largest. */
 static int format_span(const qc_format *format) {
@@ -92,8 +89,9 @@ static void choose_kernel(plan *with) {
         with->kernel = p->kind == QC_MODEL_FMA ? with->kernels->fma : with->kernels->mma_sync;
         return;
     }
-    fast_range a = fast_survey(&with->a);
-    fast_range b = fast_survey(&with->b);
+    int enough = p->kind == QC_MODEL_EXACT ? 0 : CUT_RANGE;
+    fast_range a = fast_survey(&with->a, enough);
+    fast_range b = fast_survey(&with->b, enough);
     if (p->kind == QC_MODEL_EXACT) {
         int count_bits = 64 - __builtin_clzll((uint64_t)p->k + 1);
         bool fits_double =
@@ -108,10 +106,15 @@ static void choose_kernel(plan *with) {
                                                                                                               : 2);
     bool is_short = (int64_t)(block->length + 1) << term_bits <= INT64_C(1) << 24;
     bool is_long = (int64_t)(block->length / 2 + 1) << term_bits <= INT64_C(1) << 31;
-    with->doubles = !is_moderate(a) || !is_moderate(b) || block->group > 1 || !is_long;
+    with->doubles =
+        !fast_lies_within(a, MODERATE) || !fast_lies_within(b, MODERATE) || block->group > 1 || !is_long;
     with->kernel = with->doubles ? with->kernels->any_sums
                    : is_short    ? with->kernels->short_sums
                                  : with->kernels->long_sums;
+    if (!with->doubles && block->length <= MOST_CUT_LENGTH &&
+        (int64_t)(block->length + 1) << term_bits <= 1 << 22 && fast_lies_within(a, CUT_RANGE) &&
+        fast_lies_within(b, CUT_RANGE))
+        with->whole_chains = with->kernels->cut_sums;
 }
 
 static void end_chains(const plan *with, const site *at, int64_t k, double (*chains)[PANEL], tile totals) {
@@ -136,12 +139,12 @@ static void prefetch_factors(fast_factors factors, int64_t count, bool doubles) 
         __builtin_prefetch((const char *)factors.exponents + byte);
 }
 
-static void advance_chains(const plan *with, const site *at, int64_t from, int count, double (*chains)[PANEL]) {
-    fast_factors b = fast_advance(at->panel, from * PANEL, with->doubles);
-    fast_factors a =
-        fast_advance(with->packed_a, (at->row - with->rows.begin) * with->a_stride + from, with->doubles);
-    for (int i = 0; i < at->rows; i++) {
-        fast_factors next = i + 1 < at->rows ? fast_advance(a, with->a_stride, with->doubles) : a;
+static void advance_chains(const plan *with, const fast_chain_span *t, int64_t from, int count,
+                           double (*chains)[PANEL]) {
+    fast_factors b = fast_advance(t->b, from * PANEL, with->doubles);
+    fast_factors a = fast_advance(t->a, from, with->doubles);
+    for (int i = 0; i < t->rows; i++) {
+        fast_factors next = i + 1 < t->rows ? fast_advance(a, t->a_stride, with->doubles) : a;
         prefetch_factors(next, count, with->doubles);
         if (with->datapath)
             with->datapath(&with->p, a, b, count, chains[i]);
@@ -151,17 +154,30 @@ static void advance_chains(const plan *with, const site *at, int64_t from, int c
     }
 }
 
+static void run_chains(const plan *with, const site *at, qc_span positions, double (*chains)[PANEL]) {
+    fast_chain_span t = {fast_advance(with->packed_a,
+                                      (at->row - with->rows.begin) * with->a_stride + positions.begin,
+                                      with->doubles),
+                         fast_advance(at->panel, positions.begin * PANEL, with->doubles), with->a_stride,
+                         positions.end - positions.begin, at->rows};
+    if (with->whole_chains) {
+        with->whole_chains(&with->p.block, &t, chains);
+        return;
+    }
+    int64_t piece = round_up(PIECE, with->p.step);
+    memset(chains, 0, (size_t)at->rows * sizeof chains[0]);
+    for (int64_t from = 0; from < t.count; from += piece)
+        advance_chains(with, &t, from, (int)min_i64(piece, t.count - from), chains);
+}
+
 static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals) {
     const fast_schedule *schedule = &with->schedule;
-    int64_t piece = round_up(PIECE, with->p.step);
-    memset(totals, 0, sizeof(tile));
+    memset(totals, 0, (size_t)at->rows * sizeof totals[0]);
     for (int64_t start = schedule->lane_start[lane]; start < schedule->lane_start[lane + 1];
          start += schedule->chain_length) {
         int64_t end = min_i64(start + schedule->chain_length, schedule->lane_start[lane + 1]);
         _Alignas(64) double chains[TILE_ROWS][PANEL];
-        memset(chains, 0, (size_t)at->rows * sizeof chains[0]);
-        for (int64_t from = start; from < end; from += piece)
-            advance_chains(with, at, from, (int)min_i64(piece, end - from), chains);
+        run_chains(with, at, (qc_span){start, end}, chains);
         end_chains(with, at, schedule->k_at[start], chains, totals);
     }
     for (int i = 0; with->p.partials && i < at->rows; i++)
@@ -228,14 +244,13 @@ static void finish_row(const plan *with, int64_t row, int64_t col, float *sums) 
                                  (uint8_t *)p->call->out_d->data + row * p->call->out_d->stride + 2 * col);
 }
 
-static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fast_factors packed,
-                     qc_factor *scratch) {
+static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fast_factors packed) {
     const qc_problem *p = &with->p;
     site sites[SWIGLU_PANELS];
     for (int64_t panel = 0; panel < panels; panel++) {
         sites[panel].col = col + panel % 2 * PANEL + panel / 2 * (p->n / 2);
         sites[panel].panel = fast_advance(packed, panel * PANEL * with->schedule.length, with->doubles);
-        fast_pack(&with->b, &with->schedule, sites[panel].col, PANEL, with->doubles, scratch, sites[panel].panel);
+        fast_pack(&with->b, &with->schedule, sites[panel].col, PANEL, with->doubles, sites[panel].panel);
     }
     for (int64_t row = rows.begin; row < rows.end; row += TILE_ROWS) {
         int count = (int)min_i64(TILE_ROWS, rows.end - row);
@@ -260,27 +275,25 @@ static bool run_tasks(const plan *with) {
     int64_t across = ceil_div(p->n, (int64_t)panels * PANEL);
     /* Rows are divided only as far as it takes to give every thread a few tasks, since each packs its panel again.
      */
-    int64_t band = round_up(ceil_div(m, ceil_div(INT64_C(4) * omp_get_max_threads(), across)), TILE_ROWS);
+    int64_t band = round_up(ceil_div(m, ceil_div(INT64_C(4) * omp_get_max_threads(), across)), LEAST_BAND);
     int failed = 0;
 #pragma omp parallel if ((double)m * (double)p->n * (double)p->k > PARALLEL_PRODUCTS)
     {
         fenv_t callers = enter_ieee_mode();
         fast_factors packed;
         bool ready = fast_allocate_factors((int64_t)panels * PANEL * with->schedule.length, with->doubles, &packed);
-        qc_factor *scratch = calloc((size_t)p->k + 1, sizeof *scratch);
 #pragma omp atomic
-        failed |= !ready || !scratch;
+        failed |= !ready;
 #pragma omp barrier
 #pragma omp for
         for (int64_t row = 0; row < (failed ? 0 : m); row++)
-            fast_pack(&with->a, &with->schedule, first + row, 1, with->doubles, scratch,
+            fast_pack(&with->a, &with->schedule, first + row, 1, with->doubles,
                       fast_advance(with->packed_a, row * with->a_stride, with->doubles));
 #pragma omp for schedule(dynamic)
         for (int64_t task = 0; task < (failed ? 0 : across * ceil_div(m, band)); task++) {
             qc_span rows = {first + task / across * band, first + min_i64((task / across + 1) * band, m)};
-            run_task(with, rows, task % across * (panels > 1 ? QC_SWIGLU_BLOCK : PANEL), panels, packed, scratch);
+            run_task(with, rows, task % across * (panels > 1 ? QC_SWIGLU_BLOCK : PANEL), panels, packed);
         }
-        free(scratch);
         fast_free_factors(&packed);
         leave_ieee_mode(&callers);
     }
@@ -300,7 +313,7 @@ static qc_status carry_out(plan *with, qc_error *error) {
                 fast_open_side(p, &p->b, &with->b);
     if (done)
         choose_kernel(with);
-    with->a_stride = round_up(with->schedule.length, CACHE_LINE) + CACHE_LINE / 2;
+    with->a_stride = round_up(with->schedule.length, CACHE_LINE) + MOST_CUT_LENGTH;
     done = done && fast_allocate_factors(m * with->a_stride, with->doubles, &with->packed_a) && run_tasks(with);
     fast_free_factors(&with->packed_a);
     fast_free_schedule(&with->schedule);

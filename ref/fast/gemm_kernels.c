@@ -219,5 +219,11 @@ static int64_t fma_loop(int64_t repeats) {
     return repeats * (int64_t)COUNT_OF(sums);
 }
 
-const fast_gemm_kernels FOR_ISA(fast_gemm) = {short_sums, long_sums,  any_sums, mma_sync,    fma_chains,
-                                              plain,      add_scaled, fma_loop, integer_dots};
+#ifdef __AVX2__
+#define CUT_SUMS FOR_ISA(fast_cut_sums)
+#else
+#define CUT_SUMS NULL
+#endif
+
+const fast_gemm_kernels FOR_ISA(fast_gemm) = {CUT_SUMS,   short_sums, long_sums,  any_sums, mma_sync,
+                                              fma_chains, plain,      add_scaled, fma_loop, integer_dots};

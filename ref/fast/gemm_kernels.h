@@ -6,7 +6,10 @@
 #include "kernels.h"
 
 #define PANEL 64
+#define TILE_ROWS 96
 #define INTEGER_ROWS 4
+#define MOST_CUT_LENGTH 32
+#define CUT_RANGE 30
 
 /* Factors in the order that the chains take them. A row of A has one for each position, and a panel of B has PANEL.
  */
@@ -19,7 +22,20 @@ typedef struct fast_factors {
 typedef void (*fast_chain_kernel)(const qc_fused_block *block, fast_factors a, fast_factors b, int count,
                                   double *chains);
 
+/* One whole chain of up to TILE_ROWS rows of A and a panel of B. MOST_CUT_LENGTH more factors follow each row. */
+typedef struct fast_chain_span {
+    fast_factors a, b;
+    int64_t a_stride, count;
+    int rows;
+} fast_chain_span;
+
+typedef void fast_span_kernel(const qc_fused_block *block, const fast_chain_span *t, double (*chains)[PANEL]);
+fast_span_kernel fast_cut_sums_avx2, fast_cut_sums_avx512;
+
 typedef struct fast_gemm_kernels {
+    /* As short_sums, for sums of 22 bits, blocks of up to MOST_CUT_LENGTH and factors within 2^±CUT_RANGE. NULL in
+     * portable code. */
+    fast_span_kernel *cut_sums;
     /* On floats. They need finite factors of moderate size, and terms whose sums fit 24 or 31 bits. */
     fast_chain_kernel short_sums, long_sums;
     /* On doubles, for any values. */

@@ -6,8 +6,37 @@
 #include "bits.h"
 #include "chunks.h"
 #include "environment.h"
+#include "error.h"
 
 #define SURVEY_RUN 512
+#define PACKED_RUN 64 /* positions of a panel that stay in L1 while its rows are laid side by side */
+
+typedef struct packed_run {
+    const int64_t *k_at;
+    int count;
+    qc_span ks; /* from the least to past the greatest; empty if all is filling */
+    bool is_in_order;
+} packed_run;
+
+static packed_run describe_run(const int64_t *k_at, int count) {
+    packed_run run = {k_at, count, {0, 0}, k_at[0] >= 0};
+    for (int i = 0; i < count; i++) {
+        run.is_in_order &= k_at[i] == k_at[0] + i;
+        if (k_at[i] >= 0)
+            run.ks =
+                (qc_span){run.ks.end ? min_i64(run.ks.begin, k_at[i]) : k_at[i], max_i64(run.ks.end, k_at[i] + 1)};
+    }
+    return run;
+}
+
+qc_status fast_pose_exactly(const qc_call *call, int64_t first_row, int64_t rows, qc_problem *p, qc_error *error) {
+    TRY(qc_check_gemm_call(call, error));
+    TRY(qc_pose_problem(call, p, error));
+    if (first_row < 0 || rows < 0 || first_row > p->m || rows > p->m - first_row)
+        return REFUSE(error, "the rows lie outside the output");
+    p->scales_factors = p->scaling->widens_b && p->arithmetic.scale_at == QC_SCALE_INPUTS;
+    return QC_OK;
+}
 
 bool fast_make_schedule(const qc_problem *p, fast_schedule *schedule) {
     int64_t promote = p->arithmetic.promote ? min_i64(p->arithmetic.promote, max_i64(p->k, 1)) : max_i64(p->k, 1);
@@ -32,19 +61,28 @@ bool fast_make_schedule(const qc_problem *p, fast_schedule *schedule) {
             bool live = within < promote && position < qc_lane_length(p, lane);
             schedule->k_at[schedule->lane_start[lane] + at] = live ? qc_lane_k(p, lane, position) : -1;
         }
-    return true;
+    schedule->runs = calloc((size_t)(schedule->length / PACKED_RUN) + 1, sizeof *schedule->runs);
+    for (int64_t at = 0; schedule->runs && at < schedule->length; at += PACKED_RUN)
+        schedule->runs[at / PACKED_RUN] =
+            describe_run(schedule->k_at + at, (int)min_i64(PACKED_RUN, schedule->length - at));
+    return schedule->runs != NULL;
 }
 
 void fast_free_schedule(fast_schedule *schedule) {
+    free(schedule->runs);
     free(schedule->k_at);
     free(schedule->lane_start);
 }
 
 bool fast_open_side(const qc_problem *p, const qc_side *side, fast_side *opened) {
     uint32_t codes = 1U << max_i64(qc_format_storage_bits(side->format), 8);
-    *opened = (fast_side){p, side, calloc(codes, sizeof(qc_factor))};
+    *opened = (fast_side){p, side, calloc(codes, sizeof(qc_factor)), qc_format_storage_bits(side->format)};
     for (uint32_t code = 0; opened->table && code < codes; code++)
         opened->table[code] = qc_plain_factor(side, code);
+    for (size_t code = 0; opened->table && code < COUNT_OF(opened->byte_values); code++) {
+        opened->byte_values[code] = (float)opened->table[code].value;
+        opened->byte_exponents[code] = (int16_t)opened->table[code].exponent;
+    }
     return opened->table != NULL;
 }
 
@@ -65,7 +103,7 @@ void fast_decode_row(const fast_side *from, int64_t row, qc_span ks, qc_factor *
     if (ks.begin == ks.end)
         return;
     const uint8_t *line = (const uint8_t *)side->data->data + row * side->data->stride;
-    int bits = qc_format_storage_bits(side->format);
+    int bits = from->storage_bits;
     for (int64_t k = ks.begin; k < ks.end; k++)
         factors[k - ks.begin] = from->table[bits == 8   ? line[k]
                                             : bits == 4 ? line[k / 2] >> (k % 2 * 4) & 15
@@ -81,22 +119,79 @@ void fast_decode_row(const fast_side *from, int64_t row, qc_span ks, qc_factor *
     }
 }
 
-void fast_pack(const fast_side *from, const fast_schedule *schedule, int64_t first_row, int width, bool doubles,
-               qc_factor *scratch, fast_factors to) {
-    for (int j = 0; j < width; j++) {
-        bool live = first_row + j < from->side->data->rows;
-        if (live)
-            fast_decode_row(from, first_row + j, (qc_span){0, from->problem->k}, scratch);
-        for (int64_t at = 0; at < schedule->length; at++) {
-            qc_factor factor =
-                live && schedule->k_at[at] >= 0 ? scratch[schedule->k_at[at]] : (qc_factor){0, ZERO_EXPONENT};
-            if (doubles)
-                ((double *)to.values)[at * width + j] = factor.value;
-            else
-                ((float *)to.values)[at * width + j] = (float)factor.value;
-            to.exponents[at * width + j] = (int16_t)factor.exponent;
-        }
+static void gather_factors(const fast_side *from, int64_t row, const packed_run *run, qc_factor *factors) {
+    qc_factor near[2 * PACKED_RUN];
+    bool lie_near = run->ks.end - run->ks.begin <= (int64_t)COUNT_OF(near);
+    if (lie_near)
+        fast_decode_row(from, row, run->ks, near);
+    for (int i = 0; i < run->count; i++) {
+        int64_t k = run->k_at[i];
+        if (k < 0)
+            factors[i] = (qc_factor){0, ZERO_EXPONENT};
+        else if (lie_near)
+            factors[i] = near[k - run->ks.begin];
+        else
+            fast_decode_row(from, row, (qc_span){k, k + 1}, &factors[i]);
     }
+}
+
+static void scatter_factors(const qc_factor *factors, int count, ptrdiff_t width, bool doubles, fast_factors to) {
+    for (int i = 0; i < count; i++) {
+        if (doubles)
+            ((double *)to.values)[i * width] = factors[i].value;
+        else
+            ((float *)to.values)[i * width] = (float)factors[i].value;
+        to.exponents[i * width] = (int16_t)factors[i].exponent;
+    }
+}
+
+/* The commonest case, straight from the codes. */
+static void scatter_bytes(const fast_side *from, const uint8_t *restrict codes, int count, ptrdiff_t width,
+                          float *restrict values, int16_t *restrict exponents) {
+#pragma GCC unroll 4
+    for (int i = 0; i < count; i++) {
+        values[i * width] = from->byte_values[codes[i]];
+        exponents[i * width] = from->byte_exponents[codes[i]];
+    }
+}
+
+static bool has_plain_bytes(const fast_side *side) {
+    return side->storage_bits == 8 && !side->problem->scales_factors && !side->side->zero_points;
+}
+
+void fast_prefetch_row(const fast_side *from, int64_t row, int64_t k) {
+    const qc_tensor *data = from->side->data;
+    prefetch_past((const uint8_t *)data->data + row * data->stride,
+                  (int)(min_i64(k, INT32_MAX / 4) * from->storage_bits / 8), PACKED_RUN * from->storage_bits / 8);
+}
+
+static void pack_run(const fast_side *from, int64_t row, const packed_run *run, int width, bool doubles,
+                     fast_factors to) {
+    const qc_tensor *data = from->side->data;
+    qc_factor factors[PACKED_RUN];
+    if (row >= data->rows) {
+        for (int i = 0; i < run->count; i++)
+            factors[i] = (qc_factor){0, ZERO_EXPONENT};
+    } else if (run->is_in_order) {
+        fast_prefetch_row(from, row, run->ks.end + PACKED_RUN);
+        if (!doubles && has_plain_bytes(from)) {
+            scatter_bytes(from, (const uint8_t *)data->data + row * data->stride + run->ks.begin, run->count, width,
+                          to.values, to.exponents);
+            return;
+        }
+        fast_decode_row(from, row, run->ks, factors);
+    } else {
+        gather_factors(from, row, run, factors);
+    }
+    scatter_factors(factors, run->count, width, doubles, to);
+}
+
+void fast_pack(const fast_side *from, const fast_schedule *schedule, int64_t first_row, int width, bool doubles,
+               fast_factors to) {
+    for (int64_t at = 0; at < schedule->length; at += PACKED_RUN)
+        for (int j = 0; j < width; j++)
+            pack_run(from, first_row + j, &schedule->runs[at / PACKED_RUN], width, doubles,
+                     fast_advance(to, at * width + j, doubles));
 }
 
 fast_range fast_range_of_row(const qc_factor *factors, int64_t count) {
@@ -120,19 +215,43 @@ static fast_range survey_bytes(const fast_side *side) {
     const qc_tensor *data = side->side->data;
     uint8_t occurs[256] = {0};
 #pragma omp parallel for reduction(| : occurs) if (data->rows * data->cols > PARALLEL_FROM)
-    for (int64_t row = 0; row < data->rows; row++)
-        for (int64_t col = 0; col < data->cols; col++)
-            occurs[((const uint8_t *)data->data)[row * data->stride + col]] = 1;
+    for (int64_t row = 0; row < data->rows; row++) {
+        const uint8_t *line = (const uint8_t *)data->data + row * data->stride;
+#pragma GCC unroll 8
+        for (const uint8_t *code = line, *end = line + data->cols; code < end; code++)
+            occurs[*code] = 1;
+    }
     qc_factor factors[256];
     for (size_t code = 0; code < COUNT_OF(factors); code++)
         factors[code] = occurs[code] ? side->table[code] : (qc_factor){0};
     return fast_range_of_row(factors, COUNT_OF(factors));
 }
 
-fast_range fast_survey(const fast_side *side) {
-    if (qc_format_storage_bits(side->side->format) == 8 && !side->problem->scales_factors &&
-        !side->side->zero_points)
-        return survey_bytes(side);
+/* The range of every code that is no larger in its low seven bits than those that occur. A maximum vectorises. */
+static fast_range bound_bytes(const fast_side *side) {
+    const qc_tensor *data = side->side->data;
+    int largest = 0;
+#pragma omp parallel for reduction(max : largest) if (data->rows * data->cols > 16 * PARALLEL_FROM)
+    for (int64_t row = 0; row < data->rows; row++) {
+        const uint8_t *line = (const uint8_t *)data->data + row * data->stride;
+        uint8_t of_row = 0;
+        for (int64_t col = 0; col < data->cols; col++) {
+            uint8_t low = line[col] & INT8_MAX;
+            of_row = low > of_row ? low : of_row;
+        }
+        largest = of_row > largest ? of_row : largest;
+    }
+    qc_factor factors[256];
+    for (int code = 0; code < (int)COUNT_OF(factors); code++)
+        factors[code] = (code & INT8_MAX) <= largest ? side->table[code] : (qc_factor){0};
+    return fast_range_of_row(factors, COUNT_OF(factors));
+}
+
+fast_range fast_survey(const fast_side *side, int enough) {
+    if (has_plain_bytes(side)) {
+        fast_range bound = bound_bytes(side);
+        return fast_lies_within(bound, enough) ? bound : survey_bytes(side);
+    }
     const qc_tensor *data = side->side->data;
     int64_t runs = ceil_div(data->cols, SURVEY_RUN);
     int nonfinite = 0;

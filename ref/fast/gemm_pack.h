@@ -10,6 +10,7 @@ typedef struct fast_schedule {
     int64_t *k_at;        /* -1 in the filling */
     int64_t *lane_start;  /* one more than there are lanes */
     int64_t chain_length; /* the last chain of a lane may be shorter */
+    struct packed_run *runs;
 } fast_schedule;
 
 /* A side with its codes decoded ahead. */
@@ -17,7 +18,14 @@ typedef struct fast_side {
     const qc_problem *problem;
     const qc_side *side;
     qc_factor *table; /* by code */
+    int storage_bits;
+    float byte_values[256]; /* the start of the table, as it is packed */
+    int16_t byte_exponents[256];
 } fast_side;
+
+/* For products in doubles of these rows. Decoding then applies only the block scales that round, and the caller
+ * applies the others, exactly. */
+qc_status fast_pose_exactly(const qc_call *call, int64_t first_row, int64_t rows, qc_problem *p, qc_error *error);
 
 /* Each is false without memory. Free the result either way. */
 bool fast_make_schedule(const qc_problem *p, fast_schedule *schedule);
@@ -29,9 +37,12 @@ void fast_free_factors(fast_factors *factors);
 /* One row's factors in the order of k. */
 void fast_decode_row(const fast_side *from, int64_t row, qc_span ks, qc_factor *factors);
 
-/* Packs `width` rows side by side. Rows past the last are zeros. `scratch` holds K factors. */
+/* For a walk over many rows at once, which the processor does not foresee. `k` may lie past the row. */
+void fast_prefetch_row(const fast_side *from, int64_t row, int64_t k);
+
+/* Packs `width` rows side by side. Rows past the last are zeros. */
 void fast_pack(const fast_side *from, const fast_schedule *schedule, int64_t first_row, int width, bool doubles,
-               qc_factor *scratch, fast_factors to);
+               fast_factors to);
 
 /* The range of a side's nonzero factors. */
 typedef struct fast_range {
@@ -40,7 +51,13 @@ typedef struct fast_range {
 } fast_range;
 
 fast_range fast_range_of_row(const qc_factor *factors, int64_t count);
-fast_range fast_survey(const fast_side *side);
+
+/* It may give more than the true range, as long as that lies within 2^±`enough`. */
+fast_range fast_survey(const fast_side *side, int enough);
+
+static inline bool fast_lies_within(fast_range range, int binades) {
+    return range.finite && range.lowest_bit >= -binades && range.highest_exponent <= binades;
+}
 
 static inline fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles) {
     return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};

@@ -11,7 +11,7 @@
 #include "ops.h"
 
 #define STRETCH 32
-#define TILE_ROWS 32
+#define PROFILE_ROWS 32
 #define BF16_LOWEST_BIT (-133)
 #define BF16_HIGHEST_EXPONENT 127
 
@@ -150,8 +150,8 @@ static void profile_panel(const job *work, int64_t col, qc_factor *scratch, doub
     row_facts facts[PANEL];
     for (int j = 0; j < width; j++)
         facts[j] = unpack_row(&work->b, col + j, scratch, panel + j, panel + p->k * PANEL + j, PANEL);
-    for (int64_t first = 0; first < work->rows; first += TILE_ROWS) {
-        int rows = (int)min_i64(TILE_ROWS, work->rows - first);
+    for (int64_t first = 0; first < work->rows; first += PROFILE_ROWS) {
+        int rows = (int)min_i64(PROFILE_ROWS, work->rows - first);
         memset(tile, 0, (size_t)rows * sizeof *tile);
         for (int64_t from = 0; from < p->k; from += STRETCH)
             add_stretch(work, first, rows, panel, from, tile);
@@ -170,7 +170,7 @@ static bool run_job(const job *work) {
         fenv_t callers = enter_ieee_mode();
         qc_factor *scratch = calloc((size_t)p->k + 1, sizeof *scratch);
         double *panel = calloc((size_t)p->k * 2 * PANEL + 1, sizeof *panel);
-        running *tile = aligned_alloc(64, TILE_ROWS * sizeof *tile);
+        running *tile = aligned_alloc(64, PROFILE_ROWS * sizeof *tile);
 #pragma omp atomic
         failed |= !scratch || !panel || !tile;
 #pragma omp barrier
@@ -193,15 +193,10 @@ qc_status qc_fast_profile(const qc_call *call, int64_t first_row, int64_t rows, 
                           qc_error *error) {
     job work = {.first_row = first_row, .rows = rows, .profiles = profiles};
     qc_problem *p = &work.p;
-    TRY(qc_check_gemm_call(call, error));
-    TRY(qc_pose_problem(call, p, error));
-    if (first_row < 0 || rows < 0 || first_row > p->m || rows > p->m - first_row)
-        return REFUSE(error, "the rows lie outside the output");
+    TRY(fast_pose_exactly(call, first_row, rows, p, error));
     if (rows == 0 || p->n == 0)
         return QC_OK;
     fenv_t callers = enter_ieee_mode();
-    /* unpack_row applies every other block scale itself, and exactly. */
-    p->scales_factors = p->scaling->widens_b && p->arithmetic.scale_at == QC_SCALE_INPUTS;
     work.a_rows = calloc((size_t)(2 * rows * p->k) + 1, sizeof *work.a_rows);
     work.a_facts = calloc((size_t)rows, sizeof *work.a_facts);
     bool done = work.a_rows && work.a_facts && fast_open_side(p, &p->a, &work.a) &&

@@ -48,27 +48,28 @@ qc_factor qc_scale_factor(const qc_problem *p, const qc_side *side, qc_factor el
     return (qc_factor){element.value * scale, element.value == 0 || scale == 0 ? ZERO_EXPONENT : exponent};
 }
 
+static void load_run(const qc_problem *p, const qc_side *side, int64_t row, qc_span ks, qc_factor *factors) {
+    int bits = qc_format_storage_bits(side->format);
+    const uint8_t *bytes = (const uint8_t *)side->data->data + row * side->data->stride;
+    for (int64_t k = ks.begin; k < ks.end; k++) {
+        uint32_t code = bits == 8 ? bytes[k] : qc_load(side->data, side->format, row, k);
+        factors[k - ks.begin] = side->has_table && bits <= 8 ? side->by_code[code] : qc_plain_factor(side, code);
+    }
+    for (int64_t k = ks.begin; side->zero_points && k < ks.end; k++)
+        factors[k - ks.begin] = qc_shift_factor(side, factors[k - ks.begin], qc_zero_point(side, row, k));
+    for (int64_t k = ks.begin; p->scales_factors && side->scales && k < ks.end;) {
+        float scale = qc_side_scale(side, row, k);
+        for (int64_t end = min_i64(round_up(k + 1, side->blocks.width), ks.end); k < end; k++)
+            factors[k - ks.begin] = qc_scale_factor(p, side, factors[k - ks.begin], scale);
+    }
+}
+
 void qc_load_factors(const qc_problem *p, const qc_side *side, int64_t row, int64_t lane, qc_span positions,
                      qc_factor *factors) {
-    bool has_table = side->has_table && qc_format_storage_bits(side->format) <= 8;
-    int64_t scale_ends = 0;
-    float scale = 1;
-    for (int64_t at = positions.begin, k = 0, run_ends = 0; at < positions.end; at++, k++, factors++) {
-        if (at >= run_ends) {
-            k = qc_lane_k(p, lane, at);
-            run_ends = round_up(at + 1, p->run);
-        }
-        uint32_t code = qc_load(side->data, side->format, row, k);
-        *factors = has_table ? side->by_code[code] : qc_plain_factor(side, code);
-        if (side->zero_points)
-            *factors = qc_shift_factor(side, *factors, qc_zero_point(side, row, k));
-        if (!p->scales_factors || !side->scales)
-            continue;
-        if (k >= scale_ends) {
-            scale = qc_side_scale(side, row, k);
-            scale_ends = round_up(k + 1, side->blocks.width);
-        }
-        *factors = qc_scale_factor(p, side, *factors, scale);
+    for (int64_t at = positions.begin, count; at < positions.end; at += count) {
+        count = min_i64(round_up(at + 1, p->run), positions.end) - at;
+        int64_t k = qc_lane_k(p, lane, at);
+        load_run(p, side, row, (qc_span){k, k + count}, factors + (at - positions.begin));
     }
 }
 

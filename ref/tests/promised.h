@@ -342,6 +342,7 @@ static const struct {
     FUNCTION(qc_status, qc_fast_sums, (const qc_call *, int64_t, int64_t, float *, qc_error *)),
     FUNCTION(qc_status, qc_finish_sums, (const qc_call *, int64_t, int64_t, int64_t, const float *, uint32_t *, qc_error *)),
     FUNCTION(qc_status, qc_fast_profile, (const qc_call *, int64_t, int64_t, qc_sum_profile *, qc_error *)),
+    FUNCTION(qc_status, qc_fast_true_values, (const qc_call *, int64_t, int64_t, double *, qc_error *)),
     FUNCTION(int64_t, qc_fast_fma_loop, (qc_isa, int64_t)),
     FUNCTION(qc_status, qc_approximate, (const qc_call *, qc_error *)),
     FUNCTION(const qc_instruction *, qc_instruction_at, (size_t)),

@@ -37,4 +37,8 @@ typedef struct qc_sum_profile {
 QC_EXTERN qc_status qc_fast_profile(const qc_call *call, int64_t first_row, int64_t rows, qc_sum_profile *profiles,
                                     qc_error *error);
 
+/* Only each profile's `sum` times its `scale`, in a fraction of the time. */
+QC_EXTERN qc_status qc_fast_true_values(const qc_call *call, int64_t first_row, int64_t rows, double *values,
+                                        qc_error *error);
+
 #endif
