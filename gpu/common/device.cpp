@@ -1,8 +1,12 @@
 #include "common/device.h"
 
 #include <cstdint>
+#include <cstring>
 
 #include "common/has_code.h"
+
+constexpr size_t staging_bytes = size_t{4} << 20;
+constexpr size_t staging_alignment = 256;
 
 qc_status device_open(int index, Device *device, qc_device *description, qc_error *error) {
     int count = 0;
@@ -22,6 +26,7 @@ qc_status device_open(int index, Device *device, qc_device *description, qc_erro
     RETURN_UNLESS_CUDA(cudaDriverGetVersion(&driver));
     RETURN_UNLESS_CUDA(cudaRuntimeGetVersion(&runtime));
     RETURN_UNLESS_CUDA(cudaStreamCreateWithFlags(&device->stream, cudaStreamNonBlocking));
+    RETURN_UNLESS_CUDA(cudaMallocHost(&device->staging, staging_bytes));
     device->major = properties.major;
     device->minor = properties.minor;
 
@@ -43,6 +48,7 @@ qc_status device_open(int index, Device *device, qc_device *description, qc_erro
 // Teardown has nobody to report to, and follows whichever error ended the run.
 void device_close(Device *device) {
     (void)cudaFree(device->workspace);
+    (void)cudaFreeHost(device->staging);
     if (device->stream)
         (void)cudaStreamDestroy(device->stream);
 }
@@ -76,16 +82,32 @@ void device_release(void *state, void *memory) {
 }
 
 static qc_status copy(void *state, void *to, const void *from, size_t bytes, cudaMemcpyKind kind, qc_error *error) {
-    RETURN_UNLESS_CUDA(cudaMemcpyAsync(to, from, bytes, kind, stream_of(state)));
-    return cuda_status(cudaStreamSynchronize(stream_of(state)), "copying", error);
+    auto *device = static_cast<Device *>(state);
+    RETURN_UNLESS_CUDA(cudaMemcpyAsync(to, from, bytes, kind, device->stream));
+    RETURN_UNLESS_OK(cuda_status(cudaStreamSynchronize(device->stream), "copying", error));
+    device->staged_bytes = 0;
+    return QC_OK;
 }
 
+// A small upload does not wait. A case's uploads, fills and kernel then reach the GPU in one turn of its context.
 qc_status device_upload(void *state, void *to, const void *from, size_t bytes, qc_error *error) {
-    return copy(state, to, from, bytes, cudaMemcpyHostToDevice, error);
+    auto *device = static_cast<Device *>(state);
+    if (bytes > staging_bytes - device->staged_bytes)
+        return copy(state, to, from, bytes, cudaMemcpyHostToDevice, error);
+    char *staged = device->staging + device->staged_bytes;
+    memcpy(staged, from, bytes);
+    device->staged_bytes += (bytes + staging_alignment - 1) / staging_alignment * staging_alignment;
+    return cuda_status(cudaMemcpyAsync(to, staged, bytes, cudaMemcpyHostToDevice, device->stream), "copying",
+                       error);
 }
 
 qc_status device_download(void *state, void *to, const void *from, size_t bytes, qc_error *error) {
-    return copy(state, to, from, bytes, cudaMemcpyDeviceToHost, error);
+    auto *device = static_cast<Device *>(state);
+    if (bytes > staging_bytes)
+        return copy(state, to, from, bytes, cudaMemcpyDeviceToHost, error);
+    RETURN_UNLESS_OK(copy(state, device->staging, from, bytes, cudaMemcpyDeviceToHost, error));
+    memcpy(to, device->staging, bytes);
+    return QC_OK;
 }
 
 qc_status device_fill(void *state, void *to, uint8_t byte, size_t bytes, qc_error *error) {

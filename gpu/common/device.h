@@ -10,6 +10,8 @@ struct Device {
     void *workspace;
     size_t workspace_bytes;
     int major, minor;
+    char *staging;       // page-locked, for small copies
+    size_t staged_bytes; // of it, which copies in the stream may still be reading
 };
 
 using Enqueue = qc_status (*)(void *state, const qc_call *call, qc_error *error);
