@@ -7,7 +7,7 @@
 #define CROWDED "quantcheck run --backend '" CROWDED_BACKEND "' 'cast:shape=1..9x8' "
 #define MIXED                                                                                                      \
     "'quantize:recipe=mx|nvfp4|token,shape=1..9/300x256,pattern=normal|ties' "                                     \
-    "'gemm:a=e4m3,scaling=none|block128,shape=1/40x128x256' 'cast:input=bf16,pattern=every-value' "
+    "'gemm:a=e4m3,scaling=none|block128,shape=1/40x128x256' 'cast:input=bf16,shape=64x256,pattern=every-value' "
 
 static const char *results_in(const char *folder) {
     return expect_exit(0, printed("tail -n +2 %s/results.jsonl | sed -E 's/\"(saved|seconds)\":[^,]*,//'", folder))

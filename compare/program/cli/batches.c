@@ -43,7 +43,7 @@ json_t *plan_batches(const strings *ids, const char *job) {
                 json_object_set(groups, input, batch);
         }
         json_array_append_new(member_array(batch, "cases"), json_string(ids->items[i]));
-        put_integer(batch, "alone", input != NULL);
+        put_integer(batch, "streams", input != NULL);
         add_number(batch, "work", (double)chunks * OVERHEAD_BYTES);
         if (valid)
             add_costs(batch, &c, chunks);

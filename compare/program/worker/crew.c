@@ -19,8 +19,8 @@ static int64_t choose_jobs(const json_t *batches, int64_t wanted, double start_s
     double work = 0;
     for (size_t i = 0; i < json_array_size(batches); i++)
         work += get_number(json_array_get(batches, i), "work");
-    /* A worker should work for longer than it takes to start. */
-    double worthwhile = fmin(work / WORK_A_SECOND / start_seconds, MOST_USUAL_JOBS);
+    /* A driver opens one context at a time, so n workers take n * start + work / n, which is least at this n. */
+    double worthwhile = fmin(sqrt(work / WORK_A_SECOND / start_seconds), MOST_USUAL_JOBS);
     int64_t jobs = wanted > 0 ? wanted : min_i64((int64_t)worthwhile, omp_get_max_threads());
     return max_i64(min_i64(jobs, (int64_t)json_array_size(batches)), 1);
 }
@@ -40,9 +40,9 @@ void crew_open(crew *team, supervisor *first, const json_t *batches, crew_settin
         const json_t *batch = json_array_get(batches, i);
         team->answers[i] = (answer){batch, json_array()};
         tasks[i].work = get_number(batch, "work");
-        tasks[i].size = get_integer(batch, "alone")
-                            ? FOR_THE_LEAD_ALONE
-                            : size_task(get_number(batch, "dense"), get_number(batch, "spanned"), limit, jobs);
+        tasks[i].size = size_task(get_number(batch, "dense"), get_number(batch, "spanned"), limit, jobs);
+        if (tasks[i].size == FOR_ANY_WORKER && get_integer(batch, "streams"))
+            tasks[i].size = FOR_THE_LEAD;
     }
     team->plan = schedule_tasks(tasks, count, omp_get_max_threads(), jobs, settings.jobs > 0);
 }

@@ -32,8 +32,8 @@ typedef struct crew {
 } crew;
 
 /* Takes over `first`, whose worker has started, and borrows the batches. Each is a request with `cases`, an
- * estimate of its `work`, the `dense` and `spanned` bytes that it needs, and `alone` if it can use the whole
- * machine. */
+ * estimate of its `work`, and the `dense` and `spanned` bytes that it needs. One that `streams` uses every thread.
+ */
 void crew_open(crew *team, supervisor *first, const json_t *batches, crew_settings settings);
 
 /* Starts what there is room for, and waits a short while. False when all is done, or after crew_cut_short. */

@@ -158,7 +158,7 @@ static verdict take_message(supervisor *s, json_t *message, message_handler hand
         /* A device's error can be sticky. */
         if (s->is_tainted)
             end_worker(s, 0);
-    } else {
+    } else if (handle) {
         s->is_tainted |= verdict_of(message) == ERROR;
         handle(message, context);
     }
