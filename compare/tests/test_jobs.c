@@ -125,6 +125,13 @@ START_TEST(threads_follow_the_share_of_the_work) {
     ck_assert_ptr_null(start_next(&s, false));
     schedule_finish(&s, &tasks[1]);
     ck_assert_int_eq(start_next(&s, false)->threads, 1);
+
+    for (size_t i = 0; i < COUNT_OF(tasks); i++)
+        tasks[i] = (task){1};
+    s = schedule_tasks(tasks, COUNT_OF(tasks), 8, 5, false);
+    for (int i = 0; i < 5; i++)
+        ck_assert_ptr_nonnull(start_next(&s, i == 0));
+    ck_assert_int_eq(s.busy_threads, 8);
 }
 END_TEST
 

@@ -41,12 +41,12 @@ bool schedule_has_room(const schedule *s, const task *t) {
 static int64_t choose_share(const schedule *s, const task *t) {
     if (t->size == FOR_THE_LEAD_ALONE || (t->size == FOR_THE_LEAD && !s->fills_every_job))
         return s->cores;
-    int64_t even = ceil_div(s->cores, s->jobs);
     if (s->fills_every_job)
-        return even;
+        return ceil_div(s->cores, s->jobs);
+    int64_t even = ceil_div(s->cores - s->busy_threads, max_i64(s->jobs - (int64_t)s->running, 1));
     double wanted = fmax(t->work / (LONGEST_SECONDS * WORK_A_SECOND),
                          WORST_UNDERESTIMATE * (double)s->cores * t->work / fmax(s->work_left, 1));
-    return max_i64((int64_t)ceil(fmin(wanted, (double)s->cores)), even);
+    return max_i64((int64_t)ceil(fmin(wanted, (double)s->cores)), max_i64(even, 1));
 }
 
 void schedule_start(schedule *s, task *t) {
