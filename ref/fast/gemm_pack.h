@@ -23,6 +23,11 @@ typedef struct fast_side {
     int16_t byte_exponents[256];
 } fast_side;
 
+/* Whether each factor is a byte's entry in the table. */
+static inline bool fast_has_plain_bytes(const fast_side *side) {
+    return side->storage_bits == 8 && !side->problem->scales_factors && !side->side->zero_points;
+}
+
 /* For products in doubles of these rows. Decoding then applies only the block scales that round, and the caller
  * applies the others, exactly. */
 qc_status fast_pose_exactly(const qc_call *call, int64_t first_row, int64_t rows, qc_problem *p, qc_error *error);
