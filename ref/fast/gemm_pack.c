@@ -132,6 +132,7 @@ static void gather_factors(const fast_side *from, int64_t row, const packed_run 
     }
 }
 
+// NOLINTBEGIN(clang-analyzer-core.uninitialized.*): a run in order has `count` ks, and each is decoded
 static void scatter_factors(const qc_factor *factors, int count, ptrdiff_t width, bool doubles, fast_factors to) {
     for (int i = 0; i < count; i++) {
         if (doubles)
@@ -141,6 +142,7 @@ static void scatter_factors(const qc_factor *factors, int count, ptrdiff_t width
         to.exponents[i * width] = (int16_t)factors[i].exponent;
     }
 }
+// NOLINTEND(clang-analyzer-core.uninitialized.*)
 
 /* The commonest case, straight from the codes. */
 static void scatter_bytes(const fast_side *from, const uint8_t *restrict codes, int count, ptrdiff_t width,
