@@ -51,6 +51,26 @@ START_TEST(what_a_kernel_does_is_found_and_what_fits_nothing_fails) {
 }
 END_TEST
 
+/* Their sums are exact in most accumulators, so few candidates are ruled out. */
+static const struct {
+    const char *target, *found, *note;
+    int status;
+} narrow_formats[] = {
+    {"gemm:a=e2m3,model=hopper", " model=hopper,L=32,F=13,P=13,promote=128  (confirmed", "outputs)\n1 passed"},
+    {"gemm:a=e2m2_finite_b2,model=hopper", "inconclusive: many accumulators", "hopper with promote=", 2},
+    {"gemm:a=e3m2,model=exact", "need at least F=16 and P=18", "among others, blackwell, ", 2},
+    {"dot:a=e2m2_finite_b2,model=hopper", " model=hopper,L=32,F=13,P=13  (confirmed", "outputs)\n1 passed"},
+};
+
+START_TEST(a_narrow_format_shows_what_it_can) {
+    outcome ran = expect_exit(
+        narrow_formats[_i].status,
+        printed("quantcheck probe --threads 1 --seed 1 --backend reference %s", narrow_formats[_i].target));
+    expect_text(ran.out, narrow_formats[_i].found);
+    expect_text(ran.out, narrow_formats[_i].note);
+}
+END_TEST
+
 START_TEST(targets_that_it_cannot_measure_are_refused) {
     expect_usage_error(PROBE "swizzle:layout=128x4", "probe takes");
     expect_usage_error(PROBE "cast:shape=4", "chooses the shapes");
@@ -61,5 +81,6 @@ void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, an_accumulator_is_recovered_as_keys_that_a_case_takes, accumulators);
     add_table_test(tests, what_a_kernel_does_is_found_and_what_fits_nothing_fails, others);
+    add_table_test(tests, a_narrow_format_shows_what_it_can, narrow_formats);
     tcase_add_test(tests, targets_that_it_cannot_measure_are_refused);
 }

@@ -1,9 +1,13 @@
-/* One wrong output ends a candidate, so a hundred thousand take little time. */
+/* One wrong output ends a candidate, so the time goes to those that survive. Where many do, as with a narrow format
+ * whose sums are exact, a few scouts try each output first. */
 #include "product/candidates.h"
 
 #include <math.h>
 
+#include "inputs/random.h"
 #include "inputs/tails.h"
+
+#define SCOUTS (2 * SURELY_TRIED)
 
 unsigned use_of(const vector *sample) {
     const test_case *c = &sample->c;
@@ -30,6 +34,13 @@ typedef struct observation {
     float result;
 } observation;
 
+typedef struct observation_list {
+    qc_call *calls; /* one for each sample */
+    observation *items;
+    size_t count;
+    bool signs_of_zero; /* whether they count */
+} observation_list;
+
 static qc_tensor part_of(const qc_tensor *whole, int64_t row, int64_t first_col, int64_t cols) {
     const qc_format *format = qc_format_find(whole->type);
     char *line = (char *)whole->data + row * whole->stride;
@@ -37,7 +48,7 @@ static qc_tensor part_of(const qc_tensor *whole, int64_t row, int64_t first_col,
 }
 
 /* Of the last `length` elements of K. */
-static observation observe(const qc_call *call, int64_t index, int64_t length) {
+static void observe(observation_list *all, const qc_call *call, int64_t index, int64_t length) {
     const qc_tensor *d = call->out_d;
     const qc_format *out = qc_format_find(d->type);
     observation seen = {call, .row = call->in_c ? index : index / d->cols, .col = index % d->cols};
@@ -46,7 +57,16 @@ static observation observe(const qc_call *call, int64_t index, int64_t length) {
     if (call->in_c)
         seen.c = part_of(call->in_c, 0, index, 1);
     seen.result = qc_decode(out, qc_load(d, out, index / d->cols, index % d->cols));
-    return seen;
+    if ((all->count & (all->count - 1)) == 0)
+        all->items = must_resize(all->items, 2 * all->count + 1, sizeof *all->items);
+    all->items[all->count++] = seen;
+}
+
+static observation_list begin_observing(samples from, bool signs_of_zero) {
+    observation_list all = {must_allocate(from.count, sizeof *all.calls), .signs_of_zero = signs_of_zero};
+    for (size_t i = 0; i < from.count; i++)
+        all.calls[i] = bind_call(&from.items[i].c, &from.items[i].set);
+    return all;
 }
 
 static bool predict(const qc_arithmetic *order, const observation *seen, float *result) {
@@ -72,15 +92,18 @@ static bool predict(const qc_arithmetic *order, const observation *seen, float *
     return done;
 }
 
+static bool gives(const qc_arithmetic *order, const observation *seen, bool signs_of_zero) {
+    float due;
+    return predict(order, seen, &due) &&
+           (isnan(due) ? isnan(seen->result)
+                       : due == seen->result && (!signs_of_zero || bits_of(due) == bits_of(seen->result)));
+}
+
 static void keep_fitting(candidates *list, const observation *seen, bool signs_of_zero) {
     bool *fits = must_allocate(list->count + 1, sizeof *fits);
 #pragma omp parallel for if (list->count > 256)
-    for (size_t i = 0; i < list->count; i++) {
-        float due;
-        fits[i] = predict(&list->items[i], seen, &due) &&
-                  (isnan(due) ? isnan(seen->result)
-                              : due == seen->result && (!signs_of_zero || bits_of(due) == bits_of(seen->result)));
-    }
+    for (size_t i = 0; i < list->count; i++)
+        fits[i] = gives(&list->items[i], seen, signs_of_zero);
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (fits[i])
@@ -89,44 +112,70 @@ static void keep_fitting(candidates *list, const observation *seen, bool signs_o
     free(fits);
 }
 
-static int64_t eliminate_by_sample(candidates *list, const vector *sample, int64_t outputs, bool signs_of_zero) {
-    qc_call call = bind_call(&sample->c, &sample->set);
-    int64_t count = call.out_d->rows * call.out_d->cols;
-    /* A part of the outputs goes up the diagonals, to meet many rows of both sides and the longest tails first. */
-    int64_t step = outputs < count && !call.in_c ? call.out_d->cols + 1 : 1;
-    int64_t n = 0;
-    for (; n < min_i64(outputs, count) && list->count; n++) {
-        observation seen = observe(&call, count - 1 - n * step % count, call.in_a->cols);
-        keep_fitting(list, &seen, signs_of_zero);
+static bool needs_scouts(const candidates *list, const observation *seen) {
+    return list->count > SCOUTS && (int64_t)list->count * seen->a.cols > (int64_t)MOST_CANDIDATES * SHORT_K;
+}
+
+/* They are the first candidates, and others that change from one output to the next. */
+static bool scouts_fit(const candidates *list, const observation_list *all, size_t index) {
+    for (size_t i = 0; i < SCOUTS; i++) {
+        size_t scout = i < SURELY_TRIED ? i : random_at((uint32_t)index, i) % list->count;
+        if (!gives(&list->items[scout], &all->items[index], all->signs_of_zero))
+            return false;
     }
-    return n;
+    return true;
+}
+
+/* An output that the scouts passed comes up again if the list has changed since. Frees `all`. */
+static int64_t sift(candidates *list, observation_list all) {
+    size_t *settled_at = must_allocate(all.count + 1, sizeof *settled_at); /* the list's length, or SIZE_MAX */
+    for (size_t before = 0; before != list->count;) {
+        before = list->count;
+        for (size_t i = 0; i < all.count && list->count; i++) {
+            if (settled_at[i] == list->count || settled_at[i] == SIZE_MAX)
+                continue;
+            bool is_passed = needs_scouts(list, &all.items[i]) && scouts_fit(list, &all, i);
+            if (!is_passed)
+                keep_fitting(list, &all.items[i], all.signs_of_zero);
+            settled_at[i] = is_passed ? list->count : SIZE_MAX;
+        }
+    }
+    free(settled_at);
+    free(all.items);
+    free(all.calls);
+    return (int64_t)all.count;
+}
+
+static void observe_sample(observation_list *all, const qc_call *call, int64_t outputs) {
+    int64_t count = call->out_d->rows * call->out_d->cols;
+    /* A part of the outputs goes up the diagonals, to meet many rows of both sides and the longest tails first. */
+    int64_t step = outputs < count && !call->in_c ? call->out_d->cols + 1 : 1;
+    for (int64_t n = 0; n < min_i64(outputs, count); n++)
+        observe(all, call, count - 1 - n * step % count, call->in_a->cols);
 }
 
 /* Random bits rule out the most, so they come first in whatever order the samples arrive. */
 int64_t eliminate(candidates *list, samples from, unsigned uses, int64_t outputs) {
-    int64_t matched = 0;
+    observation_list all = begin_observing(from, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
     for (int are_bits = 1; are_bits >= 0; are_bits--)
-        for (const vector *sample = from.items; sample < from.items + from.count; sample++)
-            if (use_of(sample) & uses && same(sample->c.pattern, "bits") == are_bits)
-                matched += eliminate_by_sample(list, sample, outputs, uses & (SHORT_EDGES | LONG_SUMS | FRESH));
-    return matched;
+        for (size_t i = 0; i < from.count; i++)
+            if (use_of(&from.items[i]) & uses && same(from.items[i].c.pattern, "bits") == are_bits)
+                observe_sample(&all, &all.calls[i], outputs);
+    return sift(list, all);
 }
 
 int64_t eliminate_by_tails(candidates *list, samples from, int32_t length) {
-    int64_t matched = 0;
-    for (const vector *sample = from.items; sample < from.items + from.count; sample++) {
-        qc_call call = bind_call(&sample->c, &sample->set);
-        bool serves = use_of(sample) == TAILS && call.in_a->cols % length == 0;
-        int64_t across = call.in_c ? 1 : call.out_d->cols;
-        for (int64_t shift = 0; serves && shift < across && list->count; shift++)
-            for (int64_t row = 0; row < call.in_a->rows; row++)
-                if (tail_length(row) == length) {
-                    observation seen = observe(&call, row * across + (row / TAIL_LENGTHS + shift) % across, length);
-                    keep_fitting(list, &seen, false);
-                    matched++;
-                }
+    observation_list all = begin_observing(from, false);
+    for (size_t i = 0; i < from.count; i++) {
+        const qc_call *call = &all.calls[i];
+        bool serves = use_of(&from.items[i]) == TAILS && call->in_a->cols % length == 0;
+        int64_t across = call->in_c ? 1 : call->out_d->cols;
+        for (int64_t shift = 0; serves && shift < across; shift++)
+            for (int64_t row = 0; row < call->in_a->rows; row++)
+                if (tail_length(row) == length)
+                    observe(&all, call, row * across + (row / TAIL_LENGTHS + shift) % across, length);
     }
-    return matched;
+    return sift(list, all);
 }
 
 char *keys_of(qc_arithmetic order, const test_case *c) {

@@ -9,6 +9,8 @@
 #define PROMOTION_STEP 16
 #define LEAST_BITS 6
 #define MOST_FRACTION_BITS 40
+#define MOST_CANDIDATES 400 /* more survive short sums only where a format hides the accumulator */
+#define SURELY_TRIED 16
 
 /* The likeliest come first. */
 typedef struct candidates {
@@ -34,7 +36,8 @@ unsigned use_of(const vector *sample);
 
 void add_candidate(candidates *list, qc_arithmetic order);
 
-/* Keeps those that give every bit of up to `outputs` outputs of each such sample. Returns how many that made. */
+/* Keeps those that give every bit of up to `outputs` outputs of each such sample. Returns how many that made.
+ * If many are left, those after the first SURELY_TRIED may not have met every output. */
 int64_t eliminate(candidates *list, samples from, unsigned uses, int64_t outputs);
 
 /* The same for the rows of tails that have this length, each taken as a whole chain. */

@@ -4,7 +4,6 @@
 #include "product/candidates.h"
 
 #define LONGEST_PROMOTION 2048
-#define MOST_CANDIDATES 400 /* more survive only where the output's type hides the accumulator */
 #define SHORT_OUTPUTS 256
 #define LONG_OUTPUTS 96
 #define FEW 8
@@ -67,6 +66,11 @@ static candidates list_nvidia_blocks(const test_case *c) {
     return list;
 }
 
+static void keep_long_fits(candidates *list, samples from) {
+    eliminate(list, from, LONG_SUMS, LONG_OUTPUTS);
+    eliminate(list, from, TAILS, list->count > FEW ? SHORT_OUTPUTS : INT32_MAX);
+}
+
 /* Short sums cannot tell a long interval from none. */
 static candidates fit_long_sums(const candidates *blocks, samples from) {
     candidates list = {0};
@@ -78,29 +82,101 @@ static candidates fit_long_sums(const candidates *blocks, samples from) {
              order.promote += PROMOTION_STEP)
             add_candidate(&list, order);
     }
-    eliminate(&list, from, LONG_SUMS, LONG_OUTPUTS);
-    eliminate(&list, from, TAILS, list.count > FEW ? SHORT_OUTPUTS : INT32_MAX);
+    keep_long_fits(&list, from);
     return list;
 }
 
-static void report(const candidates *left, const test_case *c, qc_result *finding) {
+/* Those of a named model, with its own block, that give the short sums. */
+static candidates pick_model(const candidates *list, const qc_model *model, samples from) {
+    candidates picked = {0};
+    for (const qc_arithmetic *order = list->items; order < list->items + list->count; order++)
+        if (!order->block_length && same(order->model, model->name))
+            add_candidate(&picked, *order);
+    eliminate(&picked, from, SHORT_PLAIN | SHORT_EDGES, SHORT_OUTPUTS);
+    return picked;
+}
+
+/* The other named models that fit with the best one's interval. The caller frees it. */
+static char *name_twins(const candidates *left, samples from) {
+    candidates twins = {0};
+    for (const qc_arithmetic *other = left->items + 1; other < left->items + left->count; other++)
+        if (!other->block_length && other->promote == left->items[0].promote)
+            add_candidate(&twins, *other);
+    keep_long_fits(&twins, from);
+    text names = {0};
+    for (size_t i = 0; i < twins.count; i++)
+        text_printf(&names, "%s%s", i ? ", " : "", twins.items[i].model);
+    free(twins.items);
+    return text_release(&names);
+}
+
+static void report(const candidates *left, samples from, qc_result *finding) {
+    const test_case *c = &from.items[0].c;
     const qc_arithmetic *best = &left->items[0];
     finding->identified = keys_of(*best, c);
     qc_fused_block block = resolve_block(c, best);
-    text named = {0};
     size_t others = 0;
-    for (const qc_arithmetic *other = best + 1; other < best + left->count; other++)
-        if (!other->block_length && other->promote == best->promote)
-            text_printf(&named, "%s%s", named.length ? ", " : "", other->model);
-        else if (other->block_length)
+    size_t intervals = 0;
+    for (const qc_arithmetic *other = best + 1; other < best + left->count; other++) {
+        bool has_same_path = memcmp(&other->datapath, &best->datapath, sizeof best->datapath) == 0;
+        if (other->block_length)
             others += other->block_length != block.length || other->result_bits != block.result_bits ||
-                      (other->fraction_bits && other->fraction_bits != block.fraction_bits) ||
-                      memcmp(&other->datapath, &best->datapath, sizeof best->datapath) != 0;
-    if (named.length)
-        strings_take(&finding->notes, format_string("these inputs cannot tell it from %s", named.chars));
+                      (other->fraction_bits && other->fraction_bits != block.fraction_bits) || !has_same_path;
+        intervals += same(other->model, best->model) && other->block_length == best->block_length &&
+                     other->fraction_bits == best->fraction_bits && other->result_bits == best->result_bits &&
+                     has_same_path;
+    }
+    char *twins = name_twins(left, from);
+    const char *roughly = left->count > SURELY_TRIED ? "up to " : "";
+    if (*twins)
+        strings_take(&finding->notes, format_string("these inputs cannot tell it from %s", twins));
     if (others)
-        strings_take(&finding->notes, format_string("%zu other settings of the block fit too", others));
-    text_free(&named);
+        strings_take(&finding->notes, format_string("%s%zu other settings of the block fit too", roughly, others));
+    if (intervals)
+        strings_take(&finding->notes, format_string("%s%zu other values of promote fit too", roughly, intervals));
+    free(twins);
+}
+
+static void note_named_fits(const candidates *blocks, samples from, qc_result *finding) {
+    text names = {0};
+    for (size_t i = 0; qc_model_at(i); i++) {
+        candidates picked = pick_model(blocks, qc_model_at(i), from);
+        candidates left = fit_long_sums(&picked, from);
+        if (left.count)
+            text_printf(&names, "%s%s", names.length ? ", " : "", left.items[0].model);
+        if (left.count && left.items[0].promote)
+            text_printf(&names, " with promote=%" PRId64, left.items[0].promote);
+        free(picked.items);
+        free(left.items);
+    }
+    strings_take(&finding->notes, names.length
+                                      ? format_string("its short and long sums fit, among others, %s", names.chars)
+                                      : must_copy("no named model gives both its short and its long sums"));
+    text_free(&names);
+}
+
+/* Too many blocks give the short sums for one of them to be the answer. */
+static void report_hidden(const candidates *blocks, samples from, qc_result *finding) {
+    const test_case *c = &from.items[0].c;
+    if (!same(main_output(&from.items[0].set)->format->name, "f32")) {
+        give_verdict(finding, UNSUPPORTED, "the output's type hides the accumulator; it needs out=f32");
+        return;
+    }
+    give_verdict(finding, INCONCLUSIVE,
+                 op_has_key(c->op, "promote")
+                     ? "many accumulators give the same sums of these formats; probe a dot, or a wider format"
+                     : "many accumulators give the same sums of these formats; probe a wider format");
+    int32_t fraction_bits = MOST_FRACTION_BITS;
+    int32_t result_bits = INT32_MAX;
+    for (const qc_arithmetic *order = blocks->items; order < blocks->items + blocks->count; order++)
+        if (order->block_length) {
+            fraction_bits = (int32_t)min_i64(fraction_bits, order->fraction_bits);
+            result_bits = (int32_t)min_i64(result_bits, order->result_bits);
+        }
+    if (fraction_bits > LEAST_BITS || result_bits > LEAST_BITS)
+        strings_take(&finding->notes,
+                     format_string("its short sums need at least F=%d and P=%d", fraction_bits, result_bits));
+    note_named_fits(blocks, from, finding);
 }
 
 static void confirm(const candidates *blocks, const candidates *left, samples from, qc_result *finding) {
@@ -111,7 +187,7 @@ static void confirm(const candidates *blocks, const candidates *left, samples fr
     int64_t confirmed = eliminate(&best, from, FRESH, INT32_MAX);
     if (best.count) {
         finding->compared = confirmed;
-        report(left, c, finding);
+        report(left, from, finding);
         int64_t longest = 0;
         for (size_t i = 0; i < from.count; i++)
             longest = max_i64(longest, case_cols(&from.items[i].c));
@@ -150,7 +226,7 @@ static void analyse(const vector *items, size_t count, qc_result *finding) {
     candidates blocks = list_nvidia_blocks(&items[0].c);
     eliminate(&blocks, from, SHORT_PLAIN | SHORT_EDGES, SHORT_OUTPUTS);
     if (blocks.count > MOST_CANDIDATES) {
-        give_verdict(finding, UNSUPPORTED, "the output's type hides the accumulator; it needs out=f32");
+        report_hidden(&blocks, from, finding);
         free(blocks.items);
         return;
     }

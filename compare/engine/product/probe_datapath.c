@@ -6,7 +6,8 @@
 #include "inputs/tails.h"
 #include "product/candidates.h"
 
-#define MOST_CARRIED 16 /* from one step to the next. The rest differ from these in nothing that was seen */
+#define MOST_CARRIED                                                                                               \
+    SURELY_TRIED /* from one step to the next. The rest differ from these in nothing that was seen */
 #define OUTPUTS 320
 #define EDGE_SETTINGS 24
 
