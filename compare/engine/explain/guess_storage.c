@@ -1,12 +1,14 @@
 /* Guesses about how values are stored: nibbles, layouts, and the bottom of a format's range. */
 #include <math.h>
 
+#include "cases/own_values.h"
 #include "explain/inquiry.h"
 
 enum {
     READING = 1,
     LIVE_STRIDE = 2,
-    WITHOUT_SIGN = 4
+    WITHOUT_SIGN = 4,
+    DIGIT_PAIR = 8, /* times the places of two digits to exchange, as one number in base QC_MAX_DIGITS */
 };
 
 static bool is_chosen(const operand *item, const guess *g) {
@@ -64,11 +66,21 @@ static int64_t guessed_offset(const qc_placement *p, bool live_stride, int64_t r
     return r / tile * tile * p->cols + qc_offset(p, r % tile, c);
 }
 
-/* What a writer in another layout does not reach may hold anything, so it starts from the given bytes. */
-static bool move_to_layout(const operand *item, const operand *given, const guess *g) {
-    const qc_placement *own = &item->placement;
+static qc_placement guessed_placement(const test_case *c, const qc_placement *own, const guess *g) {
     qc_recipe naming = {sizeof naming, .layout = g->name};
-    qc_placement other = g->name ? qc_place(&naming, QC_ROWWISE, own->rows, own->cols) : *own;
+    int pair = g->variant / DIGIT_PAIR;
+    if (pair) {
+        naming = c->recipe;
+        naming.own_layout.digits[pair / QC_MAX_DIGITS] = c->recipe.own_layout.digits[pair % QC_MAX_DIGITS];
+        naming.own_layout.digits[pair % QC_MAX_DIGITS] = c->recipe.own_layout.digits[pair / QC_MAX_DIGITS];
+    }
+    return naming.layout ? qc_place(&naming, QC_ROWWISE, own->rows, own->cols) : *own;
+}
+
+/* What a writer in another layout does not reach may hold anything, so it starts from the given bytes. */
+static bool move_to_layout(const test_case *c, const operand *item, const operand *given, const guess *g) {
+    const qc_placement *own = &item->placement;
+    qc_placement other = guessed_placement(c, own, g);
     operand old = *item;
     if (!(old.tensor.data = allocate_data(operand_bytes(item), &(qc_error){0})))
         return false;
@@ -98,7 +110,7 @@ static bool use_other_layout(replay *r, const guess *g) {
         const operand *given = &r->about->got->items[n];
         if (item->placement.layout && item->is_output == !(g->variant & READING) && given->tensor.data &&
             element_count(item) > 1)
-            moved |= move_to_layout(item, given, g);
+            moved |= move_to_layout(&r->c, item, given, g);
     }
     return moved;
 }
@@ -117,13 +129,21 @@ static void attach(guess *g, replay_step step, int variant, const char *name) {
     g->name = name;
 }
 
-static void guess_layouts(guesses *list, int side) {
+static void guess_layouts(const test_case *c, guesses *list, int side) {
     const char *verb = side ? "were read as" : "are right, but";
     for (size_t i = 0; qc_layout_at(i); i++)
         attach(add_guess(list, "layout", "the scales %s %s", verb, qc_layout_at(i)->name), use_other_layout, side,
                qc_layout_at(i)->name);
     attach(add_guess(list, "layout", "the scales %s tiled by the live stride, not the padded one", verb),
            use_other_layout, side | LIVE_STRIDE, NULL);
+    const qc_own_name *own = own_name_of(c, "layout");
+    strings digits = split(own ? own->definition : "", '_');
+    for (int high = 1; own && high < QC_MAX_DIGITS && c->recipe.own_layout.digits[high]; high++)
+        for (int low = 0; low < high; low++)
+            attach(add_guess(list, "layout", "the scales %s laid out with the digits %s and %s exchanged", verb,
+                             digits.items[low], digits.items[high]),
+                   use_other_layout, side | DIGIT_PAIR * (low * QC_MAX_DIGITS + high), NULL);
+    strings_free(&digits);
 }
 
 /* Any misplaced read of a NaN gives NaNs, so they say nothing of where it was. */
@@ -145,7 +165,7 @@ void guess_storage(const inquiry *q, guesses *list) {
             attach(add_guess(list, "subnormal", "subnormal %s are flushed to zero", sides), flush_subnormals, side,
                    NULL);
         if (side != READING || !only_nans_are_wrong(q))
-            guess_layouts(list, side);
+            guess_layouts(q->c, list, side);
     }
     for (size_t n = 0; n < q->want.count; n++) {
         const operand *item = &q->want.items[n];
