@@ -19,6 +19,8 @@ static const struct {
     {"[format a] exponent=3 mantissa=4 specials=ieee", "e3m4_ieee_b3"},
     {"\xEF\xBB\xBF[ Format  a ] # mine\r\n\tExponent = 3,\r\n\r\nmantissa\xC2\xA0= 4; specials=FN # bias=9\r\n",
      "e3m4_fn_b3"},
+    {"# mine\r[format a] exponent=3 mantissa=4\rspecials=fn # as e4m3\rbias=5\r", "e3m4_fn_b5"},
+    {"# joined\n\xEF\xBB\xBF[format a] signed=3", "int3"},
     {"[format a] specials=fnuz bias=-2 mantissa=1 exponent=2 largest=48", "e2m1_fnuz_bn2"},
     {"[format a] exponent=7 mantissa=0 specials=p3109", "e7m0_p3109_b64"},
     {"[format int6] signed=6", "int6"},
@@ -49,6 +51,7 @@ static const struct {
     {"[format a] exponent=4 mantissa=4 specials=fn",
      "line 1: a format has a sign, at least one exponent bit, and at most 8"},
     {"[format a] exponent=4\n\nmantisa=3", "line 3: unknown field 'mantisa'"},
+    {"[format a] exponent=4\r\r\nmantisa=3", "line 3: unknown field 'mantisa'"},
     {"[format a] exponent=4\nexponent=3", "line 2: exponent is given twice"},
     {"[format a] exponent 4", "line 1: expected a field such as exponent=, and found 'exponent 4'"},
     {"[format a] exponent=4 mantissa=3 specials=fn\nbias=7 8",
@@ -72,6 +75,13 @@ static const struct {
     {"[layout a] order = c%99999999999, r", "the modulus between 2 and 4095"},
     {"[q] block=row\nout.q = a(in.x) + b(in.x)\n[format a] signed=3", "line 2, column 19: unknown function 'b'"},
 };
+
+START_TEST(a_bare_formula_may_end_its_lines_in_returns) {
+    char *id = with_definitions(NULL, "# mine\rblock=row # a token\rout.q = e4m3(in.x)\r");
+    case_of(printed("%s,shape=2x2", id));
+    free(id);
+}
+END_TEST
 
 START_TEST(a_mistake_is_named_with_its_line) {
     definitions known = {0};
@@ -134,6 +144,56 @@ START_TEST(an_export_needs_no_definitions_and_yields_to_no_others) {
     expect_usage_error("quantcheck check --recipes changed.txt v/swizzle-*", "defines 'tile16' as");
     expect_usage_error("quantcheck run --recipes changed.txt cast:element=" P4, "defines 'p4' as");
     expect_exit(1, "quantcheck check --case cast:element=e4m3_p3109_b7,shape=3x37 v/cast-p4-*");
+}
+END_TEST
+
+START_TEST(a_changed_format_is_noticed_within_a_formula) {
+    expect_exit(
+        0, printed("quantcheck export --out v %s" CHIP "quantize:recipe=chip-mx,shape=3x64", _i ? "--hex" : ""));
+    if (_i)
+        expect_exit(0, "for f in v/*/expected.*; do mv $f $(echo $f | sed s/expected/out/); done");
+    const char *edit = "sed '%s' '" FIXTURES "/../docs/examples/chip.txt' >changed.txt";
+    expect_exit(0, printed(edit, "s/largest=15.5/bias=4/"));
+    expect_usage_error("quantcheck check --recipes changed.txt v",
+                       "'chip-mx' uses e3m4_ieee_b3, and yours e3m4_ieee_b4");
+    expect_exit(0, printed(edit, "s,/ 15.5,/ 3,"));
+    expect_exit(0, "quantcheck check --recipes changed.txt v");
+    expect_exit(1, "quantcheck check --recipes changed.txt --case quantize:recipe=chip-mx,shape=3x64 v");
+}
+END_TEST
+
+START_TEST(stored_codes_are_not_read_by_another_definition_of_their_name) {
+    expect_exit(0, "quantcheck export --out v" CHIP "dequantize:recipe=mx,element=p4,shape=3x64");
+    write_string("changed.txt", "[format p4] exponent=4 mantissa=3 specials=fnuz");
+    expect_exit(0, "quantcheck apply" CHIP "dequantize:recipe=mx,element=p4 v/* --out same.safetensors");
+    static const char *const commands[] = {
+        "apply --recipes changed.txt dequantize:recipe=mx,element=p4 v/* --out other.safetensors",
+        "apply --recipes changed.txt dequantize:recipe=mx,element=" P4 " v/* --out other.safetensors",
+        "check --case dequantize:recipe=mx,element=p4:e4m3_fnuz_b8 v",
+        "list --recipes changed.txt cast:shape=4,element=" P4,
+    };
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        expect_usage_error(printed("quantcheck %s", commands[i]), "defines 'p4' as e4m3_p3109_b8");
+}
+END_TEST
+
+static const struct {
+    const char *keys, *made, *meant, *cause;
+} neighbours[] = {
+    {"cast:shape=8x64,element=", "e4m3_p3109_b7", P4, "format: these bytes match element=e4m3_p3109_b7"},
+    {"cast:shape=8x64,pattern=bits,element=", "e4m3_fnuz_b8", P4, "format: these bytes match element=e4m3_fnuz_b8"},
+    {"dot:model=hopper,shape=64x32,", "a=e2m2_fn_b2,b=e2m2_fn_b2", "a=e2m2_fn_b1,b=e2m2_fn_b1",
+     "format: these bytes match a=e2m2_fn_b2,b=e2m2_fn_b2"},
+    {"swizzle:shape=40x5,layout=", "other:r%16_c%2_c/2_r/16", TILE, "with the digits c%2 and r%16 exchanged"},
+    {"dequantize:recipe=mx,shape=32x128,layout=", "other:c%2_r%16_r/16_c/2", TILE,
+     "the digits c/2 and r/16 exchanged"},
+};
+
+START_TEST(a_neighbouring_definition_fails_and_is_named) {
+    expect_exit(0, printed("quantcheck export --out v %s%s", neighbours[_i].keys, neighbours[_i].made));
+    expect_text(
+        expect_exit(1, printed("quantcheck check v --case %s%s", neighbours[_i].keys, neighbours[_i].meant)).out,
+        neighbours[_i].cause);
 }
 END_TEST
 
@@ -205,10 +265,14 @@ END_TEST
 void add_tests(TCase *tests) {
     tcase_add_checked_fixture(tests, enter_folder, leave_folder);
     add_table_test(tests, a_definition_is_read_however_it_is_typed, spellings);
+    tcase_add_test(tests, a_bare_formula_may_end_its_lines_in_returns);
     add_table_test(tests, a_mistake_is_named_with_its_line, mistakes);
     add_table_test(tests, an_id_is_held_to_the_same_rules, bad_ids);
     tcase_add_test(tests, they_are_listed_and_swept);
     tcase_add_loop_test(tests, an_export_needs_no_definitions_and_yields_to_no_others, 0, 2);
+    tcase_add_loop_test(tests, a_changed_format_is_noticed_within_a_formula, 0, 2);
+    tcase_add_test(tests, stored_codes_are_not_read_by_another_definition_of_their_name);
+    add_table_test(tests, a_neighbouring_definition_fails_and_is_named, neighbours);
     tcase_add_test(tests, a_failure_is_rerun_from_its_command_alone);
     tcase_add_test(tests, zeros_and_high_bits_do_not_pass);
     add_table_test(tests, a_format_far_from_one_shows_in_a_products_outputs, far_from_one);

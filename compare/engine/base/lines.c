@@ -42,3 +42,16 @@ bool split_lines(const char *path, const char *contents, line_handler handle, vo
     text_free(&s.pending);
     return read || (path && FAIL_WITHIN(error, "%s", path));
 }
+
+char *with_plain_lines(const char *contents) {
+    text plain = {0};
+    for (const char *at = contents; *at;) {
+        at += starts_with(at, BOM) ? strlen(BOM) : 0;
+        size_t length = strcspn(at, "\r\n");
+        text_add_bytes(&plain, at, length);
+        at += length;
+        text_add(&plain, *at ? "\n" : "");
+        at += starts_with(at, "\r\n") ? 2 : *at != '\0';
+    }
+    return text_release(&plain);
+}

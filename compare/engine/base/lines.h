@@ -20,7 +20,10 @@ typedef bool (*line_handler)(const line *next, void *context, qc_error *error);
  * handler's message. With a NULL path, messages say nothing of the place. */
 bool split_lines(const char *path, const char *contents, line_handler handle, void *context, qc_error *error);
 
-/* The same for text that comes in pieces. After the last, finish the line and free `pending`. */
+/* A copy whose lines end in LF and start with no BOM, for a reader that needs every line. The caller frees it. */
+char *with_plain_lines(const char *contents);
+
+/* The same as split_lines for text that comes in pieces. After the last, finish the line and free `pending`. */
 typedef struct splitter {
     line_handler handle;
     void *context;

@@ -1,9 +1,11 @@
 #include "cases/definitions.h"
 
+#include "base/lines.h"
 #include "cases/own_values.h"
 
 #define MOST_DEFINITIONS 4096
-#define BLANKS " \t\r"
+#define BLANKS " \t"
+#define REMEDY "; leave your definitions out to go by the case's own, or make the case again"
 
 typedef struct section_kind {
     const char *word;         /* before the name in its heading; empty for a recipe */
@@ -79,19 +81,19 @@ static bool check_heading(const definitions *known, const section_kind *kind, co
     return known->names.count < MOST_DEFINITIONS || FAIL(error, "there may be %d definitions", MOST_DEFINITIONS);
 }
 
-static bool define(definitions *to, const section_kind *kind, const char *name, const char *body, int line,
+static bool define(definitions *to, const section_kind *kind, const char *name, const char *body, int line_number,
                    qc_error *error) {
-    char *value = kind->read ? kind->read(body, line, error) : read_formula(to, body, line, error);
+    char *value = kind->read ? kind->read(body, line_number, error) : read_formula(to, body, line_number, error);
     if (!value)
         return false;
     strings_add(&to->kinds, kind->word);
     strings_add(&to->names, name);
     strings_take(&to->values, value);
-    return check_unreserved(kind, name, value, error) || FAIL_WITHIN(error, "line %d", line);
+    return check_unreserved(kind, name, value, error) || FAIL_WITHIN(error, "line %d", line_number);
 }
 
 /* `section` starts with the line of its heading. That becomes blanks, so that columns stay as they are. */
-static bool add_section(definitions *to, char *section, int line, bool takes_formulas, qc_error *error) {
+static bool add_section(definitions *to, char *section, int line_number, bool takes_formulas, qc_error *error) {
     char *heading = strchr(section, '[');
     size_t length = strcspn(heading, "]\n");
     char *inside = with_plain_spaces(
@@ -105,36 +107,37 @@ static bool add_section(definitions *to, char *section, int line, bool takes_for
     bool added = true;
     if (takes_formulas == !(kind && kind->read))
         added = (check_heading(to, kind, name, error) ||
-                 FAIL_WITHIN(error, "line %d, column %d", line, (int)(heading - section) + 1)) &&
-                define(to, kind, name, memset(section, ' ', (size_t)(heading - section) + length + 1), line, error);
+                 FAIL_WITHIN(error, "line %d, column %d", line_number, (int)(heading - section) + 1)) &&
+                define(to, kind, name, memset(section, ' ', (size_t)(heading - section) + length + 1), line_number,
+                       error);
     strings_free(&whole);
     free(inside);
     return added;
 }
 
-static const char *next_line(const char *line) {
-    const char *end = strchrnul(line, '\n');
+static const char *next_line(const char *start) {
+    const char *end = strchrnul(start, '\n');
     return *end ? end + 1 : end;
 }
 
-static bool is_blank_or_comment(const char *line) {
-    return strchr("#\n", line[strspn(line, BLANKS)]) != NULL;
+static bool is_blank_or_comment(const char *start) {
+    return strchr("#\n", start[strspn(start, BLANKS)]) != NULL;
 }
 
-static bool is_heading(const char *line) {
-    return line[strspn(line, BLANKS)] == '[';
+static bool is_heading(const char *start) {
+    return start[strspn(start, BLANKS)] == '[';
 }
 
 static bool read_sections(const char *path, const char *contents, bool takes_formulas, definitions *to,
                           qc_error *error) {
-    int line = 1;
-    for (const char *at = contents + (starts_with(contents, "\xEF\xBB\xBF") ? 3 : 0); *at;) {
+    int line_number = 1;
+    for (const char *at = contents; *at;) {
         const char *end = next_line(at);
         int lines = 1;
         if (!is_blank_or_comment(at) && !is_heading(at))
             return FAIL(error,
                         "%s: line %d, column %d: a definition starts with its name, as in `[mine] block=row`", path,
-                        line, (int)strspn(at, BLANKS) + 1);
+                        line_number, (int)strspn(at, BLANKS) + 1);
         if (is_heading(at)) {
             /* The comments before the next heading belong to that one. */
             int count = 2;
@@ -144,13 +147,13 @@ static bool read_sections(const char *path, const char *contents, bool takes_for
                     lines = count;
                 }
             char *section = format_string("%.*s", (int)(end - at), at);
-            bool added = add_section(to, section, line, takes_formulas, error);
+            bool added = add_section(to, section, line_number, takes_formulas, error);
             free(section);
             if (!added)
                 return FAIL_WITHIN(error, "%s", path);
         }
         at = end;
-        line += lines;
+        line_number += lines;
     }
     return true;
 }
@@ -158,8 +161,10 @@ static bool read_sections(const char *path, const char *contents, bool takes_for
 /* Formulas come second, since they may use a format that the file defines further down. */
 bool read_definitions(const char *path, const char *contents, definitions *to, qc_error *error) {
     size_t before = to->names.count;
-    return read_sections(path, contents, false, to, error) && read_sections(path, contents, true, to, error) &&
-           (to->names.count > before || FAIL(error, "%s: it defines nothing", path));
+    char *plain = with_plain_lines(contents);
+    bool read = read_sections(path, plain, false, to, error) && read_sections(path, plain, true, to, error);
+    free(plain);
+    return read && (to->names.count > before || FAIL(error, "%s: it defines nothing", path));
 }
 
 void free_definitions(definitions *known) {
@@ -227,6 +232,41 @@ static size_t definition_in(const definitions *known, const char *pair, char **c
     return index;
 }
 
+/* The user's formats in the value of a key `formula`, as a list. The caller frees it. */
+static char *own_formats_in(const char *value) {
+    char *written = decode_formula(value);
+    qc_formula formula;
+    strings names = {0};
+    if (written && qc_parse_formula(written, 1, &formula, NULL) == QC_OK)
+        for (int i = 0; i < formula.node_count + formula.symbol_count; i++) {
+            const qc_format *format =
+                i < formula.node_count ? formula.nodes[i].format : formula.symbols[i - formula.node_count].format;
+            if (format && is_own_format(format))
+                strings_intern(&names, format->name);
+        }
+    strings_sort(&names);
+    text list = {0};
+    for (size_t i = 0; i < names.count; i++)
+        text_printf(&list, "%s%s", i ? " and " : "", names.items[i]);
+    strings_free(&names);
+    free(written);
+    return text_release(&list);
+}
+
+/* A formula that an id carries prevails over a known one of its name. But it holds its formats with no names, so a
+ * change in one of those shows only here. */
+static bool check_same_formats(const char *name, const char *known_formula, const char *id, qc_error *error) {
+    char *carried = value_in_id(id, "formula");
+    char *theirs = own_formats_in(carried ? carried : "");
+    char *yours = own_formats_in(*theirs ? known_formula : "");
+    bool is_same = !*yours || same(theirs, yours) ||
+                   FAIL(error, "the case's formula '%s' uses %.200s, and yours %.200s" REMEDY, name, theirs, yours);
+    free(carried);
+    free(theirs);
+    free(yours);
+    return is_same;
+}
+
 bool check_same_definitions(const definitions *known, const char *id, qc_error *error) {
     if (!known || !known->names.count || !strchr(id, ':'))
         return true;
@@ -235,14 +275,34 @@ bool check_same_definitions(const definitions *known, const char *id, qc_error *
     for (size_t i = 0; is_same && i < pairs.count; i++) {
         char *carried;
         size_t n = definition_in(known, pairs.items[i], &carried);
-        if (carried && n < known->names.count && strcasecmp(carried, known->values.items[n]) != 0)
-            is_same = FAIL(error,
-                           "the case defines '%s' as %.200s, and your definitions as %s; leave them out to go by "
-                           "the case's own, or make the case again",
+        if (n < known->names.count && is_named_by(known, n, "recipe"))
+            is_same = check_same_formats(known->names.items[n], known->values.items[n], id, error);
+        else if (n < known->names.count && carried && strcasecmp(carried, known->values.items[n]) != 0)
+            is_same = FAIL(error, "the case defines '%s' as %.200s, and your definitions as %s" REMEDY,
                            known->names.items[n], carried, known->values.items[n]);
         free(carried);
     }
     strings_free(&pairs);
+    return is_same;
+}
+
+bool check_same_names(const char *id, const char *stored_id, qc_error *error) {
+    definitions carried = {0};
+    strings pairs = split(strchr(id, ':') ? strchr(id, ':') + 1 : "", ',');
+    for (size_t i = 0; i < pairs.count; i++) {
+        strings sides = split(pairs.items[i], '=');
+        char *colon = sides.count == 2 ? strchr(sides.items[1], ':') : NULL;
+        for (const section_kind *kind = kinds; colon && kind < kinds + COUNT_OF(kinds); kind++)
+            if (!kind->carrying_key && is_listed(kind->naming_keys, lower_case(sides.items[0]))) {
+                strings_add(&carried.kinds, kind->word);
+                strings_take(&carried.names, format_string("%.*s", (int)(colon - sides.items[1]), sides.items[1]));
+                strings_add(&carried.values, colon + 1);
+            }
+        strings_free(&sides);
+    }
+    bool is_same = check_same_definitions(&carried, stored_id, error);
+    strings_free(&pairs);
+    free_definitions(&carried);
     return is_same;
 }
 

@@ -30,8 +30,11 @@ bool is_named_by(const definitions *known, size_t index, const char *key_name);
 /* Adds the names that `*` gains from them. `known` may be NULL, here and below. */
 void add_defined_names(const definitions *known, const struct op *o, const struct key *k, strings *names);
 
-/* False if the id carries a format or a layout that is known otherwise by the same name. */
+/* False if the id carries a format or a layout that is known otherwise by the same name, in a formula too. */
 bool check_same_definitions(const definitions *known, const char *id, qc_error *error);
+
+/* The same for the definitions that `id` carries. */
+bool check_same_names(const char *id, const char *stored_id, qc_error *error);
 
 /* The id, with each definition that it names and does not carry yet. The caller frees it. */
 char *with_definitions(const definitions *known, const char *id);

@@ -1,4 +1,5 @@
 /* A formula's text inside a case id, where it must not look like more keys, alternatives, a range or a comment. */
+#include "base/lines.h"
 #include "cases/definitions.h"
 
 #define WORD_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
@@ -55,16 +56,20 @@ char *formula_in_id(const char *formula) {
     return value;
 }
 
-char *id_of_bare_formula(const char *words) {
-    const char *start = words + strspn(words, " \t\r\n");
+static bool starts_with_block(const char *words) {
+    const char *start = words + strspn(words, " \t\n");
     while (*start == '#') {
         start = strchrnul(start, '\n');
-        start += strspn(start, " \t\r\n");
+        start += strspn(start, " \t\n");
     }
-    if (!starts_with(start, "block") || start[strlen("block") + strspn(start + strlen("block"), " \t")] != '=')
-        return NULL;
-    char *value = encode_formula(words);
-    char *id = format_string("quantize:recipe=" UNNAMED_FORMULA ",formula=%s", value);
+    return starts_with(start, "block") && start[strlen("block") + strspn(start + strlen("block"), " \t")] == '=';
+}
+
+char *id_of_bare_formula(const char *words) {
+    char *plain = with_plain_lines(words);
+    char *value = starts_with_block(plain) ? encode_formula(plain) : NULL;
+    char *id = value ? format_string("quantize:recipe=" UNNAMED_FORMULA ",formula=%s", value) : NULL;
     free(value);
+    free(plain);
     return id;
 }

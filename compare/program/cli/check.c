@@ -79,7 +79,8 @@ static int apply(options *given) {
     test_case c;
     supervisor workers;
     replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, given->arguments.items[0]));
-    if (!case_parse(given->arguments.items[0], &c, &error) ||
+    if (!check_same_definitions(&given->cases.known, given->arguments.items[0], &error) ||
+        !case_parse(given->arguments.items[0], &c, &error) ||
         !may_replace(given->out, is_our_safetensors, &error) ||
         !start_backend(&workers, given, "reference", &error))
         return complain(&error);

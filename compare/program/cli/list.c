@@ -139,7 +139,10 @@ static int list(options *given) {
     if (what && strpbrk(what, ":=")) {
         if (given->cases.known.names.count)
             replace_string(&given->arguments.items[0], with_definitions(&given->cases.known, what));
-        return show_case(given->arguments.items[0]);
+        qc_error error;
+        return check_same_definitions(&given->cases.known, given->arguments.items[0], &error)
+                   ? show_case(given->arguments.items[0])
+                   : complain(&error);
     }
     if (what && strcasecmp(what, "backends") != 0)
         return list_topic(what, &given->cases.known);

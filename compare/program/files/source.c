@@ -48,6 +48,12 @@ static bool take_case(const line *next, void *context, qc_error *error) {
     return true;
 }
 
+/* A name must mean the same in the user's definitions, in the case that they give, and in the stored one. */
+static bool check_agreement(const definitions *known, const char *id, const char *stored_id, qc_error *error) {
+    return check_same_definitions(known, stored_id, error) && check_same_definitions(known, id, error) &&
+           check_same_names(id, stored_id, error);
+}
+
 static bool open_folder(const char *path, const char *id, const definitions *known, tensor_file *file,
                         qc_error *error) {
     text stored = {0};
@@ -58,10 +64,9 @@ static bool open_folder(const char *path, const char *id, const definitions *kno
     char *whole = with_definitions(known, *id ? id : text_chars(&stored));
     char *folder = folder_of(path);
     strings pairs = {0};
-    bool opened =
-        (check_same_definitions(known, text_chars(&stored), error) && check_same_definitions(known, id, error) &&
-         list_folder(folder, &pairs, error) && open_loose(whole, &pairs, file, error)) ||
-        FAIL_WITHIN(error, "%s", path);
+    bool opened = (check_agreement(known, id, text_chars(&stored), error) && list_folder(folder, &pairs, error) &&
+                   open_loose(whole, &pairs, file, error)) ||
+                  FAIL_WITHIN(error, "%s", path);
     if (opened && !check_other_files(folder, file, error)) {
         tensor_file_close(file);
         opened = FAIL_WITHIN(error, "%s", path);
@@ -88,8 +93,10 @@ static bool open_vector_file(const char *path, const char *id, const definitions
         return FAIL(error, "%s: a .npy file holds one tensor, so give --case, and in.x=FILE out.q=FILE and so on",
                     path);
     }
-    if (!check_same_definitions(known, get_string(file->metadata, "case"), error) ||
-        !check_same_definitions(known, id, error)) {
+    char *stored = case_of_file(file, NULL);
+    bool agrees = check_agreement(known, id, stored, error);
+    free(stored);
+    if (!agrees) {
         tensor_file_close(file);
         return FAIL_WITHIN(error, "%s", path);
     }

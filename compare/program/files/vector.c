@@ -32,9 +32,9 @@ bool vector_from_tensors(const tensor_file *file, const char *id, bool needs_out
     *loaded = (vector){0};
     char *whole = case_of_file(file, id);
     tensor_list given = tensors_in(file);
-    bool bound = *whole
-                     ? bind_tensors(whole, &given, needs_outputs ? OUTPUTS_NEEDED : OUTPUTS_IGNORED, loaded, error)
-                     : FAIL(error, "its metadata names no case, so it is not a vector file");
+    bool bound = (*whole || FAIL(error, "its metadata names no case, so it is not a vector file")) &&
+                 (!id || check_same_names(id, get_string(file->metadata, "case"), error)) &&
+                 bind_tensors(whole, &given, needs_outputs ? OUTPUTS_NEEDED : OUTPUTS_IGNORED, loaded, error);
     free(whole);
     return bound || FAIL_WITHIN(error, "%s", file->path);
 }
