@@ -1,6 +1,8 @@
 // A warpgroup's loop over K. A Tile says where its operands lie in a stage, and how a chain is scaled.
 #pragma once
 
+#include <type_traits>
+
 #include "gemm/ring.cuh"
 #include "gemm/wgmma.cuh"
 
@@ -53,6 +55,23 @@ __device__ __forceinline__ void promote(const float (&chain)[COUNT], const Scale
                                                  : __fadd_rn(total[i], chain[i]);
 }
 
+// The handles of a stage's operands, which follow the ring.
+template <class Tile>
+struct Operands {
+    uint32_t left, right;
+
+    __device__ __forceinline__ Operands(const Tile &tile, const Ring &ring)
+        : left(uniform(tile.left(ring.slot))), right(uniform(tile.right(ring.slot))) {
+    }
+
+    __device__ __forceinline__ void advance(Ring &ring) {
+        ring.advance();
+        int step = (ring.slot ? 1 : 1 - ring.stages) * (Tile::STAGE_BYTES / 16);
+        left += step;
+        right += step;
+    }
+};
+
 template <Kind KIND, class Tile, class Sum>
 __device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages, Sum (&total)[Tile::SUMS]) {
     int previous = -1;
@@ -84,49 +103,108 @@ __device__ __forceinline__ void sum_integers(const Tile &tile, Ring &ring, int s
 
 // Two warpgroups start their chains in turn, so that one promotes while the tensor cores work for the other.
 // Left alone, they fall into step and both promote at once.
-template <bool ENABLED>
 struct Turns {
     int group;
+    bool enabled;
 
     __device__ __forceinline__ void await() const {
-        if (ENABLED)
+        if (enabled)
             asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
     }
 
     __device__ __forceinline__ void pass() const {
-        if (ENABLED)
+        if (enabled)
             asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+    }
+
+    // Once in a kernel, around all its tiles.
+    __device__ __forceinline__ void begin() const {
+        if (group == 1)
+            pass();
+    }
+
+    __device__ __forceinline__ void end() const {
+        if (group == 0)
+            await();
     }
 };
 
-// Each stage is a chain.
-template <Kind KIND, Promotion PROMOTION, class Tile>
+// Each stage is a chain, in two parts where its sums would not fit the registers beside the totals. All that can
+// is done while a chain runs, since the time from its end to the start of the next decides the speed.
+template <Kind KIND, Promotion PROMOTION, int PARTS, class Tile>
 __device__ __forceinline__ void sum_chains(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
-    constexpr int CHAIN = Tile::SUMS < 64 ? Tile::SUMS : 64; // more would not fit the registers beside the totals
-    constexpr int PARTS = Tile::SUMS / CHAIN;
-    float chain[CHAIN] = {};
-    Turns<Tile::TAKES_TURNS> turns = {tile.warp / 4};
-    if (turns.group == 1 && stages > 0)
-        turns.pass();
+    constexpr int CHAIN = Tile::SUMS > 64 ? Tile::SUMS / 2 : Tile::SUMS;
+    float chain[CHAIN];
+    Operands<Tile> next(tile, ring);
+    bool seen = false;
 #pragma unroll 1
-    for (int stage = 0; stage < stages; stage++, ring.advance()) {
-        ring.await_full();
+    for (int stage = 0; stage < stages; stage++) {
+        int slot = ring.slot;
+        ring.await_full(seen);
 #pragma unroll
         for (int part = 0; part < PARTS; part++) {
             pin(chain);
-            turns.await();
-            multiply_stage<KIND>(chain, tile.left(ring.slot),
-                                 tile.right(ring.slot) + part * 2 * CHAIN * STAGE_K_BYTES, true);
-            if (turns.group == 0 || part + 1 < PARTS || stage + 1 < stages)
-                turns.pass();
-            auto scales = read_scales<PROMOTION>(tile, ring.slot, part);
+            tile.turns.await();
+            multiply_stage<KIND>(chain, next.left, next.right + part * 2 * CHAIN * STAGE_K_BYTES / 16, true);
+            tile.turns.pass();
+            auto scales = read_scales<PROMOTION>(tile, slot, part);
+            if (part == PARTS - 1) {
+                next.advance(ring);
+                seen = ring.is_full();
+            }
             await_stages<0>();
             pin(chain);
             if (part == PARTS - 1)
-                ring.release(ring.slot, PROMOTION == Promotion::SCALE);
+                ring.release(slot, PROMOTION == Promotion::SCALE);
             promote<PROMOTION>(chain, scales, total + part * CHAIN);
             pin(total);
         }
+    }
+}
+
+// The same where no other warpgroup would fill the gaps: the next chain runs while this one is promoted.
+template <Kind KIND, Promotion PROMOTION, class Tile>
+__device__ __forceinline__ void sum_chains_ahead(const Tile &tile, Ring &ring, int stages,
+                                                 float (&total)[Tile::SUMS]) {
+    using Chain = float[Tile::SUMS];
+    Operands<Tile> next(tile, ring);
+    bool seen = false;
+    auto start = [&](Chain &chain) {
+        int slot = ring.slot;
+        ring.await_full(seen);
+        pin(chain);
+        multiply_stage<KIND>(chain, next.left, next.right, true);
+        next.advance(ring);
+        seen = ring.is_full();
+        return slot;
+    };
+    auto finish = [&](Chain &chain, int slot, auto pending) {
+        auto scales = read_scales<PROMOTION>(tile, slot, 0);
+        await_stages<pending.value>();
+        pin(chain);
+        ring.release(slot, PROMOTION == Promotion::SCALE);
+        promote<PROMOTION>(chain, scales, total);
+        pin(total);
+    };
+    const std::integral_constant<int, 0> last;
+    const std::integral_constant<int, 1> ahead;
+    Chain even, odd;
+    if (stages == 0)
+        return;
+    int even_slot = start(even);
+#pragma unroll 1
+    for (int started = 1; started + 2 <= stages; started += 2) {
+        int odd_slot = start(odd);
+        finish(even, even_slot, ahead);
+        even_slot = start(even);
+        finish(odd, odd_slot, ahead);
+    }
+    if (stages % 2 == 0) {
+        int odd_slot = start(odd);
+        finish(even, even_slot, ahead);
+        finish(odd, odd_slot, last);
+    } else {
+        finish(even, even_slot, last);
     }
 }
 
@@ -134,8 +212,14 @@ template <Kind KIND, Promotion PROMOTION, class Tile>
 __device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
     if constexpr (PROMOTION == Promotion::NONE)
         sum_one_chain<KIND>(tile, ring, stages, total);
+    else if constexpr (Tile::LOOKS_AHEAD)
+        sum_chains_ahead<KIND, PROMOTION>(tile, ring, stages, total);
+    else if constexpr (Tile::SUMS != 128)
+        sum_chains<KIND, PROMOTION, (Tile::SUMS > 64 ? 2 : 1)>(tile, ring, stages, total);
+    else if (tile.is_half)
+        sum_chains<KIND, PROMOTION, 1>(tile, ring, stages, total);
     else
-        sum_chains<KIND, PROMOTION>(tile, ring, stages, total);
+        sum_chains<KIND, PROMOTION, 2>(tile, ring, stages, total);
 }
 
 template <Promotion PROMOTION, class Tile>

@@ -5,7 +5,7 @@
 
 // By a whole warp, through `draft` in shared memory. The map's box has all of its rows, at most 256.
 __device__ __forceinline__ void write_tensor_map(CUtensorMap *to, CUtensorMap *draft, const uint8_t *data, int rows,
-                                                 int64_t row_bytes, int64_t stride) {
+                                                 int64_t row_bytes) {
     uint32_t at = shared_address(draft);
     __syncwarp();
     reinterpret_cast<uint32_t *>(draft)[threadIdx.x % 32] = 0; // bytes, no interleaving, zeros past the edge
@@ -21,7 +21,7 @@ __device__ __forceinline__ void write_tensor_map(CUtensorMap *to, CUtensorMap *d
                      "tensormap.replace.tile.element_stride.shared::cta.b1024.b32 [%0], 0, 1;"
                      "tensormap.replace.tile.element_stride.shared::cta.b1024.b32 [%0], 1, 1;"
                      "tensormap.replace.tile.swizzle_mode.shared::cta.b1024.b32 [%0], 3;" ::"r"(at),
-                     "l"(data), "r"(rows), "r"(static_cast<uint32_t>(row_bytes)), "l"(stride), "n"(STAGE_K_BYTES)
+                     "l"(data), "r"(rows), "r"(static_cast<uint32_t>(row_bytes)), "l"(row_bytes), "n"(STAGE_K_BYTES)
                      : "memory");
     __syncwarp();
     asm volatile("tensormap.cp_fenceproxy.global.shared::cta.tensormap::generic.release.gpu.sync.aligned"

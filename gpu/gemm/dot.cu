@@ -39,7 +39,7 @@ __device__ __forceinline__ void multiply_pairs(const Job &job) {
         fence_async_proxy();
         __syncthreads();
         pin(sums);
-        multiply_stage<KIND>(sums, shared_address(left), shared_address(right), false);
+        multiply_stage<KIND>(sums, tile_handle(shared_address(left)), tile_handle(shared_address(right)), false);
         await_stages<0>();
         pin(sums);
     }

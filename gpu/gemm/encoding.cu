@@ -130,7 +130,7 @@ qc_status read_encodings(const qc_call *call, Job *job, qc_error *error) {
     RETURN_UNLESS_OK(read_encoding(call, *scaling, true, &job->b, error));
     job->scales_chains = job->b.scale_type == Type::F32 && !job->b.has_inner_scales;
     job->is_integer = job->a.type == Type::INT8 && job->b.type == Type::INT8;
-    job->has_one_factor = !job->is_integer && scaling->a != Outer::ROW && scaling->b != Outer::ROW;
+    job->has_zero_points = job->is_integer && (call->in_zero_point_a || call->in_zero_point_b);
     job->widens_b = scaling->widens_b;
     return QC_OK;
 }

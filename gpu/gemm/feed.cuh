@@ -8,25 +8,32 @@
 
 constexpr int64_t MOST_MAP_STRIDE = INT64_C(1) << 40;
 
-// A box is `box_rows` rows of one stage. Whatever lies outside the factor arrives as zeros.
-qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUtensorMap *map, qc_error *error);
+// A block lets the next kernel start when it has this many stages left to load. Any sooner, and that one's
+// prefetches would compete with these loads instead of filling the gap after them.
+constexpr int STAGES_OF_NOTICE = 3;
 
-// A factor cut into boxes. TMA is slow to fill rows past the edge with zeros, so the last box is only as tall as
-// what is left. The rest of its stage keeps what it held, which goes into no output.
+// A box is `box_rows` rows of one stage. Whatever lies outside the factor arrives as zeros. With `reads_ahead`,
+// L2 fetches two stages of a row at once.
+qc_status make_tensor_map(const Factor &factor, int row_bytes, int box_rows, CUtensorMap *map, qc_error *error,
+                          bool reads_ahead = false);
+
+// A factor cut into boxes. TMA is slow to fill rows past the edge with zeros, so a lower box serves where few rows
+// are left. The rest of its stage keeps what it held, which goes into no output.
 struct Boxes {
-    CUtensorMap whole, last;
-    int rows, box_rows;
+    CUtensorMap whole, low;
+    int box_rows, low_rows;
 
-    __device__ __forceinline__ const CUtensorMap &map_at(int row) const {
-        return rows - row < box_rows ? last : whole;
+    __device__ __forceinline__ const CUtensorMap &map_for(int rows_left) const {
+        return rows_left <= low_rows ? low : whole;
     }
 
-    __device__ __forceinline__ int bytes_at(int row) const {
-        return max(0, min(rows - row, box_rows)) * STAGE_K_BYTES;
+    __device__ __forceinline__ int bytes_for(int rows_left) const {
+        return (rows_left <= 0 ? 0 : rows_left <= low_rows ? low_rows : box_rows) * STAGE_K_BYTES;
     }
 };
 
-qc_status make_boxes(const Factor &factor, int row_bytes, int box_rows, Boxes *boxes, qc_error *error);
+qc_status make_boxes(const Factor &factor, int row_bytes, int box_rows, int low_rows, Boxes *boxes, qc_error *error,
+                     bool reads_ahead = false);
 
 __host__ __device__ inline int row_bytes(const Job &job, const Product &p) {
     return p.k * element_bytes(job.a.multiplied);
@@ -47,28 +54,32 @@ __device__ __forceinline__ void prefetch_box(const CUtensorMap &map, int stage, 
                  : "memory");
 }
 
-// L2 drops first what nobody reads again.
+// L2 drops first what nobody reads again. The rest gets no policy, since even evict_normal halves the rate at which
+// many blocks can read the same lines.
 __device__ __forceinline__ uint64_t cache_policy(bool read_once) {
-    uint64_t first, normal;
+    uint64_t first;
     asm("createpolicy.fractional.L2::evict_first.b64 %0, 1.0;" : "=l"(first));
-    asm("createpolicy.fractional.L2::evict_normal.b64 %0, 1.0;" : "=l"(normal));
-    return read_once ? first : normal;
+    return read_once ? first : 0;
 }
 
+#define LOAD_BOX(MODIFIERS, OPERANDS)                                                                              \
+    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes" MODIFIERS           \
+                 " [%0], [%1, {%2, %3}], [%4]" OPERANDS ";" ::"r"(to),                                             \
+                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "h"(uint16_t{3}), "l"(policy)      \
+                 : "memory")
+
+// FOR_PAIR: into both blocks of a cluster.
+template <bool FOR_PAIR = false>
 __device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int row, uint32_t to, uint32_t barrier,
-                                         uint64_t policy = cache_policy(false)) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.L2::cache_hint"
-                 " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
-                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "l"(policy)
-                 : "memory");
-}
-
-__device__ __forceinline__ void load_box_for_pair(const CUtensorMap &map, int stage, int row, uint32_t to,
-                                                  uint32_t barrier) {
-    asm volatile("cp.async.bulk.tensor.2d.shared::cluster.global.mbarrier::complete_tx::bytes.multicast::cluster"
-                 " [%0], [%1, {%2, %3}], [%4], %5;" ::"r"(to),
-                 "l"(&map), "r"(stage * STAGE_K_BYTES), "r"(row), "r"(barrier), "h"(uint16_t{3})
-                 : "memory");
+                                         uint64_t policy = 0) {
+    if (FOR_PAIR && policy)
+        LOAD_BOX(".multicast::cluster.L2::cache_hint", ", %5, %6");
+    else if (FOR_PAIR)
+        LOAD_BOX(".multicast::cluster", ", %5");
+    else if (policy)
+        LOAD_BOX(".L2::cache_hint", ", %6");
+    else
+        LOAD_BOX("", "");
 }
 
 __device__ __forceinline__ void store_box(const CUtensorMap &map, int byte, int row, uint32_t from) {
@@ -89,12 +100,12 @@ __device__ __forceinline__ int swizzled(int row, int chunk) {
     return row * STAGE_K_BYTES + 16 * (chunk ^ row % 8);
 }
 
-// One warp copies a stage's f32 block scales: those of ROWS rows of A, and then those of B_ROWS rows of B, or if
-// that is 0, of up to two square blocks.
-template <int ROWS, int B_ROWS>
+// One warp copies a stage's f32 block scales: those of ROWS rows of A, and then one for each SPAN of N rows of B.
+// The second half of those rows need not follow the first.
+template <int ROWS, int N, int SPAN>
 struct ScaleFeed {
-    static constexpr int B_FLOATS = B_ROWS ? B_ROWS : 2;
-    static constexpr int FLOATS = ROWS + B_FLOATS;
+    static constexpr int B_FLOATS = N / SPAN;
+    static constexpr int FLOATS = ROWS + B_FLOATS + B_FLOATS % 2;
     static constexpr int EACH = (ROWS + 31) / 32;
     static constexpr int B_EACH = (B_FLOATS + 31) / 32;
 
@@ -109,20 +120,29 @@ struct ScaleFeed {
             a[i] = reinterpret_cast<const float *>(p.a.scales) +
                    map.row_offset(min(row + 32 * i + lane, p.a.rows - 1));
 #pragma unroll
-        for (int i = 0; i < B_EACH; i++)
+        for (int i = 0; i < B_EACH; i++) {
+            int within = (32 * i + lane) * SPAN;
+            int own = within < N / 2 ? b_row + within : second_b_row + within - N / 2;
             b[i] = reinterpret_cast<const float *>(p.b.scales) +
-                   (B_ROWS ? job.b.map(p.b.rows, p.k)
-                                 .row_offset(min(b_row + 32 * i + lane, p.b.rows - 1) >> job.b.height_shift)
-                           : min(lane ? second_b_row : b_row, p.b.rows - 1) / SCALE_BLOCK * map.cols);
+                   (SPAN == 1 ? job.b.map(p.b.rows, p.k).row_offset(min(own, p.b.rows - 1) >> job.b.height_shift)
+                              : min(own, p.b.rows - 1) / SCALE_BLOCK * map.cols);
+        }
     }
 
     // A group's scales have no layout, so the whole call's maps serve for a column's offset.
     __device__ __forceinline__ void fill(const Job &job, Ring &ring, int first, int stages, float *slots) const {
         int lane = threadIdx.x % 32;
+        int64_t a_offsets = 0; // of 32 stages, one in each lane
+        int64_t b_offsets = 0;
 #pragma unroll 1
-        for (int stage = first; stage < first + stages; stage++, ring.advance()) {
-            int64_t offset = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
-            int64_t b_offset = B_ROWS ? job.b.map(job.whole.b.rows, job.whole.k).col_offset(stage) : stage;
+        for (int done = 0; done < stages; done++, ring.advance()) {
+            if (done % 32 == 0) {
+                a_offsets = job.a.map(job.whole.a.rows, job.whole.k).col_offset(first + done + lane);
+                if (SPAN == 1)
+                    b_offsets = job.b.map(job.whole.b.rows, job.whole.k).col_offset(first + done + lane);
+            }
+            int64_t offset = __shfl_sync(~0U, a_offsets, done % 32);
+            int64_t b_offset = SPAN == 1 ? __shfl_sync(~0U, b_offsets, done % 32) : first + done;
             float *to = slots + ring.slot * FLOATS + lane;
             ring.await_empty();
 #pragma unroll
@@ -135,6 +155,9 @@ struct ScaleFeed {
                     copy(to + ROWS + 32 * i, b[i] + b_offset);
             ring.arrive_after_copies();
         }
+    }
+
+    static __device__ __forceinline__ void end() {
         asm volatile("cp.async.wait_all;" ::: "memory");
     }
 

@@ -28,6 +28,11 @@ __device__ __forceinline__ void for_patch(Action action) {
             action(r, c);
 }
 
+__device__ __forceinline__ float widened(uint32_t bits, Type type) {
+    return type == Type::F16 ? __half2float(__ushort_as_half(static_cast<uint16_t>(bits)))
+                             : __uint_as_float(type == Type::BF16 ? bits << 16 : bits);
+}
+
 // Element (r, c) lies at row_at(r) + min(col + c, n - 1): columns past the edge repeat the last.
 template <int ROWS, int COLS, class RowAt>
 __device__ __forceinline__ void load_patch(float (&to)[ROWS][COLS], Type type, int col, int n, RowAt row_at) {
@@ -37,9 +42,7 @@ __device__ __forceinline__ void load_patch(float (&to)[ROWS][COLS], Type type, i
         return;
     }
     for_patch<ROWS, COLS>([&](int r, int c) {
-        uint16_t bits = reinterpret_cast<const uint16_t *>(row_at(r))[min(col + c, n - 1)];
-        to[r][c] =
-            type == Type::BF16 ? __uint_as_float(uint32_t{bits} << 16) : __half2float(__ushort_as_half(bits));
+        to[r][c] = widened(reinterpret_cast<const uint16_t *>(row_at(r))[min(col + c, n - 1)], type);
     });
 }
 

@@ -60,7 +60,9 @@ struct Extents {
     int64_t a, b, scale_a, scale_b, bias, d;
 };
 
-// Neighbouring rows of A that meet one expert, or none if that is negative.
+constexpr int MOST_RUN_ROWS = 128;
+
+// Neighbouring rows of A that meet one expert: at least one, and at most a tile's.
 struct ExpertRun {
     int first, end, expert;
 };
@@ -92,10 +94,10 @@ struct Job {
     int64_t residual_stride;
     const float *alpha, *scale_d;
     float *out_scales;
-    bool scales_chains;  // by f32 scales for each 128 of K
-    bool has_one_factor; // every sum is a float, and is multiplied by the same number
-    bool is_integer;     // the sums are int32
-    bool widens_b;       // to the type of A
+    bool scales_chains;   // by f32 scales for each 128 of K
+    bool is_integer;      // the sums are int32
+    bool has_zero_points; // that the epilogue removes
+    bool widens_b;        // to the type of A
     bool is_dot;
     const float *starts; // of a dot's chains
 
@@ -126,6 +128,12 @@ __host__ __device__ inline bool is_fp8(Type type) {
 // Kernels are compiled a second time for these calls, so that the others pay nothing for them.
 inline bool is_extended(const Job &job) {
     return job.is_integer || is_fp8(job.out) || job.scaling == QC_SCALING_BLOCK1X128;
+}
+
+// Scales and a bias, into 16 bits: an epilogue that a kernel can run on the sums where they are.
+__host__ __device__ inline bool is_linear(const Job &job) {
+    return (job.epilogue == QC_EPILOGUE_NONE || job.epilogue == QC_EPILOGUE_BIAS) &&
+           (job.out == Type::BF16 || job.out == Type::F16) && !job.has_zero_points;
 }
 
 __host__ __device__ inline int element_bytes(Type type) {

@@ -13,6 +13,7 @@ struct Target {
 qc_status launch_gemv(const Job &job, const Plan &plan, const Target &target, qc_error *error);
 qc_status launch_narrow(const Job &job, const Plan &plan, const Target &target, qc_error *error);
 qc_status launch_wide(const Job &job, const Plan &plan, const Target &target, qc_error *error);
+qc_status launch_linear(const Job &job, const Plan &plan, const Target &target, qc_error *error);
 qc_status launch_grouped(const Job &job, const Target &target, qc_error *error);
 qc_status launch_dot(const Job &job, const Target &target, qc_error *error);
 qc_status launch_plain(const Job &job, const Plan &plan, const Target &target, qc_error *error);

@@ -10,12 +10,10 @@
 #include "gemm/kernels.cuh"
 
 namespace {
-// A block has its multiprocessor to itself: left to share, some get two blocks while others get none.
 constexpr int SHARED_BYTES = 200 * 1024;
 // With more than this asked for at once, the memory delivers less.
 constexpr int64_t BYTES_IN_FLIGHT = 7 << 20;
 constexpr int LEAST_SLOTS = 4;
-constexpr int PREFETCHED_STAGES = 2;
 
 struct Schedule {
     int slots;
@@ -28,9 +26,11 @@ struct Schedule {
 // M rows of A and N of B. If EXTENDED, each row of B has block scales.
 template <int M, int N, bool EXTENDED>
 struct NarrowTile {
-    using Feed = ScaleFeed<M, EXTENDED ? N : 0>;
-    static constexpr bool TAKES_TURNS = false;
+    using Feed = ScaleFeed<M, N, EXTENDED ? 1 : N>;
+    static constexpr bool LOOKS_AHEAD = N == 64;
+    static constexpr int PREFETCHED_STAGES = M < 64 ? 4 : 2;
     static constexpr int SUMS = M / 2;
+    static constexpr int B_BYTES = N * STAGE_K_BYTES;
     static constexpr int STAGE_BYTES = (N + M) * STAGE_K_BYTES;
     static constexpr int SCALE_FLOATS = Feed::FLOATS;
     static constexpr int SLOT_BYTES = STAGE_BYTES + Ring::BARRIER_BYTES + 4 * SCALE_FLOATS;
@@ -41,6 +41,7 @@ struct NarrowTile {
     uint32_t base;
     int warp;
     float *block_scales;
+    Turns turns = {};
 
     struct SquareScales {
         float by_column[M / 4];
@@ -53,11 +54,11 @@ struct NarrowTile {
     using Scales = std::conditional_t<EXTENDED, RowScales<M / 4>, SquareScales>;
 
     __device__ __forceinline__ uint32_t left(int slot) const {
-        return base + slot * STAGE_BYTES + warp / 4 * 64 * STAGE_K_BYTES;
+        return tile_handle(base + warp / 4 * 64 * STAGE_K_BYTES) + slot * (STAGE_BYTES / 16);
     }
 
     __device__ __forceinline__ uint32_t right(int slot) const {
-        return base + slot * STAGE_BYTES + N * STAGE_K_BYTES;
+        return tile_handle(base + N * STAGE_K_BYTES) + slot * (STAGE_BYTES / 16);
     }
 
     __device__ __forceinline__ Scales scales(int slot, int) const {
@@ -129,7 +130,7 @@ struct Place {
     int rank;
     int row, col, b_row;
     int first_stage, stages;
-    int live_rows;
+    int live_rows, b_rows_left;
     int own_top, own_rows; // from `row`
 
     __device__ __forceinline__ Place(const Job &job, const Schedule &schedule, int m, int n) {
@@ -141,6 +142,7 @@ struct Place {
         first_stage = rank % schedule.runs * schedule.stages_in_run;
         stages = min(schedule.stages_in_run, stage_count(job, p) - first_stage);
         live_rows = min(m, p.a.rows - row);
+        b_rows_left = p.b.rows - b_row;
         own_top = rank * schedule.inbox_rows;
         own_rows = max(0, min(schedule.inbox_rows, live_rows - own_top));
     }
@@ -148,17 +150,30 @@ struct Place {
 
 template <class Tile>
 __device__ __forceinline__ void feed_tiles(const Boxes &a, const Boxes &b, const Place &place, const Tile &tile,
-                                           Ring &ring) {
+                                           Ring ring) {
     uint64_t policy = cache_policy(gridDim.y == 1);
-    int bytes = a.bytes_at(place.row) + b.bytes_at(place.b_row);
-    const CUtensorMap &a_map = a.map_at(place.row);
-    const CUtensorMap &b_map = b.map_at(place.b_row);
+    int bytes = a.bytes_for(place.live_rows) + b.bytes_for(place.b_rows_left);
+    const CUtensorMap &a_map = a.map_for(place.live_rows);
+    const CUtensorMap &b_map = b.map_for(place.b_rows_left);
+    if (elect_one()) {
+        prefetch_map(a_map);
+        prefetch_map(b_map);
+        for (int stage = 0; stage < min(place.stages, Tile::PREFETCHED_STAGES); stage++)
+            prefetch_box(b_map, place.first_stage + stage, place.b_row);
+    }
+    await_start();
+    await_previous_kernel();
+    if (!elect_one())
+        return;
 #pragma unroll 1
     for (int stage = place.first_stage; stage < place.first_stage + place.stages; stage++, ring.advance()) {
         ring.await_empty();
+        if (stage == place.first_stage + max(0, place.stages - STAGES_OF_NOTICE))
+            let_next_kernel_start();
         ring.arrive_expecting(bytes);
-        load_box(b_map, stage, place.b_row, tile.base + ring.slot * Tile::STAGE_BYTES, ring.full(), policy);
-        load_box(a_map, stage, place.row, tile.right(ring.slot), ring.full());
+        uint32_t to = tile.base + ring.slot * Tile::STAGE_BYTES;
+        load_box(b_map, stage, place.b_row, to, ring.full(), policy);
+        load_box(a_map, stage, place.row, to + Tile::B_BYTES, ring.full());
     }
 }
 
@@ -171,7 +186,7 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
     const Product &p = job.whole;
     int warp = warp_index();
     uint8_t *barriers = shared + schedule.slots * Tile::STAGE_BYTES;
-    Ring ring = {shared_address(barriers), schedule.slots, 1};
+    Ring ring = {uniform(shared_address(barriers)), schedule.slots, 1};
     Tile tile = {shared_address(shared), warp,
                  reinterpret_cast<float *>(barriers + schedule.slots * Ring::BARRIER_BYTES)};
     Inbox inbox = {tile.base + schedule.inbox_at - 8};
@@ -180,27 +195,25 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
     Place place(job, schedule, M, N);
     bool scaled = promotion_of(job) == Promotion::SCALE;
 
-    if (warp == Tile::CONSUMER_WARPS && elect_one()) {
-        prefetch_map(a.map_at(place.row));
-        prefetch_map(b.map_at(place.b_row));
+    if (warp == 0 && elect_one()) {
         ring.initialise(scaled ? 33 : 1, Tile::CONSUMER_WARPS, scaled);
         inbox.initialise();
         inbox.expect(place.own_rows * (schedule.cluster - 1) * N * sizeof(float));
     }
-    __syncthreads();
-    if (schedule.cluster > 1)
-        meet_cluster();
-    if (warp == Tile::CONSUMER_WARPS + 2 && elect_one())
-        for (int stage = 0; stage < min(place.stages, PREFETCHED_STAGES); stage++)
-            prefetch_box(b.map_at(place.b_row), place.first_stage + stage, place.b_row);
-    await_previous_kernel();
-    let_next_kernel_start();
-
-    if (warp == Tile::CONSUMER_WARPS && elect_one())
+    arrive_at_start();
+    if (warp == Tile::CONSUMER_WARPS) {
         feed_tiles(a, b, place, tile, ring);
-    else if (warp == Tile::CONSUMER_WARPS + 1 && scaled)
-        typename Tile::Feed(job, p, place.row, place.b_row, place.b_row)
-            .fill(job, ring, place.first_stage, place.stages, tile.block_scales);
+    } else if (warp == Tile::CONSUMER_WARPS + 1 && scaled) {
+        typename Tile::Feed feed(job, p, place.row, place.b_row, place.b_row + N / 2);
+        await_start();
+        await_previous_kernel();
+        Ring own_ring = ring; // the consumers' stays in uniform registers
+        feed.fill(job, own_ring, place.first_stage, place.stages, tile.block_scales);
+        feed.end();
+    } else {
+        await_start();
+        await_previous_kernel();
+    }
     __syncwarp();
 
     // Loaded now, so that the end does not wait for memory.
@@ -264,16 +277,19 @@ qc_status launch_tiles(const Job &job, const Plan &plan, const Target &target, q
         schedule.inbox_rows *= 2;
     int inbox_bytes =
         schedule.cluster > 1 ? schedule.cluster * schedule.inbox_rows * sizeof(typename Tile::Row) : 0;
+    // The lowest tile leaves half of a multiprocessor to the next kernel, which starts there early. The others need
+    // all of one: left to share, some would get two blocks while others got none.
+    int shared_bytes = M == 16 && N == 64 ? SHARED_BYTES / 2 : SHARED_BYTES;
     schedule.slots =
         static_cast<int>(std::clamp<int64_t>(divide_up(BYTES_IN_FLIGHT / blocks.x, N * STAGE_K_BYTES), LEAST_SLOTS,
-                                             (SHARED_BYTES - inbox_bytes - 32) / Tile::SLOT_BYTES));
+                                             (shared_bytes - inbox_bytes - 32) / Tile::SLOT_BYTES));
     schedule.inbox_at = static_cast<int>(pad_to(schedule.slots * Tile::SLOT_BYTES + 8, 16));
 
     Boxes a;
     Boxes b;
-    RETURN_UNLESS_OK(make_boxes(p.a, row_bytes(job, p), M, &a, error));
-    RETURN_UNLESS_OK(make_boxes(p.b, row_bytes(job, p), N, &b, error));
-    Grid grid = {blocks, Tile::THREADS, SHARED_BYTES, static_cast<unsigned>(schedule.cluster)};
+    RETURN_UNLESS_OK(make_boxes(p.a, row_bytes(job, p), M, p.a.rows % M, &a, error));
+    RETURN_UNLESS_OK(make_boxes(p.b, row_bytes(job, p), N, p.b.rows % N, &b, error));
+    Grid grid = {blocks, Tile::THREADS, static_cast<size_t>(shared_bytes), static_cast<unsigned>(schedule.cluster)};
     return start(narrow_kernel<M, N, EXTENDED>, grid, target, error, job, a, b, schedule);
 }
 

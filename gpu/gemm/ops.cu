@@ -69,7 +69,8 @@ qc_status prepare(const qc_call *call, Family family, Job *job, Launch *launch, 
                   qc_error *error) {
     Product &p = job->whole;
     if (job->experts.count) {
-        int64_t most_runs = call->in_counts ? job->experts.count : p.a.rows;
+        int count = job->experts.count;
+        int64_t most_runs = call->in_counts ? count * divide_up(p.a.rows / count, MOST_RUN_ROWS) : p.a.rows;
         job->experts.list = take_workspace<RunList>(launch, sizeof(RunList) + most_runs * sizeof(ExpertRun));
         if (!launch->dry)
             RETURN_UNLESS_OK(launch_list_runs(*job, target, error));
@@ -115,7 +116,8 @@ qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error) {
     const Product &p = job.whole;
     launch->needed_bytes = 0;
     if (job.grouped) {
-        launch->needed_bytes = family == Family::GROUPED ? grouped_workspace_bytes() : sizeof *job.status;
+        bool makes_maps = family == Family::GROUPED && !job.experts.count;
+        launch->needed_bytes = makes_maps ? grouped_workspace_bytes() : sizeof *job.status;
         job.status = static_cast<int32_t *>(launch->workspace);
     } else if (p.a.rows == 0 || p.n == 0) {
         return QC_OK;
@@ -131,7 +133,7 @@ qc_status op_gemm(const qc_call *call, Launch *launch, qc_error *error) {
     case Family::WIDE:
         return launch_wide(job, plan, target, error);
     case Family::GROUPED:
-        return launch_grouped(job, target, error);
+        return job.experts.count ? launch_wide(job, plan, target, error) : launch_grouped(job, target, error);
     case Family::DOT:
         return launch_dot(job, target, error);
     default:

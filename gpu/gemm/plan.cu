@@ -12,9 +12,21 @@ constexpr int SMS_IN_LARGE_CLUSTERS = 112; // clusters of four and more cannot f
 constexpr int LEAST_STAGES_IN_SPLIT = 4;
 
 const Variant variants[] = {
-    {"gemv4", Family::GEMV, 4},     {"gemv8", Family::GEMV, 8},     {"gemv16", Family::GEMV, 16},
-    {"tile16", Family::NARROW, 16}, {"tile32", Family::NARROW, 32}, {"tile64", Family::NARROW, 64},
-    {"wide128", Family::WIDE, 128}, {"wide256", Family::WIDE, 256}, {"grouped", Family::GROUPED, 256},
+    {"gemv4", Family::GEMV, 4},
+    {"gemv8", Family::GEMV, 8},
+    {"gemv16", Family::GEMV, 16},
+    {"tile16", Family::NARROW, 16},
+    {"tile32", Family::NARROW, 32},
+    {"tile64", Family::NARROW, 64},
+    {"flat64", Family::WIDE, 64, 64, true},
+    {"flat112", Family::WIDE, 112, 64, true},
+    {"flat128", Family::WIDE, 128, 64, true},
+    {"wide112", Family::WIDE, 112, 128, true},
+    {"wide128", Family::WIDE, 128, 128},
+    {"wide192", Family::WIDE, 192, 128, true},
+    {"wide224", Family::WIDE, 224, 128, true},
+    {"wide256", Family::WIDE, 256, 128},
+    {"grouped", Family::GROUPED, 256, 128},
     {"plain", Family::PLAIN, 0},
 };
 
@@ -40,6 +52,14 @@ const char *why_no_wgmma(const Job &job, int64_t promote, int capability) {
     return !job.grouped && job.whole.k == 0 ? "needs K above 0" : nullptr;
 }
 
+const char *why_not_tile(const Variant &wide, const Job &job) {
+    if (wide.linear_only && (!is_linear(job) || job.scaling == QC_SCALING_BLOCK1X128))
+        return "takes a 16-bit output, no epilogue but a bias, no zero points and no block1x128";
+    if (wide.size > 128 && job.scales_chains && is_extended(job))
+        return "takes no block1x128, and no block128 with an FP8 output";
+    return nullptr;
+}
+
 // NULL if the variant can serve the job.
 const char *why_not(const Variant &variant, const Job &job, const qc_call *call, int capability) {
     int64_t promote = call->arithmetic->promote;
@@ -50,8 +70,8 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
         return job.grouped ? "takes no groups" : "takes only groups";
     if (job.grouped && !job.experts.count && job.is_integer)
         return "takes no list of sizes with int8";
-    if (variant.family == Family::WIDE && variant.size > 128 && job.scales_chains && is_extended(job))
-        return "takes no block1x128, and no block128 with an FP8 output";
+    if (variant.family == Family::WIDE && why_not_tile(variant, job))
+        return why_not_tile(variant, job);
     if (call->gemm->sm_margin && (variant.family == Family::GEMV || variant.family == Family::NARROW))
         return "cannot leave multiprocessors free";
     if (variant.family == Family::GEMV) {
@@ -140,15 +160,47 @@ bool satisfies(const qc_arithmetic &order, const qc_arithmetic &asked, const Job
            !asked.fused && !asked.chain_scale && !asked.narrow_partials && !has_own_datapath(asked);
 }
 
-const char *fastest_tile(const Job &job) {
+// In clocks, roughly. A stage takes as long as its products or its loads, and each tile ends with its stores.
+double wide_time(const Variant &variant, const Job &job, int64_t sm_margin) {
+    const Product &p = job.whole;
+    int matrices = std::max(job.experts.count, 1);
+    int rows = p.a.rows / matrices;
+    int64_t tiles = matrices * divide_up(rows, variant.rows) * divide_up(p.b.rows / matrices, variant.size);
+    double products = variant.rows * variant.size / 32.0;
+    double loads = 2.2 * (std::min(rows, variant.rows) + variant.size);
+    double stages = divide_up(p.k, stage_elements(job));
+    double waves = divide_up(tiles, std::max<int64_t>(NOMINAL_SMS - sm_margin, 1));
+    return waves * (stages * std::max(products, loads) + products + 500);
+}
+
+const Variant *fastest_wide(const qc_call *call, const Job &job, int most_rows) {
+    const Variant *best = nullptr;
+    for (const Variant &variant : variants)
+        if (variant.family == Family::WIDE && variant.rows <= most_rows && !why_not_tile(variant, job) &&
+            (!best ||
+             wide_time(variant, job, call->gemm->sm_margin) < wide_time(*best, job, call->gemm->sm_margin)))
+            best = &variant;
+    return best;
+}
+
+// Where the tiles are few, a narrow kernel decides whether K is split. That fixes the bits, and so never changes.
+const char *fastest_tile(const qc_call *call, const Job &job) {
     int64_t m = job.whole.a.rows;
-    int64_t n = job.whole.b.rows;
-    if (m <= 64)
-        return m <= 16 ? "tile16" : m <= 32 ? "tile32" : "tile64";
-    int64_t small_tiles = divide_up(m, 128) * divide_up(n, 128);
-    if (small_tiles <= NOMINAL_SMS / 3)
-        return "tile64";
-    return small_tiles <= NOMINAL_SMS ? "wide128" : "wide256";
+    const Variant *narrow = variant_named(m <= 16 ? "tile16" : m <= 32 ? "tile32" : "tile64");
+    const Variant *wide = fastest_wide(call, job, 128);
+    bool has_few_tiles = m <= 64 || divide_up(m, 128) * divide_up(job.whole.b.rows, 128) <= NOMINAL_SMS / 3;
+    bool fills_one_wave = m <= 32 && narrow_b_rows(*narrow, job) == 64;
+    if (has_few_tiles && !call->gemm->sm_margin &&
+        (fills_one_wave || !fastest_wide(call, job, 64) || choose_split(*narrow, job, *call->arithmetic)))
+        return narrow->name;
+    return wide->name;
+}
+
+// Experts go through the wide kernels. Only the masked form bounds their rows.
+const Variant *tile_for_experts(const qc_call *call, const Job &job) {
+    const Variant *flat =
+        call->in_counts && job.whole.a.rows / job.experts.count <= 64 ? fastest_wide(call, job, 64) : nullptr;
+    return flat ? flat : variant_named(why_not_tile(*variant_named("wide256"), job) ? "wide128" : "wide256");
 }
 
 qc_status try_variant(const Variant &variant, const qc_call *call, const Job &job, int capability, Plan *plan,
@@ -157,6 +209,9 @@ qc_status try_variant(const Variant &variant, const qc_call *call, const Job &jo
         return report(QC_UNSUPPORTED, error, "the variant %s %s", variant.name, reason);
     *plan = {&variant, order_of(variant, job, *call->arithmetic),
              static_cast<int>(std::min<int64_t>(call->gemm->sm_margin, INT32_MAX))};
+    const Variant *tile = job.experts.count ? tile_for_experts(call, job) : &variant;
+    plan->rows = tile->rows;
+    plan->b_rows = tile->size;
     if (variant.family == Family::NARROW) {
         plan->b_rows = narrow_b_rows(variant, job);
         plan->split = choose_split(variant, job, *call->arithmetic);
@@ -193,7 +248,7 @@ qc_status make_plan(const qc_call *call, const Job &job, int capability, Plan *p
     // The largest blocks that fill the GPU in one wave. With more waves, the smallest leave the shortest tail.
     int n = job.whole.n;
     const char *gemv = n < 2048 || n > 8192 ? "gemv4" : n < 4096 ? "gemv8" : "gemv16";
-    for (const char *name : {gemv, fastest_tile(job), "wide256", "wide128", "tile64", "grouped", "plain"})
+    for (const char *name : {gemv, fastest_tile(call, job), "wide256", "wide128", "tile64", "grouped", "plain"})
         if (try_variant(*variant_named(name), call, job, capability, plan, nullptr) == QC_OK)
             return QC_OK;
     return report(QC_UNSUPPORTED, error, "no kernel has the model and the order that the call names");

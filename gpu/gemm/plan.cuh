@@ -20,14 +20,16 @@ struct Variant {
     const char *name;
     Family family;
     int size; // GEMV: warps; NARROW: rows of A; WIDE: rows of B
+    int rows; // WIDE: of A
+    bool linear_only;
 };
 
 struct Plan {
     const Variant *variant;
     qc_arithmetic order;
     int sm_margin;
-    int b_rows;    // NARROW: in one thread block
-    int64_t split; // NARROW: as in the order, which leaves it out for integers
+    int rows, b_rows; // in one thread block
+    int64_t split;    // NARROW: as in the order, which leaves it out for integers
 };
 
 // Needs no GPU, and looks at no pointer. Planning a call with the order that it got gives the same plan.

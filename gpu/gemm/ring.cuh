@@ -19,18 +19,30 @@ __device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t 
     return mapped;
 }
 
-// Orders no memory but published barriers. At the end, it keeps a block's shared memory alive for the others.
-__device__ __forceinline__ void meet_cluster() {
-    asm volatile("barrier.cluster.arrive.relaxed; barrier.cluster.wait;" ::: "memory");
+// Every thread of a cluster arrives, after publishing any barrier that it has made, and waits before it uses one.
+__device__ __forceinline__ void arrive_at_start() {
+    __syncwarp();
+    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+}
+
+__device__ __forceinline__ void await_start() {
+    __syncwarp();
+    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
 }
 
 __device__ __forceinline__ void fence_async_proxy() {
     asm volatile("fence.proxy.async.shared::cta;" ::: "memory");
 }
 
-// The same in every lane, and the compiler knows it.
+// For a value that is the same in every lane. The compiler then knows that, and keeps it in a register instead of
+// working it out again inside a loop.
+template <class T>
+__device__ __forceinline__ T uniform(T value) {
+    return __shfl_sync(~0U, value, 0);
+}
+
 __device__ __forceinline__ int warp_index() {
-    return __shfl_sync(~0U, static_cast<int>(threadIdx.x) / 32, 0);
+    return uniform(static_cast<int>(threadIdx.x) / 32);
 }
 
 // True in one lane. Under it, unlike under lane == 0, the compiler knows that it issues a bulk copy only once.
@@ -95,8 +107,34 @@ struct Ring {
         await_barrier(full(), phase);
     }
 
+    // Never waits.
+    __device__ __forceinline__ bool is_full() const {
+        uint32_t done;
+        asm volatile(
+            "{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+            : "=r"(done)
+            : "r"(full()), "r"(phase)
+            : "memory");
+        return done;
+    }
+
+    // `seen` is what is_full has said of this stage.
+    __device__ __forceinline__ void await_full(bool seen) const {
+        asm volatile("{ .reg .pred done; setp.ne.u32 done, %2, 0; @done bra over;"
+                     "again: mbarrier.try_wait.parity.shared::cta.b64 done, [%0], %1;"
+                     "@!done bra again; over: }" ::"r"(full()),
+                     "r"(phase), "r"(uint32_t{seen})
+                     : "memory");
+    }
+
     __device__ __forceinline__ void await_empty() const {
         await_barrier(full() + 8, phase ^ 1);
+    }
+
+    // By the producer, at its end. No other block will then touch this one's shared memory.
+    __device__ __forceinline__ void drain() {
+        for (int i = 0; i < stages; i++, advance())
+            await_empty();
     }
 
     __device__ __forceinline__ void arrive() const {

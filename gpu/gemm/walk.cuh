@@ -50,8 +50,6 @@ struct Walk {
         if (next_group >= experts.list->count)
             return false;
         ExpertRun run = experts.list->runs()[next_group++];
-        if (run.expert < 0)
-            return true;
         const Product &whole = job.whole;
         int64_t first_of_b = int64_t{run.expert} * whole.n;
         product.a = {whole.a.data + run.first * whole.a.stride, whole.a.scales + run.first * experts.a_scale_bytes,

@@ -1,69 +1,87 @@
-// A tile of 128 rows, 64 for each of two warpgroups, and its place in shared memory.
+// A tile with 64 rows of A for each warpgroup that multiplies, and its place in shared memory.
 #pragma once
 
+#include <numeric>
 #include <type_traits>
 
 #include "gemm/consume.cuh"
 #include "gemm/feed.cuh"
 
-constexpr int WIDE_ROWS = 128;
-constexpr int WIDE_CONSUMER_WARPS = 8;
-constexpr int WIDE_THREADS = 32 * WIDE_CONSUMER_WARPS + 128;
+constexpr int MOST_SHARED_BYTES = 227 * 1024;
 constexpr int SCRATCH_BYTES = 4096; // for each consumer warp, to turn its sums into whole rows
+constexpr int PIECE_COLS = 64;      // that pass through it at once
 
-// IN_TURNS: both warpgroups multiply every tile, so they can take turns. BY_ROW: each row of B has block scales.
-template <int N, bool IN_TURNS, bool BY_ROW>
+// BY_ROW: each row of B has block scales.
+template <int A_ROWS, int B_ROWS, bool BY_ROW = false>
 struct WideTile {
-    static_assert(!BY_ROW || N == 128, "no more scales fit in shared memory");
-    using Feed = ScaleFeed<WIDE_ROWS, BY_ROW ? N : 0>;
-    static constexpr bool TAKES_TURNS = IN_TURNS;
+    static_assert(!BY_ROW || B_ROWS == 128, "no more scales fit in shared memory");
+    static constexpr int ROWS = A_ROWS, N = B_ROWS;
+    static constexpr int CONSUMER_WARPS = ROWS / 16;
+    static constexpr bool LOOKS_AHEAD = ROWS == 64;
     static constexpr int SUMS = N / 2;
-    static constexpr int SLOTS = N == 256 ? 4 : 5;
-    static constexpr int STAGE_BYTES = (WIDE_ROWS + N) * STAGE_K_BYTES;
-    static constexpr int SCRATCH_AT = SLOTS * STAGE_BYTES;
-    static constexpr int BARRIERS_AT = SCRATCH_AT + WIDE_CONSUMER_WARPS * SCRATCH_BYTES;
-    static constexpr int EXTRAS_AT = BARRIERS_AT + SLOTS * Ring::BARRIER_BYTES;
-    static constexpr int BYTES_WITH_SCALES = EXTRAS_AT + SLOTS * Feed::FLOATS * sizeof(float);
+    // So many columns share a block's scale, wherever the tile starts. In a tile of 128, half may be gates.
+    static constexpr int SPAN = BY_ROW ? 1 : N == 64 ? 64 : N == 112 ? 16 : std::gcd(N / 2, SCALE_BLOCK);
+    using Feed = ScaleFeed<ROWS, N, SPAN>;
+
+    static constexpr int STAGE_BYTES = (ROWS + N) * STAGE_K_BYTES;
+    static constexpr int EXTRA_BYTES = Ring::BARRIER_BYTES + Feed::FLOATS * sizeof(float); // of a stage
+    static constexpr int BARRIERS_AT = CONSUMER_WARPS * SCRATCH_BYTES;
+    static constexpr int SLOTS = (MOST_SHARED_BYTES - BARRIERS_AT) / (STAGE_BYTES + EXTRA_BYTES);
+    static constexpr int SCALES_AT = BARRIERS_AT + SLOTS * Ring::BARRIER_BYTES;
+    static constexpr int STAGES_AT = (BARRIERS_AT + SLOTS * EXTRA_BYTES + 1023) / 1024 * 1024;
+    static constexpr int BYTES = STAGES_AT + SLOTS * STAGE_BYTES;
 
     uint32_t base;
     int warp;
-    const float *block_scales;
+    float *block_scales;
+    Turns turns;
+    bool is_half; // a tile of 256 leaves out its right half, which needs promotion
 
-    // Of a chain of 128 columns. In a tile of 128, its halves may be gates and ups.
+    // Of one chain.
     struct SquareScales {
-        float by_half_and_row[2][2];
+        static constexpr int SPANS = (N > 128 ? N / 2 : N) / SPAN;
+
+        float by_span_and_row[SPANS][2];
 
         __device__ __forceinline__ float of(int sum) const {
-            return by_half_and_row[sum / 32][sum / 2 % 2];
+            return by_span_and_row[sum / (SPAN / 2)][sum / 2 % 2];
         }
     };
 
     using Scales = std::conditional_t<BY_ROW, RowScales<32>, SquareScales>;
 
     static __device__ __forceinline__ int offset(int slot, bool of_b) {
-        return slot * STAGE_BYTES + of_b * WIDE_ROWS * STAGE_K_BYTES;
+        return STAGES_AT + slot * STAGE_BYTES + of_b * ROWS * STAGE_K_BYTES;
     }
 
     __device__ __forceinline__ uint32_t left(int slot) const {
-        return base + offset(slot, false) + warp / 4 * 64 * STAGE_K_BYTES;
+        return tile_handle(base + offset(0, false) + warp / 4 * 64 * STAGE_K_BYTES) + slot * (STAGE_BYTES / 16);
     }
 
     __device__ __forceinline__ uint32_t right(int slot) const {
-        return base + offset(slot, true);
+        return tile_handle(base + offset(0, true)) + slot * (STAGE_BYTES / 16);
     }
 
     __device__ __forceinline__ Scales scales(int slot, int part) const {
         const float *from = block_scales + slot * Feed::FLOATS;
         int row = 16 * warp + threadIdx.x % 32 / 4;
         if constexpr (BY_ROW) {
-            return Scales(from + row, from + WIDE_ROWS);
+            return Scales(from + row, from + ROWS);
         } else {
             Scales made;
 #pragma unroll
-            for (int i = 0; i < 4; i++)
-                made.by_half_and_row[i / 2][i % 2] =
-                    __fmul_rn(from[row + i % 2 * 8], from[WIDE_ROWS + (N == 128 ? i / 2 : part)]);
+            for (int i = 0; i < 2 * Scales::SPANS; i++)
+                made.by_span_and_row[i / 2][i % 2] =
+                    __fmul_rn(from[row + i % 2 * 8], from[ROWS + part * Scales::SPANS + i / 2]);
             return made;
+        }
+    }
+
+    // By a warpgroup whose rows all lie past the edge.
+    __device__ __forceinline__ void skip(Ring &ring, int stages, bool every_lane) const {
+        for (int stage = 0; stage < stages; stage++, ring.advance()) {
+            ring.await_full();
+            ring.release(ring.slot, every_lane);
         }
     }
 };

@@ -45,10 +45,19 @@ static const struct {
     {{17, 4096, 4096}, "tile32"},
     {{32, 4096, 4096}, "tile32"},
     {{33, 4096, 4096}, "tile64"},
-    {{128, 5632, 256}, "tile64"},
-    {{128, 5648, 256}, "wide128"},
-    {{128, 16896, 256}, "wide128"},
-    {{128, 16912, 256}, "wide256"},
+    {{128, 5632, 256, .out = "f32"}, "tile64"},
+    {{128, 5648, 256, .out = "f32"}, "wide128"},
+    {{128, 16896, 256, .out = "f32"}, "wide128"},
+    {{128, 16912, 256, .out = "f32"}, "wide256"},
+    {{16, 7168, 2048}, "tile16"},
+    {{16, 14336, 4096}, "flat112"},
+    {{64, 7168, 2048}, "flat64"},
+    {{256, 4096, 4096}, "flat128"},
+    {{128, 14336, 4096}, "wide112"},
+    {{512, 4096, 4096}, "wide128"},
+    {{768, 4096, 4096}, "wide192"},
+    {{1024, 14336, 4096}, "wide224"},
+    {{4096, 14336, 4096}, "wide256"},
     {{4, 16, 0}, "plain"},
     {{1, 256, 256, .out = "e4m3"}, "tile16"},
     {{1, 256, 256, .model = "hopper"}, "tile16"},
@@ -88,12 +97,29 @@ START_TEST(a_named_model_fixes_the_split) {
 }
 END_TEST
 
+/* The split decides a case's bits, so no faster tile may change it. An f32 output rules out most tiles. */
+START_TEST(the_split_does_not_depend_on_the_tile) {
+    int splits = 0;
+    for (int64_t m = 2; m < 700; m += m / 3 + 1)
+        for (int64_t n = 16; n < 20000; n += n / 2)
+            for (int64_t k = 512; k <= 8192; k *= 2) {
+                ck_assert_int_eq(describe((request){m, n, k, .out = "f32"}, NULL), QC_OK);
+                int64_t split = order.split;
+                ck_assert_int_eq(describe((request){m, n, k}, NULL), QC_OK);
+                ck_assert_int_eq(order.split, split);
+                splits += split > 0;
+            }
+    ck_assert_int_gt(splits, 100);
+}
+END_TEST
+
 static const struct {
     request asked;
     const char *reason;
 } refusals[] = {
     {{16, 256, 256, .variant = "fastest"}, "there are gemv4, gemv8"},
     {{2, 256, 256, .variant = "gemv8"}, "needs M = 1"},
+    {{16, 256, 256, .variant = "flat64", .out = "f32"}, "takes a 16-bit output"},
     {{16, 256, 256, .variant = "grouped"}, "takes only groups"},
     {{16, 256, 256, .variant = "tile16", .capability = 100}, "needs Hopper"},
     {{16, 256, 256, .model = "blackwell"}, "no kernel has the model"},
@@ -143,6 +169,7 @@ int main(void) {
     tcase_add_loop_test(tests, names_the_kernel_and_keeps_to_its_order, 0, sizeof choices / sizeof *choices);
     tcase_add_test(tests, int8_takes_the_tensor_cores_and_has_no_order);
     tcase_add_test(tests, a_named_model_fixes_the_split);
+    tcase_add_test(tests, the_split_does_not_depend_on_the_tile);
     tcase_add_loop_test(tests, refuses_with_a_reason, 0, sizeof refusals / sizeof *refusals);
     tcase_add_test(tests, a_field_from_a_later_header_is_unsupported);
     tcase_add_loop_test(tests, a_quantizer_refuses_constants_that_the_reference_refuses, 0,
