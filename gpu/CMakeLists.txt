@@ -17,7 +17,7 @@ gpu_target(gpu_operands)
 add_library(gpu_device OBJECT common/device.cpp common/ceiling.cu common/has_code.cu)
 gpu_target(gpu_device)
 
-file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu weights/*.cu gemm/*.cu)
+file(GLOB kernel_sources CONFIGURE_DEPENDS quant/*.cu formulas/*.cu formulas/*.cpp weights/*.cu gemm/*.cu)
 add_library(quantcheck_cuda SHARED cuda/api.cpp ${kernel_sources} $<TARGET_OBJECTS:gpu_operands>)
 gpu_target(quantcheck_cuda)
 quantcheck_library(quantcheck_cuda cuda quantcheck-cuda "quantcheck's GPU kernels")

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "common/overlap.cuh"
 #include "common/types.h"
 
 namespace {
@@ -19,6 +20,8 @@ struct Traffic {
 template <int VECTORS>
 __global__ void __launch_bounds__(CEILING_THREADS) ceiling_kernel(Traffic traffic) {
     int64_t block = traffic.to ? blockIdx.x : gridDim.x - 1 - blockIdx.x;
+    await_previous_kernel();
+    let_next_kernel_start();
     uint4 held[VECTORS] = {};
 #pragma unroll
     for (int i = 0; i < VECTORS; i++) {
@@ -57,8 +60,7 @@ qc_status launch_ceiling(const qc_call *call, cudaStream_t stream, qc_error *err
     int64_t blocks = max(divide_up(max(traffic.reads, traffic.writes), vectors * CEILING_THREADS), 1L);
     traffic.reads_per_block = static_cast<int>(pad_to(divide_up(traffic.reads, blocks), 8));
     traffic.writes_per_block = static_cast<int>(pad_to(divide_up(traffic.writes, blocks), 8));
-    (vectors == 2   ? ceiling_kernel<2>
-     : vectors == 4 ? ceiling_kernel<4>
-                    : ceiling_kernel<8>)<<<static_cast<uint32_t>(blocks), CEILING_THREADS, 0, stream>>>(traffic);
-    return cuda_status(cudaGetLastError(), "ceiling", error);
+    auto kernel = vectors == 2 ? ceiling_kernel<2> : vectors == 4 ? ceiling_kernel<4> : ceiling_kernel<8>;
+    // It starts early, as the kernels that it is compared with do.
+    return cuda_status(launch(kernel, blocks, CEILING_THREADS, stream, true, traffic), "ceiling", error);
 }

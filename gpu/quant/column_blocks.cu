@@ -29,7 +29,9 @@ __global__ void __launch_bounds__(THREADS)
     const Quantized &out = both ? job.second : job.first;
     TileShare share(tiles);
     typename V::Unit units[DEPTH];
-    int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
+    int room = room_below(job, share.row, job.rows, share.col, DEPTH);
+    await_operands(job);
+    int live = load_units<!V::GENERAL>(job, share.row, 1, room, share.col, units);
     GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
 
     uint32_t amax[UNIT];
@@ -85,8 +87,8 @@ cudaError_t launch_column_blocks(const Job &job, cudaStream_t stream) {
     BlockSteps block_steps;
     for (int block = 0; block < TILE_WARPS; block++)
         block_steps.of[block] = (job.first.columnwise ? job.first : job.second).map.col_offset(block);
-    return with_variant(job, [&](auto variant) {
-        return launch(column_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
-                      tiles, scale_steps(job.first.map, 1), block_steps);
+    return with_variant<true>(job, [&](auto variant) {
+        return launch(column_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, true, job, tiles,
+                      scale_steps(job.first.map, 1), block_steps);
     });
 }

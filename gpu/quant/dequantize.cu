@@ -68,12 +68,7 @@ __device__ __forceinline__ uint4 narrow(const float *v) {
     uint32_t words[4];
 #pragma unroll
     for (int i = 0; i < 4; i++)
-        if constexpr (OUT == Type::F32)
-            words[i] = __float_as_uint(v[i]);
-        else if constexpr (OUT == Type::BF16)
-            asm("cvt.rn.bf16x2.f32 %0, %2, %1;" : "=r"(words[i]) : "f"(v[2 * i]), "f"(v[2 * i + 1]));
-        else
-            asm("cvt.rn.f16x2.f32 %0, %2, %1;" : "=r"(words[i]) : "f"(v[2 * i]), "f"(v[2 * i + 1]));
+        words[i] = Word<OUT>::narrow(v + i * Word<OUT>::COUNT);
     return {words[0], words[1], words[2], words[3]};
 }
 
@@ -94,7 +89,8 @@ __global__ void __launch_bounds__(THREADS)
     constexpr int N = OUT == Type::F32 ? 4 : 8;
     const Quantized &in = job.first;
     Type type = TYPE == Type::UNKNOWN ? job.encoding.type : TYPE;
-    Share share(patches, blockIdx.x, ROWS_PER_THREAD, N);
+    Share share(patches, blockIdx.x, N);
+    await_operands(job);
     if (share.col >= job.cols)
         return;
     if (!vectorised || share.col + N > job.cols) {
@@ -159,6 +155,5 @@ cudaError_t launch_dequantize(const Job &job, const Matrix &matrix, Type type, c
                   : job.encoding.type == Type::E4M3 ? dequantize_kernel<Type::BF16, Type::E4M3>
                   : job.encoding.type == Type::E2M1 ? dequantize_kernel<Type::BF16, Type::E2M1>
                                                     : dequantize_kernel<Type::BF16, Type::UNKNOWN>;
-    kernel<<<patches.grid.count, THREADS, 0, stream>>>(job, out, patches, vectorised);
-    return cudaGetLastError();
+    return launch(kernel, patches.grid.count, THREADS, stream, true, job, out, patches, vectorised);
 }

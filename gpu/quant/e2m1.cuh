@@ -1,4 +1,4 @@
-// bf16 to E2M1 in half the instructions of encode.cuh, for products that are known to lie below 7.
+// 16-bit floats to E2M1 in half the instructions of encode.cuh, for products that are known to lie below 7.
 #pragma once
 
 #include "quant/encode.cuh"
@@ -23,7 +23,7 @@ __device__ __forceinline__ uint32_t select_bits(uint32_t mask, uint32_t where_se
     return bits;
 }
 
-// The signs of eight bf16 values, each spread over its nibble.
+// The signs of eight 16-bit floats, each spread over its nibble.
 __device__ __forceinline__ uint32_t sign_nibbles(const uint32_t *words) {
     uint32_t low, high;
     asm("prmt.b32 %0, %1, %2, 0xFBD9;" : "=r"(low) : "r"(words[0]), "r"(words[1]));

@@ -9,6 +9,7 @@ constexpr int UNIT = 16; // the elements that a thread takes at a time
 enum class Encoder {
     E4M3,
     E5M2,
+    FNUZ,
     E2M3,
     E3M2,
     E2M1,
@@ -48,6 +49,27 @@ __device__ __forceinline__ uint32_t spread_top_bits(uint32_t bytes) {
     uint32_t mask;
     asm("prmt.b32 %0, %1, 0, 0xBA98;" : "=r"(mask) : "r"(bytes));
     return mask;
+}
+
+// An FNUZ code is the OCP format's code of twice the value, except at the top, where OCP has NaN or Inf, and at -0.
+// There a second conversion, of the magnitude itself, has room.
+template <bool E5M2>
+__device__ __forceinline__ uint32_t convert_fnuz_x4(const float *v) {
+    const float magnitudes[4] = {fabsf(v[0]), fabsf(v[1]), fabsf(v[2]), fabsf(v[3])};
+    uint32_t doubled = convert_fp8x4<E5M2>(v, 2), plain = convert_fp8x4<E5M2>(magnitudes);
+    uint32_t codes = doubled & (((doubled & 0x7F7F7F7F) + 0x7F7F7F7F) | 0x7F7F7F7F);
+    if constexpr (!E5M2) // the saturated code 0x7E and NaN's 0x7F each go up by one
+        return codes + (((plain + 0x09090909) & 0x80808080) >> 7);
+    uint32_t raised = plain + 0x04040404; // by a binade, which takes NaN to 0x83
+    uint32_t top = (raised & ~(spread_top_bits(raised) & 0x03030303)) | (doubled & 0x80808080);
+    uint32_t is_large = spread_top_bits(plain * 2);
+    return (top & is_large) | (codes & ~is_large);
+}
+
+template <bool E5M2>
+__device__ __forceinline__ uint4 convert_fnuz(const float *v) {
+    return {convert_fnuz_x4<E5M2>(v), convert_fnuz_x4<E5M2>(v + 4), convert_fnuz_x4<E5M2>(v + 8),
+            convert_fnuz_x4<E5M2>(v + 12)};
 }
 
 // FP6 is the bottom of the FP8 format with the same fraction, so FP8's instruction rounds it.
@@ -94,6 +116,14 @@ __device__ __forceinline__ uint32_t convert_fp4x8(const float *v) {
 #endif
 }
 
+__device__ __forceinline__ uint32_t saturate_int8x4(const int *whole) {
+    uint32_t word;
+    asm("{ .reg .b32 t; cvt.pack.sat.s8.s32.b32 t, %4, %3, 0; cvt.pack.sat.s8.s32.b32 %0, %2, %1, t; }"
+        : "=r"(word)
+        : "r"(whole[0]), "r"(whole[1]), "r"(whole[2]), "r"(whole[3]));
+    return word;
+}
+
 template <qc_rounding MODE>
 __device__ __forceinline__ uint4 convert_int8x16(const float *v, const Encoding &encoding) {
     int whole[UNIT];
@@ -107,13 +137,8 @@ __device__ __forceinline__ uint4 convert_int8x16(const float *v, const Encoding 
         if (MODE != QC_ROUND_C_CAST)
             whole[i] = max(whole[i], encoding.lowest_integer);
     }
-    uint32_t words[4];
-#pragma unroll
-    for (int i = 0; i < 4; i++)
-        asm("{ .reg .b32 t; cvt.pack.sat.s8.s32.b32 t, %4, %3, 0; cvt.pack.sat.s8.s32.b32 %0, %2, %1, t; }"
-            : "=r"(words[i])
-            : "r"(whole[4 * i]), "r"(whole[4 * i + 1]), "r"(whole[4 * i + 2]), "r"(whole[4 * i + 3]));
-    return {words[0], words[1], words[2], words[3]};
+    return {saturate_int8x4(whole), saturate_int8x4(whole + 4), saturate_int8x4(whole + 8),
+            saturate_int8x4(whole + 12)};
 }
 
 template <bool EVERY_MODE>
@@ -147,9 +172,8 @@ __device__ __forceinline__ uint4 convert_general(const float *v, const Encoding 
                                             : uint4{bytes[0], bytes[1], bytes[2], bytes[3]};
 }
 
-// Four-bit codes fill the first half of the result. `first_index` keys stochastic rounding.
 template <Encoder ENCODER>
-__device__ __forceinline__ uint4 encode_unit(const float *v, const Encoding &encoding, int64_t first_index) {
+__device__ __forceinline__ uint4 convert_unit(const float *v, const Encoding &encoding, int64_t first_index) {
     switch (ENCODER == Encoder::ANY ? encoding.encoder : ENCODER) {
     case Encoder::E4M3:
         return {convert_fp8x4<false>(v), convert_fp8x4<false>(v + 4), convert_fp8x4<false>(v + 8),
@@ -157,6 +181,8 @@ __device__ __forceinline__ uint4 encode_unit(const float *v, const Encoding &enc
     case Encoder::E5M2:
         return {convert_fp8x4<true>(v), convert_fp8x4<true>(v + 4), convert_fp8x4<true>(v + 8),
                 convert_fp8x4<true>(v + 12)};
+    case Encoder::FNUZ:
+        return encoding.type == Type::E4M3FNUZ ? convert_fnuz<false>(v) : convert_fnuz<true>(v);
     case Encoder::E2M3:
         return {convert_fp6x4<false>(v), convert_fp6x4<false>(v + 4), convert_fp6x4<false>(v + 8),
                 convert_fp6x4<false>(v + 12)};
@@ -170,4 +196,24 @@ __device__ __forceinline__ uint4 encode_unit(const float *v, const Encoding &enc
     default:
         return convert_general(v, encoding, first_index);
     }
+}
+
+struct UnitValues {
+    float of[UNIT];
+};
+
+// One copy for all of a kernel's units, which more than halves the time that it takes to compile.
+static __device__ __noinline__ uint4 convert_any_unit(UnitValues v, const Encoding &encoding, int64_t first_index) {
+    return convert_unit<Encoder::ANY>(v.of, encoding, first_index);
+}
+
+// Four-bit codes fill the first half of the result. `first_index` keys stochastic rounding.
+template <Encoder ENCODER>
+__device__ __forceinline__ uint4 encode_unit(const UnitValues &v, const Encoding &encoding, int64_t first_index) {
+    if constexpr (ENCODER != Encoder::ANY)
+        return convert_unit<ENCODER>(v.of, encoding, first_index);
+    else if (encoding.encoder == Encoder::E4M3)
+        return convert_unit<Encoder::E4M3>(v.of, encoding, first_index);
+    else
+        return convert_any_unit(v, encoding, first_index);
 }

@@ -40,6 +40,12 @@ struct Quantized {
     bool repeated; // each line of a 2-D block has its own copy of the scale
     bool f32_scales;
     int64_t padding_count;
+    int64_t per_r, per_c; // the steps of a layout that is linear, or else 0
+
+    // The common layouts are spared the jump into the map's formulas.
+    __device__ __forceinline__ int64_t scale_offset(int64_t r, int64_t c) const {
+        return __builtin_expect(per_r != 0, 1) ? r * per_r + c * per_c : map.offset(r, c);
+    }
 };
 
 struct Job {
@@ -48,9 +54,17 @@ struct Job {
     Scaling scaling;
     Encoding encoding;
     int64_t block_length;    // along the quantized axis
-    bool follows_amax;       // the kernel before is the tensor's amax, which this one may overlap
+    bool follows_amax;       // the kernel before is the tensor's amax
     Quantized first, second; // the second has no data unless both directions are asked for
 };
+
+// A kernel that may overlap the one before it calls this before it touches an operand. After the tensor's amax the
+// source is known to be ready, and load_tensor_amax does the waiting.
+__device__ __forceinline__ void await_operands(const Job &job) {
+    if (!job.follows_amax)
+        await_previous_kernel();
+    let_next_kernel_start();
+}
 
 // How a uniform kernel finds its one factor.
 struct UniformScale {
@@ -67,8 +81,12 @@ struct UniformScale {
     uint32_t one_bits = 0x3F800000; // opaque to the compiler, so that multiplying by it still makes NaNs positive
 };
 
+constexpr size_t AMAX_SLOT_BYTES = AMAX_PARTS * sizeof(uint32_t); // the tensor's amax starts the workspace
+
+// Launches the pass that finds it, and readies the job for the kernel that follows.
+qc_status take_tensor_amax(Job *job, void *workspace, cudaStream_t stream, qc_error *error);
+
 // Each returns the status of its last launch.
-cudaError_t launch_tensor_amax(const Job &job, uint32_t *parts, cudaStream_t stream);
 cudaError_t launch_uniform(const Job &job, const UniformScale &scale, cudaStream_t stream);
 cudaError_t launch_row_blocks(const Job &job, cudaStream_t stream);
 cudaError_t launch_whole_rows(const Job &job, cudaStream_t stream);

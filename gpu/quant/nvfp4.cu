@@ -1,4 +1,4 @@
-// NVFP4 from bf16, in blocks of 1x16 or 16x16 and in any direction. Hopper has no FP4 conversion, so every
+// NVFP4 from bf16 or f16, in blocks of 1x16 or 16x16 and in any direction. Hopper has no FP4 conversion, so every
 // instruction counts: these kernels take only the common options, and index in 32 bits.
 #include "quant/nvfp4_scales.cuh"
 #include "quant/variants.cuh"
@@ -55,8 +55,8 @@ __device__ __forceinline__ void store_scales(const Job &job, const Plan &plan, c
     }
 }
 
-template <bool QUICK>
-__device__ __forceinline__ uint2 encode(const Bf16Unit &unit, const float *factors) {
+template <bool QUICK, class Unit>
+__device__ __forceinline__ uint2 encode(const Unit &unit, const float *factors) {
     float v[UNIT];
     unit.widen({}, v);
     if constexpr (QUICK) {
@@ -75,8 +75,9 @@ __device__ __forceinline__ void store_unit(const Direction &out, uint32_t row, u
 }
 
 template <class M, bool QUICK>
-__device__ __forceinline__ void emit(const Job &job, const Plan &plan, const Place &place, const Bf16Unit *units,
-                                     const FourScales &of_rows, const FourScales &of_columns, Exchange &exchange) {
+__device__ __forceinline__ void emit(const Job &job, const Plan &plan, const Place &place,
+                                     const typename M::Unit *units, const FourScales &of_rows,
+                                     const FourScales &of_columns, Exchange &exchange) {
     float column_factors[UNIT];
     if (M::COLUMNWISE && !M::SQUARE) {
         const float *mine = of_columns.factors;
@@ -107,8 +108,8 @@ __device__ __forceinline__ void emit(const Job &job, const Plan &plan, const Pla
 template <class M>
 __device__ __forceinline__ void quantize_tile(const Job &job, const Plan &plan, const Place &place,
                                               Exchange &exchange) {
-    Bf16Unit units[DEPTH];
-    const uint8_t *column = plan.source + place.unit * sizeof(Bf16Unit);
+    typename M::Unit units[DEPTH];
+    const uint8_t *column = plan.source + place.unit * sizeof *units;
 #pragma unroll
     for (int d = 0; d < DEPTH; d++)
         load_vectors<2>(column + static_cast<uint64_t>(place.rows[d]) * plan.stride, units[d].words);
@@ -149,6 +150,7 @@ __global__ void __launch_bounds__(WARPS * 32, RESIDENT_BLOCKS)
 #pragma unroll
     for (int d = 0; d < DEPTH; d++)
         place.rows[d] = min(at.y * M::HEIGHT + place.quarter * DEPTH + d, plan.last_row);
+    await_operands(job);
     if (tile < plan.tiles.count)
         quantize_tile<M>(job, plan, place, exchanges[warp]);
     if (job.first.padding_count | job.second.padding_count) {
@@ -188,19 +190,26 @@ cudaError_t launch_mode(const Job &job, cudaStream_t stream) {
                  direction_of(columnwise),
                  columnwise.map.layout == Layout::COLUMN_MAJOR &&
                      reinterpret_cast<uintptr_t>(columnwise.scales) % 4 == 0};
-    return launch(nvfp4_kernel<M>, divide_up(plan.tiles.count, WARPS), WARPS * 32, stream, job.follows_amax, job,
-                  plan);
+    return launch(nvfp4_kernel<M>, divide_up(plan.tiles.count, WARPS), WARPS * 32, stream, true, job, plan);
 }
 
-template <qc_direction DIRECTION>
+template <Type INPUT, qc_direction DIRECTION>
 cudaError_t launch_direction(const Job &job, cudaStream_t stream) {
     if (job.first.height.size == job.first.width.size)
-        return launch_mode<Mode<DIRECTION, true>>(job, stream);
+        return launch_mode<Mode<INPUT, DIRECTION, true>>(job, stream);
     // A wide tile's scales fill whole sectors, where they lie row by row.
     if constexpr (DIRECTION == QC_ROWWISE)
         if (job.first.map.layout == Layout::ROW_MAJOR && nearly_fills(job.cols / UNIT, 32))
-            return launch_mode<Mode<DIRECTION, false, 32>>(job, stream);
-    return launch_mode<Mode<DIRECTION, false>>(job, stream);
+            return launch_mode<Mode<INPUT, DIRECTION, false, 32>>(job, stream);
+    return launch_mode<Mode<INPUT, DIRECTION, false>>(job, stream);
+}
+
+template <Type INPUT>
+cudaError_t launch_input(const Job &job, cudaStream_t stream) {
+    if (job.second.codes.data)
+        return launch_direction<INPUT, QC_BOTH_DIRECTIONS>(job, stream);
+    return job.first.columnwise ? launch_direction<INPUT, QC_COLUMNWISE>(job, stream)
+                                : launch_direction<INPUT, QC_ROWWISE>(job, stream);
 }
 
 bool fits_direction(const Quantized &out) {
@@ -212,16 +221,14 @@ bool fits_direction(const Quantized &out) {
 bool suits_nvfp4_kernel(const Job &job) {
     const Scaling &s = job.scaling;
     int64_t thickness = (job.first.columnwise ? job.first.width : job.first.height).size;
-    return job.source.type == Type::BF16 && job.encoding.encoder == Encoder::E2M1 && is_common_case(job) &&
-           s.method == QC_METHOD_NV_TE && s.amax_floor == 0 && s.scale_floor == 0 && job.block_length == BLOCK &&
+    return (job.source.type == Type::BF16 || job.source.type == Type::F16) &&
+           job.encoding.encoder == Encoder::E2M1 && is_common_case(job) && s.method == QC_METHOD_NV_TE &&
+           s.amax_floor == 0 && s.scale_floor == 0 && job.block_length == BLOCK &&
            (thickness == 1 || thickness == BLOCK) && job.rows > 0 && job.cols > 0 && job.rows <= INT32_MAX &&
            job.cols <= INT32_MAX && job.source.matrix.stride <= UINT32_MAX && fits_direction(job.first) &&
            fits_direction(job.second);
 }
 
 cudaError_t launch_nvfp4(const Job &job, cudaStream_t stream) {
-    if (job.second.codes.data)
-        return launch_direction<QC_BOTH_DIRECTIONS>(job, stream);
-    return job.first.columnwise ? launch_direction<QC_COLUMNWISE>(job, stream)
-                                : launch_direction<QC_ROWWISE>(job, stream);
+    return (job.source.type == Type::BF16 ? launch_input<Type::BF16> : launch_input<Type::F16>)(job, stream);
 }

@@ -7,8 +7,10 @@
 constexpr int NARROW_LANES = 8; // across a tile of 16 rows, which has room for whole columnwise blocks
 constexpr int QUARTERS = 32 / NARROW_LANES;
 
-template <qc_direction DIRECTION, bool SQUARE_BLOCKS, int LANES_ACROSS = NARROW_LANES>
+template <Type INPUT, qc_direction DIRECTION, bool SQUARE_BLOCKS, int LANES_ACROSS = NARROW_LANES>
 struct Mode {
+    using Unit = HalfUnit<INPUT>;
+    using Pair = Word<INPUT>;
     static constexpr bool ROWWISE = DIRECTION != QC_COLUMNWISE, COLUMNWISE = DIRECTION != QC_ROWWISE;
     static constexpr bool SQUARE = SQUARE_BLOCKS;
     static constexpr int LANES = LANES_ACROSS;
@@ -34,15 +36,17 @@ union Exchange {
 };
 
 template <class M, bool SKIP_NAN>
-__device__ __forceinline__ Amaxes find_amaxes(const Bf16Unit *units, const Place &place, Exchange &exchange) {
-    auto larger = [](uint32_t a, uint32_t b) { return Bf16Unit::larger_magnitudes<SKIP_NAN>(a, b); };
+__device__ __forceinline__ Amaxes find_amaxes(const typename M::Unit *units, const Place &place,
+                                              Exchange &exchange) {
+    auto larger = [](uint32_t a, uint32_t b) { return M::Unit::template larger_magnitudes<SKIP_NAN>(a, b); };
     auto fold_pairs = [&](uint32_t a, uint32_t b) {
         return larger(__byte_perm(a, b, 0x5410), __byte_perm(a, b, 0x7632));
     };
     auto widen_pair = [&](uint32_t pair, float *values) {
         pair = SKIP_NAN ? larger(pair, 0) : pair;
-        values[0] = fabsf(__uint_as_float(pair << 16));
-        values[1] = fabsf(__uint_as_float(pair & 0xFFFF0000));
+        M::Pair::widen(pair, values);
+        values[0] = fabsf(values[0]);
+        values[1] = fabsf(values[1]);
     };
     Amaxes amax = {};
     uint32_t of_row[DEPTH];

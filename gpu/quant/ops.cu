@@ -12,8 +12,6 @@ enum class Kernel {
     ANY_BLOCKS
 };
 
-constexpr size_t AMAX_SLOT_BYTES = AMAX_PARTS * sizeof(uint32_t); // the tensor's amax starts the workspace
-
 bool shift_within(const Extent &extent, int lowest, int highest) {
     return extent.shift >= lowest && extent.shift <= highest;
 }
@@ -32,6 +30,10 @@ Kernel choose_kernel(const Job &job, const Quantized &out) {
         return Kernel::ROW_BLOCKS;
     return out.height.size == 1 && out.width.count == 1 && job.cols <= WHOLE_ROW_LIMIT ? Kernel::WHOLE_ROWS
                                                                                        : Kernel::ANY_BLOCKS;
+}
+
+bool has_formula_or_packing(const qc_recipe *recipe) {
+    return recipe && recipe->size >= sizeof *recipe && (recipe->formula || recipe->packing);
 }
 
 size_t block_workspace_bytes(const Job &job, const Quantized &out) {
@@ -58,13 +60,6 @@ cudaError_t launch_kernel(Kernel kernel, const Job &job, uint32_t *workspace, cu
     }
 }
 
-qc_status take_tensor_amax(Job *job, const Launch *launch, qc_error *error) {
-    auto *parts = static_cast<uint32_t *>(launch->workspace);
-    job->scaling.amax_parts = parts;
-    job->follows_amax = true;
-    return cuda_status(launch_tensor_amax(*job, parts, launch->stream), "amax", error);
-}
-
 qc_status launch_job(const qc_call *call, Job job, bool both, const Launch *launch, qc_error *error) {
     auto *workspace = static_cast<uint32_t *>(launch->workspace);
     if (job.scaling.method == QC_METHOD_DELAYED)
@@ -74,7 +69,7 @@ qc_status launch_job(const qc_call *call, Job job, bool both, const Launch *laun
     Kernel second = both ? choose_kernel(job, job.second) : first;
     bool uniform = first == Kernel::UNIFORM || second == Kernel::UNIFORM;
     if (job.scaling.global == QC_GLOBAL_DYNAMIC || (uniform && job.scaling.method != QC_METHOD_GIVEN))
-        RETURN_UNLESS_OK(take_tensor_amax(&job, launch, error));
+        RETURN_UNLESS_OK(take_tensor_amax(&job, launch->workspace, launch->stream, error));
     if (first != Kernel::UNIFORM && second != Kernel::UNIFORM && suits_nvfp4_kernel(job))
         return cuda_status(launch_nvfp4(job, launch->stream), "quantize", error);
     bool one_pass = !both || (first == Kernel::ROW_BLOCKS && second == Kernel::COLUMN_BLOCKS) ||
@@ -125,8 +120,9 @@ qc_status quantize(const qc_call *call, bool transcode, Launch *launch, qc_error
 } // namespace
 
 qc_status op_quantize(const qc_call *call, Launch *launch, qc_error *error) {
-    return is_weight_recipe(call->recipe) ? quantize_weight(call, launch, error)
-                                          : quantize(call, false, launch, error);
+    if (!has_formula_or_packing(call->recipe))
+        return quantize(call, false, launch, error);
+    return (is_weight_recipe(call->recipe) ? quantize_weight : quantize_by_formula)(call, launch, error);
 }
 
 qc_status op_transcode(const qc_call *call, Launch *launch, qc_error *error) {
@@ -149,12 +145,12 @@ qc_status op_scale(const qc_call *call, Launch *launch, qc_error *error) {
     if (launch->dry)
         return QC_OK;
     if (job.scaling.global == QC_GLOBAL_DYNAMIC)
-        RETURN_UNLESS_OK(take_tensor_amax(&job, launch, error));
+        RETURN_UNLESS_OK(take_tensor_amax(&job, launch->workspace, launch->stream, error));
     return cuda_status(launch_scales_alone(job, launch->stream), "scale", error);
 }
 
 qc_status op_dequantize(const qc_call *call, Launch *launch, qc_error *error) {
-    if (is_weight_recipe(call->recipe))
+    if (has_formula_or_packing(call->recipe))
         return dequantize_weight(call, launch, error);
     Job job;
     RETURN_UNLESS_OK(plan_dequantize(call, &job, error));

@@ -24,6 +24,7 @@ static Encoder fastest_encoder(Type type, qc_rounding rounding, bool saturate) {
         return Encoder::GENERAL;
     return type == Type::E4M3   ? Encoder::E4M3
            : type == Type::E5M2 ? Encoder::E5M2
+           : is_fnuz(type)      ? Encoder::FNUZ
            : type == Type::E2M3 ? Encoder::E2M3
            : type == Type::E3M2 ? Encoder::E3M2
            : type == Type::E2M1 ? Encoder::E2M1
@@ -147,11 +148,28 @@ static qc_status plan_scaling(const qc_call *call, bool decoding, Job *job, qc_e
     return QC_OK;
 }
 
-static Extent plan_extent(int64_t block, int64_t length) {
+Extent plan_extent(int64_t block, int64_t length) {
     constexpr int WHOLE_SHIFT = 62;
     if (block == QC_WHOLE_AXIS)
         return {INT64_C(1) << WHOLE_SHIFT, 1, WHOLE_SHIFT};
     return {block, length / block + (length % block != 0), exact_log2(block)};
+}
+
+qc_status plan_scale_map(const qc_recipe *recipe, const qc_tensor *scales, Type type, int64_t down, int64_t across,
+                         Quantized *out, qc_error *error) {
+    bool columnwise = out->columnwise;
+    RETURN_UNLESS_OK(make_scale_map(recipe->layout, recipe->warps, recipe->pad_rows, columnwise,
+                                    columnwise ? across : down, columnwise ? down : across, &out->map, error));
+    RETURN_UNLESS_OK(require_dense(scales, "scale", type, recipe->layout ? 1 : down,
+                                   recipe->layout ? out->map.padded_count() : across, error));
+    out->scales = static_cast<uint8_t *>(scales->data);
+    Layout layout = out->map.layout;
+    if (layout == Layout::ROW_MAJOR || layout == Layout::COLUMN_MAJOR || layout == Layout::DEEPGEMM_MN) {
+        out->per_r = out->map.row_offset(1);
+        out->per_c = out->map.col_offset(1);
+    }
+    out->padding_count = out->map.padded_count() - down * across;
+    return QC_OK;
 }
 
 static qc_status plan_direction(const qc_recipe *recipe, bool columnwise, const qc_tensor *codes,
@@ -173,13 +191,7 @@ static qc_status plan_direction(const qc_recipe *recipe, bool columnwise, const 
 
     int64_t down = out->repeated && !columnwise ? job.rows : out->height.count;
     int64_t across = out->repeated && columnwise ? job.cols : out->width.count;
-    RETURN_UNLESS_OK(make_scale_map(recipe->layout, recipe->warps, recipe->pad_rows, columnwise,
-                                    columnwise ? across : down, columnwise ? down : across, &out->map, error));
-    RETURN_UNLESS_OK(require_dense(scales, "scale", job.scaling.scale_type, recipe->layout ? 1 : down,
-                                   recipe->layout ? out->map.padded_count() : across, error));
-    out->scales = static_cast<uint8_t *>(scales->data);
-    out->padding_count = out->map.padded_count() - down * across;
-    return QC_OK;
+    return plan_scale_map(recipe, scales, job.scaling.scale_type, down, across, out, error);
 }
 
 static qc_status plan_size(const qc_tensor *tensor, const char *name, Job *job, qc_error *error) {
@@ -192,7 +204,7 @@ static qc_status plan_size(const qc_tensor *tensor, const char *name, Job *job, 
     return QC_OK;
 }
 
-static qc_status plan_wide_source(const qc_tensor *tensor, const char *name, Job *job, qc_error *error) {
+qc_status plan_wide_source(const qc_tensor *tensor, const char *name, Job *job, qc_error *error) {
     RETURN_UNLESS_OK(plan_size(tensor, name, job, error));
     job->source = {matrix_of(tensor), type_named(tensor->type), nullptr, 0};
     return is_wide(job->source.type) ? QC_OK : report(QC_INVALID, error, "%s must be f32, bf16 or f16", name);

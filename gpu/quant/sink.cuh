@@ -33,7 +33,8 @@ static __device__ __noinline__ float divide_exactly(float value, float divisor) 
 template <Encoder ENCODER, class Unit, class FactorAt>
 __device__ __forceinline__ uint4 scale_and_encode(const Job &job, int64_t row, int64_t col, const Unit &unit,
                                                   FactorAt factor_at) {
-    float v[UNIT];
+    UnitValues values;
+    float *v = values.of;
     unit.widen(job.source, v);
     if (ENCODER == Encoder::ANY && job.encoding.divide) {
 #pragma unroll
@@ -44,7 +45,7 @@ __device__ __forceinline__ uint4 scale_and_encode(const Job &job, int64_t row, i
         for (int i = 0; i < UNIT; i++)
             v[i] = __fmul_rn(v[i], factor_at(i));
     }
-    return encode_unit<ENCODER>(v, job.encoding, row * job.cols + col);
+    return encode_unit<ENCODER>(values, job.encoding, row * job.cols + col);
 }
 
 template <Encoder ENCODER, class Unit, class FactorAt>

@@ -1,9 +1,8 @@
 // Reading sixteen elements of a row, in each input type. Columns past the end read as zero.
 #pragma once
 
-#include <cuda_bf16.h>
-
 #include "quant/job.cuh"
+#include "quant/words.cuh"
 
 template <int COUNT>
 __device__ __forceinline__ void load_vectors(const void *from, uint32_t *words) {
@@ -91,20 +90,6 @@ struct F32Unit : FloatAmax<F32Unit> {
     }
 };
 
-struct F16Unit : FloatAmax<F16Unit> {
-    uint32_t words[UNIT / 2] = {};
-
-    template <bool WHOLE>
-    __device__ __forceinline__ void load(const Source &source, int64_t row, int64_t col, int64_t cols) {
-        load_words<WHOLE, uint16_t>(source.matrix, row, col, cols, words);
-    }
-    __device__ __forceinline__ void widen(const Source &, float *v) const {
-#pragma unroll
-        for (int i = 0; i < UNIT / 2; i++)
-            widen_f16x2(words[i], v + 2 * i);
-    }
-};
-
 // 8-bit codes with their block's scale.
 struct ScaledUnit : FloatAmax<ScaledUnit> {
     uint32_t words[UNIT / 4] = {};
@@ -169,7 +154,7 @@ struct FnuzHalves {
         uint32_t largest = pairs[0];
 #pragma unroll
         for (int i = 1; i < UNIT / 2; i++)
-            asm("max.xorsign.abs.f16x2 %0, %0, %1;" : "+r"(largest) : "r"(pairs[i]));
+            largest = Word<Type::F16>::larger_magnitude(largest, pairs[i]);
         float halves[2];
         widen_f16x2(largest, halves);
         return __float_as_uint(fmaxf(fabsf(halves[0]), fabsf(halves[1])) * fabsf(scale * 128));
@@ -198,18 +183,20 @@ __device__ __forceinline__ FnuzHalves unpacked(const FnuzUnit &unit) {
     return FnuzHalves(unit.raw);
 }
 
-// bf16 takes its maxima two at a time, before widening.
-struct Bf16Unit {
+// 16-bit floats take their maxima two at a time, before widening.
+template <Type T>
+struct HalfUnit {
     uint32_t words[UNIT / 2] = {};
 
     template <bool SKIP_NAN>
     static __device__ __forceinline__ uint32_t larger_magnitudes(uint32_t a, uint32_t b) {
-        uint32_t larger; // its signs mean nothing
-        if constexpr (SKIP_NAN)
-            asm("max.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(larger) : "r"(a), "r"(b));
-        else
-            asm("max.NaN.xorsign.abs.bf16x2 %0, %1, %2;" : "=r"(larger) : "r"(a), "r"(b));
-        return larger;
+        return SKIP_NAN ? Word<T>::larger_magnitude(a, b) : Word<T>::larger_magnitude_or_nan(a, b);
+    }
+
+    static __device__ __forceinline__ uint32_t magnitude_in(uint32_t pair, int half) {
+        float both[2];
+        Word<T>::widen(pair, both);
+        return __float_as_uint(both[half]) & 0x7FFFFFFF;
     }
 
     template <bool SKIP_NAN>
@@ -218,19 +205,19 @@ struct Bf16Unit {
 #pragma unroll
         for (int i = 1; i < UNIT / 2; i++)
             pair = larger_magnitudes<SKIP_NAN>(pair, words[i]);
-        return larger_magnitudes<SKIP_NAN>(pair, pair << 16) & 0x7FFF0000;
+        return magnitude_in(larger_magnitudes<SKIP_NAN>(pair, pair << 16), 1);
     }
 
     template <bool SKIP_NAN>
-    static __device__ __forceinline__ void column_amax_by_policy(const Bf16Unit *units, uint32_t *amax) {
+    static __device__ __forceinline__ void column_amax_by_policy(const HalfUnit *units, uint32_t *amax) {
 #pragma unroll
         for (int i = 0; i < UNIT / 2; i++) {
             uint32_t pair = SKIP_NAN ? larger_magnitudes<true>(units[0].words[i], 0) : units[0].words[i];
 #pragma unroll
             for (int d = 1; d < DEPTH; d++)
                 pair = larger_magnitudes<SKIP_NAN>(pair, units[d].words[i]);
-            amax[2 * i] = pair << 16 & 0x7FFF0000;
-            amax[2 * i + 1] = pair & 0x7FFF0000;
+            amax[2 * i] = magnitude_in(pair, 0);
+            amax[2 * i + 1] = magnitude_in(pair, 1);
         }
     }
 
@@ -240,19 +227,20 @@ struct Bf16Unit {
     }
     __device__ __forceinline__ void widen(const Source &, float *v) const {
 #pragma unroll
-        for (int i = 0; i < UNIT / 2; i++) {
-            v[2 * i] = __uint_as_float(words[i] << 16);
-            v[2 * i + 1] = __uint_as_float(words[i] & 0xFFFF0000);
-        }
+        for (int i = 0; i < UNIT / 2; i++)
+            Word<T>::widen(words[i], v + 2 * i);
     }
     __device__ __forceinline__ uint32_t amax(const Source &, bool skip_nan) const {
         return skip_nan ? amax_by_policy<true>() : amax_by_policy<false>();
     }
-    static __device__ __forceinline__ void column_amax(const Bf16Unit *units, const Source &, bool skip_nan,
+    static __device__ __forceinline__ void column_amax(const HalfUnit *units, const Source &, bool skip_nan,
                                                        uint32_t *amax) {
         skip_nan ? column_amax_by_policy<true>(units, amax) : column_amax_by_policy<false>(units, amax);
     }
 };
+
+using Bf16Unit = HalfUnit<Type::BF16>;
+using F16Unit = HalfUnit<Type::F16>;
 
 // One element of any source, for the kernels that are not worth specialising.
 __device__ __forceinline__ float load_element(const Source &source, int64_t row, int64_t col) {

@@ -26,7 +26,9 @@ __global__ void __launch_bounds__(THREADS) square_blocks_kernel(const __grid_con
     __shared__ uint32_t warp_amax[TILE_WARPS][TILE_LANES];
     TileShare share(tiles);
     typename V::Unit units[DEPTH];
-    int live = load_units<!V::GENERAL>(job, share.row, 1, job.rows, share.col, units);
+    int room = room_below(job, share.row, job.rows, share.col, DEPTH);
+    await_operands(job);
+    int live = load_units<!V::GENERAL>(job, share.row, 1, room, share.col, units);
     GlobalScale global = load_global_scale<V::FAMILY>(job.scaling);
 
     uint32_t amax = 0;
@@ -65,8 +67,7 @@ __global__ void __launch_bounds__(THREADS) square_blocks_kernel(const __grid_con
 
 cudaError_t launch_square_blocks(const Job &job, cudaStream_t stream) {
     Grid tiles = lay_tiles(job);
-    return with_variant(job, [&](auto variant) {
-        return launch(square_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, job.follows_amax, job,
-                      tiles);
+    return with_variant<true>(job, [&](auto variant) {
+        return launch(square_blocks_kernel<decltype(variant)>, tiles.count, THREADS, stream, true, job, tiles);
     });
 }

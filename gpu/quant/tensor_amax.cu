@@ -7,13 +7,13 @@ constexpr int AMAX_THREADS = TEAMS * THREADS;
 template <class Unit, bool WHOLE>
 __global__ void __launch_bounds__(AMAX_THREADS)
     tensor_amax_kernel(const __grid_constant__ Job job, Patches patches, uint32_t *parts) {
-    let_next_kernel_start();
+    await_operands(job);
     uint32_t amax = 0;
     for (uint32_t done = blockIdx.x * TEAMS + threadIdx.x / THREADS; done < patches.grid.count;
          done += AMAX_PARTS * TEAMS) {
         Share share(patches, patches.grid.count - 1 - done);
         Unit units[DEPTH];
-        load_units<WHOLE>(job, share.row, share.row_step, job.rows, share.col, units);
+        load_units<WHOLE>(job, share.row, share.row_step, share.room(job, patches, job.rows), share.col, units);
 #pragma unroll
         for (const Unit &unit : units)
             amax = max(amax, unit.amax(job.source, job.scaling.skip_nan));
@@ -23,11 +23,28 @@ __global__ void __launch_bounds__(AMAX_THREADS)
         parts[blockIdx.x] = amax;
 }
 
-cudaError_t launch_tensor_amax(const Job &job, uint32_t *parts, cudaStream_t stream) {
-    Patches patches = lay_patches(job.rows, divide_up(job.cols, UNIT), 3, 8);
-    return with_variant(job, [&](auto variant) {
-        using V = decltype(variant);
-        return launch(tensor_amax_kernel<typename V::Unit, !V::GENERAL>, AMAX_PARTS, AMAX_THREADS, stream, false,
-                      job, patches, parts);
-    });
+template <class Unit>
+static auto kernel_for(bool whole) {
+    return whole ? tensor_amax_kernel<Unit, true> : tensor_amax_kernel<Unit, false>;
+}
+
+static cudaError_t launch_tensor_amax(const Job &job, uint32_t *parts, cudaStream_t stream) {
+    Patches patches = lay_patches(job.rows, divide_up(job.cols, UNIT), 3, 8, DEPTH);
+    bool whole = job.cols % UNIT == 0 && job.source.matrix.vectorised;
+    Type type = job.source.type;
+    auto kernel = type == Type::BF16  ? kernel_for<Bf16Unit>(whole)
+                  : type == Type::F16 ? kernel_for<F16Unit>(whole)
+                  : type == Type::F32 ? kernel_for<F32Unit>(whole)
+                                      : tensor_amax_kernel<ScaledUnit, false>;
+    // An early start saves less than a long pass loses by it.
+    bool is_short = job.rows * job.cols <= 1 << 26;
+    return launch(kernel, AMAX_PARTS, AMAX_THREADS, stream, is_short, job, patches, parts);
+}
+
+qc_status take_tensor_amax(Job *job, void *workspace, cudaStream_t stream, qc_error *error) {
+    auto *parts = static_cast<uint32_t *>(workspace);
+    RETURN_UNLESS_OK(cuda_status(launch_tensor_amax(*job, parts, stream), "amax", error));
+    job->scaling.amax_parts = parts;
+    job->follows_amax = true;
+    return QC_OK;
 }

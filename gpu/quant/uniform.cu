@@ -22,8 +22,9 @@ __global__ void __launch_bounds__(THREADS)
     Share share(patches, blockIdx.x);
     share.row += uniform.first_row;
     typename V::Unit units[DEPTH];
-    int live =
-        load_units<!V::GENERAL>(job, share.row, share.row_step, uniform.first_row + uniform.rows, share.col, units);
+    int room = share.room(job, patches, uniform.first_row + uniform.rows);
+    await_operands(job);
+    int live = load_units<!V::GENERAL>(job, share.row, share.row_step, room, share.col, units);
     float factor = uniform_factor<V>(job, uniform);
     uint32_t amax = 0;
 #pragma unroll
@@ -45,9 +46,10 @@ __global__ void __launch_bounds__(THREADS)
 
 cudaError_t launch_uniform(const Job &job, const UniformScale &uniform, cudaStream_t stream) {
     // An empty tensor still has a scale to write.
-    Patches patches = lay_patches(max(uniform.rows, 1L), max(divide_up(job.cols, UNIT), 1L), 3, 8);
-    return with_variant(job, [&](auto variant) {
-        return launch(uniform_kernel<decltype(variant)>, patches.grid.count, THREADS, stream, job.follows_amax, job,
+    int64_t rows = max(uniform.rows, 1L), units = max(divide_up(job.cols, UNIT), 1L);
+    Patches patches = uniform.amax_out ? lay_patches(rows, units, 3, 8, DEPTH) : spread_patches(rows, units, 3, 8);
+    return with_variant<false>(job, [&](auto variant) {
+        return launch(uniform_kernel<decltype(variant)>, patches.grid.count, patches.threads(), stream, true, job,
                       uniform, patches);
     });
 }

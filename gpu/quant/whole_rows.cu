@@ -13,6 +13,7 @@ __global__ void __launch_bounds__(MAX_THREADS) whole_rows_kernel(const __grid_co
     auto col_at = [&](int d) { return (member + (d << team_shift)) * UNIT; };
 
     typename V::Unit units[DEPTH];
+    await_operands(job);
 #pragma unroll
     for (int d = 0; d < DEPTH; d++)
         if (col_at(d) < cols)
@@ -39,18 +40,19 @@ __global__ void __launch_bounds__(MAX_THREADS) whole_rows_kernel(const __grid_co
             emit_unit<V::ENCODER>(job, job.first.codes, row, col_at(d), units[d],
                                   [&](int) { return scale.factor; });
     if (member == 0 && row < job.rows)
-        store_scale<V::FAMILY>(job.first, job.first.map.row_offset(row), scale.stored);
+        store_scale<V::FAMILY>(job.first, job.first.scale_offset(row, 0), scale.stored);
     zero_padding(job.first);
 }
 
 cudaError_t launch_whole_rows(const Job &job, cudaStream_t stream) {
     int team_shift = 0;
-    while ((DEPTH * UNIT << team_shift) < job.cols)
+    int weight = job.source.type == Type::F32 ? 2 : 1; // its units take twice the registers
+    int depth = depth_for(weight * job.rows * divide_up(job.cols, UNIT), DEPTH);
+    while ((depth * UNIT << team_shift) < job.cols && (1 << team_shift) < MAX_THREADS)
         team_shift++;
     int threads = max(1 << team_shift, 128);
     auto blocks = static_cast<uint32_t>(divide_up(job.rows, threads >> team_shift));
-    return with_variant(job, [&](auto variant) {
-        return launch(whole_rows_kernel<decltype(variant)>, blocks, threads, stream, job.follows_amax, job,
-                      team_shift);
+    return with_variant<false>(job, [&](auto variant) {
+        return launch(whole_rows_kernel<decltype(variant)>, blocks, threads, stream, true, job, team_shift);
     });
 }

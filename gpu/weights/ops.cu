@@ -1,8 +1,8 @@
-// Choosing the kernels for a recipe that has a formula or a packing. These kernels read no formula's text: they
-// know a few of the built-in ones by name, and no other formula may take such a name.
+// Choosing the kernels for a weight format.
 #include <cstring>
 
 #include "cuda/ops.h"
+#include "formulas/text.h"
 #include "weights/storage.cuh"
 
 namespace {
@@ -14,20 +14,23 @@ enum class Global {
 
 const struct Known {
     const char *name;
+    uint64_t fingerprint; // of its formula, if it has one
     Type element;
     Type scale; // UNKNOWN for that of the values
     bool has_zero_points;
     Global global;
     Fp4Recipe fp4;
 } known_recipes[] = {
-    {"ct-int4", Type::INT4, Type::UNKNOWN},
-    {"ct-int4-asym", Type::INT4, Type::UNKNOWN, true},
-    {"gptq", Type::UINT4, Type::UNKNOWN, true},
-    {"awq", Type::UINT4, Type::UNKNOWN, true},
-    {"deepgemm-fp4", Type::E2M1, Type::F32, false, Global::NONE, Fp4Recipe::DEEPGEMM},
-    {"te-nvfp4-row", Type::E2M1, Type::E4M3, false, Global::ROW, Fp4Recipe::ROW_SCALED},
-    {"te-nvfp4-4over6", Type::E2M1, Type::E4M3, false, Global::TENSOR, Fp4Recipe::FOUR_OVER_SIX},
-    {"te-nvfp4-4over6-mse", Type::E2M1, Type::E4M3, false, Global::TENSOR, Fp4Recipe::FOUR_OVER_SIX_MSE},
+    {"ct-int4", 0x390156E1089FF652, Type::INT4, Type::UNKNOWN},
+    {"ct-int4-asym", 0x7ABC3BEB9133C8EA, Type::INT4, Type::UNKNOWN, true},
+    {"gptq", 0, Type::UINT4, Type::UNKNOWN, true},
+    {"awq", 0, Type::UINT4, Type::UNKNOWN, true},
+    {"deepgemm-fp4", 0xB80FC385C07667EE, Type::E2M1, Type::F32, false, Global::NONE, Fp4Recipe::DEEPGEMM},
+    {"te-nvfp4-row", 0x983361BE65C23669, Type::E2M1, Type::E4M3, false, Global::ROW, Fp4Recipe::ROW_SCALED},
+    {"te-nvfp4-4over6", 0xC9FCD1C66AD80D5B, Type::E2M1, Type::E4M3, false, Global::TENSOR,
+     Fp4Recipe::FOUR_OVER_SIX},
+    {"te-nvfp4-4over6-mse", 0xBED63C78C37783F0, Type::E2M1, Type::E4M3, false, Global::TENSOR,
+     Fp4Recipe::FOUR_OVER_SIX_MSE},
 };
 
 bool has_its_parts(const Weight &w, const Known &known, bool decoding) {
@@ -41,13 +44,21 @@ bool has_its_parts(const Weight &w, const Known &known, bool decoding) {
            w.global_per_row == (known.global == Global::ROW && w.rows != 1);
 }
 
-qc_status plan_known(const qc_call *call, bool decoding, Weight *w, const Known **found, qc_error *error) {
-    *found = nullptr;
+// A formula is known by its text, since a caller may give any text any name.
+const Known *find_known(const qc_recipe *recipe) {
+    uint64_t fingerprint = recipe->formula ? read_formula(recipe->formula).fingerprint : 0;
     for (const Known &known : known_recipes)
-        if (call->recipe->name && strcmp(known.name, call->recipe->name) == 0)
-            *found = &known;
+        if (recipe->formula ? fingerprint && fingerprint == known.fingerprint
+                            : recipe->name && strcmp(known.name, recipe->name) == 0)
+            return &known;
+    return nullptr;
+}
+
+qc_status plan_known(const qc_call *call, bool decoding, Weight *w, const Known **found, qc_error *error) {
+    *found = find_known(call->recipe);
     if (!*found)
         return report(QC_UNSUPPORTED, error, "this formula has no GPU code");
+    RETURN_UNLESS_OK(require_stated_block(call->recipe, error));
     RETURN_UNLESS_OK(plan_weight(call, decoding, w, error));
     return has_its_parts(*w, **found, decoding)
                ? QC_OK
@@ -57,7 +68,7 @@ qc_status plan_known(const qc_call *call, bool decoding, Weight *w, const Known 
 } // namespace
 
 bool is_weight_recipe(const qc_recipe *recipe) {
-    return recipe && recipe->size >= sizeof *recipe && (recipe->formula || recipe->packing);
+    return recipe->packing || find_known(recipe);
 }
 
 qc_status quantize_weight(const qc_call *call, Launch *launch, qc_error *error) {
