@@ -1,14 +1,6 @@
 // The kernels' GELU and SiLU take shortcuts. On every fp32 input they must equal the formulas of docs/gemm.md.
-#include <cstdio>
-
+#include "every_input.cuh"
 #include "gemm/activation.cuh"
-
-constexpr int SKIPPED = 77;
-
-struct Tally {
-    unsigned long long compared, wrong;
-    uint32_t example;
-};
 
 __device__ float plain_exp(float x) {
     x = fminf(fmaxf(x, -100), 100);
@@ -25,44 +17,12 @@ __device__ bool agrees(float fast, float z, float exponent) {
     return isnan(plain) ? isnan(fast) : __float_as_uint(fast) == __float_as_uint(plain);
 }
 
-__global__ void compare(Tally *tally) {
-    unsigned long long compared = 0;
-    for (uint64_t bits = blockIdx.x * blockDim.x + threadIdx.x; bits <= UINT32_MAX;
-         bits += gridDim.x * blockDim.x) {
-        float z = __uint_as_float(static_cast<uint32_t>(bits));
-        compared++;
-        if (!agrees(silu(z), z, -z) || !agrees(gelu(z), z, gelu_exponent(z))) {
-            atomicAdd(&tally->wrong, 1);
-            tally->example = static_cast<uint32_t>(bits);
-        }
+struct Activations {
+    static __device__ bool holds(float z) {
+        return agrees(silu(z), z, -z) && agrees(gelu(z), z, gelu_exponent(z));
     }
-    atomicAdd(&tally->compared, compared);
-}
-
-static qc_status run(Tally *tally, qc_error *error) {
-    Tally *on_device = nullptr;
-    RETURN_UNLESS_CUDA(cudaMalloc(&on_device, sizeof *tally));
-    RETURN_UNLESS_CUDA(cudaMemset(on_device, 0, sizeof *tally));
-    compare<<<4096, 256>>>(on_device);
-    RETURN_UNLESS_CUDA(cudaGetLastError());
-    RETURN_UNLESS_CUDA(cudaMemcpy(tally, on_device, sizeof *tally, cudaMemcpyDeviceToHost));
-    return cuda_status(cudaFree(on_device), "freeing", error);
-}
+};
 
 int main() {
-    cudaFuncAttributes attributes;
-    if (cudaFuncGetAttributes(&attributes, compare) != cudaSuccess) {
-        puts("no GPU that this build can run on");
-        return SKIPPED;
-    }
-    Tally tally;
-    qc_error error;
-    if (run(&tally, &error) != QC_OK) {
-        puts(error.message);
-        return 1;
-    }
-    printf("%llu of %llu inputs differ\n", tally.wrong, tally.compared);
-    if (tally.wrong)
-        printf("one of them is 0x%08x\n", tally.example);
-    return tally.wrong != 0 || tally.compared != UINT64_C(1) << 32;
+    return can_run<Activations>() ? !holds_everywhere<Activations>("SiLU and GELU") : SKIPPED;
 }

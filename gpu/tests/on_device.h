@@ -1,4 +1,4 @@
-/* What the tests of a grouped call's status word share. */
+/* What the tests that call the library on a GPU share. */
 #ifndef ON_DEVICE_H
 #define ON_DEVICE_H
 
