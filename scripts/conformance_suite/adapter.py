@@ -35,8 +35,11 @@ class Adapter:
         keys |= {"shapes": shapes, "pattern": patterns}
         return [case for seed in range(self.seeds) for case in quantcheck.cases(self.form, seed=seed, **keys)]
 
+    def takes(self, case: quantcheck.Case) -> bool:
+        return not any(extent % step for extent, step in zip(case.shape[::-1], self.multiples[::-1], strict=False))
+
     def __call__(self, case: quantcheck.Case, out: Outputs, **inputs: Any) -> Any:
-        if any(extent % step for extent, step in zip(case.shape[::-1], self.multiples[::-1], strict=False)):
+        if not self.takes(case):
             raise quantcheck.Unsupported(f"the extents must be multiples of {self.multiples}")
         return self.call(out=out, **inputs)
 

@@ -82,7 +82,7 @@ def timed_cases(folder: Path) -> list[Case]:
     return [Case(result["case"]) for result in results if "seconds" in result]
 
 
-def time_run(wheels: Path, cases: list[Case]) -> list[dict[str, object]]:
+def time_run(wheels: Path, cases: list[Case], failures: list[str]) -> list[dict[str, object]]:
     find_libraries(wheels)
     context = multiprocessing.get_context("spawn")
     compiled = [case for case in cases if case.keys.get("scaling") == "block128"]
@@ -93,7 +93,8 @@ def time_run(wheels: Path, cases: list[Case]) -> list[dict[str, object]]:
         try:
             times = time_case(case)
         except (ValueError, RuntimeError) as problem:
-            raise ValueError(f"{case}: {problem}") from problem
+            failures.append(f"{case}: {problem}")
+            continue
         if own := times.pop(OURS, 0):
             others = ", ".join(f"{name} {seconds * 1e6:.2f}" for name, seconds in times.items())
             print(f"{min(times.values()) / own:5.2f}x {own * 1e6:8.2f} us  {case}  {others}", flush=True)
@@ -111,14 +112,17 @@ def main(description: str) -> int:
     parser.add_argument("folder", type=Path, help="the --out of `quantcheck bench`")
     arguments = parser.parse_args()
     target = arguments.folder / "peer.jsonl"
+    failures: list[str] = []
     try:
         if target.exists() and MARK.encode() not in target.read_bytes()[:512]:
             raise ValueError(f"{target} exists, and quantcheck did not write it")
-        timings = time_run(arguments.wheels.resolve(), timed_cases(arguments.folder))
+        timings = time_run(arguments.wheels.resolve(), timed_cases(arguments.folder), failures)
+        for failure in failures:
+            print(f"time_peers: {failure}", file=sys.stderr)
         if not timings:
             raise ValueError("the peers have a counterpart for none of these cases")
         target.write_text("".join(json.dumps(timing) + "\n" for timing in timings), encoding="utf-8")
     except (OSError, ValueError, KeyError, ImportError) as problem:
         print(f"time_peers: {problem}", file=sys.stderr)
         return 2
-    return 0
+    return 1 if failures else 0

@@ -71,7 +71,13 @@ def quantizer(case: Case, x: Operands) -> Peers:
     if "residual" in outputs:
         outputs["residual"] = inputs["residual"]  # vLLM adds in place, and its adapter then copies nothing
     for adapter in quantizers.ADAPTERS:
-        if adapter.library == "vLLM" and adapter.name == recipe:
+        types = adapter.variants.partition(",")[0].removeprefix("input=").split("|")
+        if (
+            adapter.name == recipe
+            and adapter.library == "vLLM"
+            and adapter.takes(case)
+            and case.keys["input"] in types
+        ):
             yield "vLLM", partial(adapter.call, out=outputs, **inputs)
 
 
