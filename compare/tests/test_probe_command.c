@@ -59,6 +59,8 @@ static const struct {
     {"gemm:a=e2m3,model=hopper", " model=hopper,L=32,F=13,P=13,promote=128  (confirmed", "outputs)\n1 passed"},
     {"gemm:a=e2m2_finite_b2,model=hopper", "inconclusive: many accumulators", "hopper with promote=", 2},
     {"gemm:a=e3m2,model=exact", "need at least F=16 and P=18", "among others, blackwell, ", 2},
+    {"dot:a=e2m3,model=custom,L=32,F=24,sum_rounding=nearest-even",
+     " model=custom,L=32,F=24,P=23,sum_rounding=nearest-even  (confirmed", "outputs)\n1 passed"},
     {"dot:a=e2m2_finite_b2,model=hopper", " model=hopper,L=32,F=13,P=13  (confirmed", "outputs)\n1 passed"},
 };
 

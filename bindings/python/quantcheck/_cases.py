@@ -94,7 +94,7 @@ def _line_of(case: Any, keys: Mapping[str, Any], inputs: Collection[str], defini
         raise TypeError(
             f"a case is an id, a recipe's name, a formula or a dict of keys, not a {type(case).__name__}"
         )
-    words, keys = str(case or "").strip(), dict(keys)
+    words, keys = re.sub(r"\r\n?", "\n", str(case or "").strip()), dict(keys)
     if formula := _FORMULA.match(words):
         words, keys = "", {"recipe": formula["name"] or "formula", "formula": words[formula.end() :], **keys}
     elif words and ":" not in words and "=" not in words and _names_a_recipe(words, definitions):

@@ -172,3 +172,9 @@ def test_definitions_serve_recipes_layouts_and_wildcards(tmp_path):
     quantcheck.assert_matches("mine", {"x": x}, {**plain, "scale": tiled}, layout="tile", definitions=path)
     with pytest.raises(ValueError, match="line 2: specials must be"):
         quantcheck.cases("cast", definitions="[format x] exponent=3 mantissa=4\nspecials=odd")
+
+
+def test_lines_may_end_in_returns():
+    x = numpy.float32([0.3, 20])
+    q = quantcheck.reference("block=row # a token\rout.q = e3m4(in.x)", {"x": x}, definitions=DEFINITIONS.replace("\n", "\r"))["q"]
+    assert q.astype(numpy.float32).tolist() == [0.296875, 15.5]

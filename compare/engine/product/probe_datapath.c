@@ -17,6 +17,7 @@ static const int32_t block_lengths[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128}
 typedef struct fused_sums {
     candidates list;
     int32_t length;
+    bool is_open; /* far more fit than the list holds, as where the sums of a narrow format are exact */
 } fused_sums;
 
 static qc_datapath with_edges(qc_datapath path, int setting) {
@@ -62,6 +63,7 @@ static fused_sums fit_tails(samples from, qc_datapath path, int32_t least_result
         for (size_t j = 0; fits && j < left.count && j < MOST_CARRIED; j++)
             add_candidate(&best.list, left.items[j]);
         best.length = best.list.count ? tail_length(i) : 0;
+        best.is_open = fits && left.count > MOST_CANDIDATES;
         free(left.items);
     }
     return best;
@@ -72,6 +74,10 @@ typedef struct glance {
     int fraction_bits; /* the most that any has */
     bool are_f16;
 } glance;
+
+static int fraction_bits_of(float value) {
+    return 23 - __builtin_ctz(bits_of(value) | 1U << 23);
+}
 
 static glance glance_at_tails(samples from) {
     const qc_format *f16 = qc_format_find("f16");
@@ -85,8 +91,7 @@ static glance glance_at_tails(samples from) {
                 continue;
             seen.are_f16 &= qc_decode(f16, qc_encode(f16, value, 0, QC_OVERFLOW_NONFINITE, 0)) == value;
             if (tail_length(i / across) <= 2 && !input_with(&sample->set, ROLE_SCALES))
-                seen.fraction_bits =
-                    (int)max_i64(seen.fraction_bits, 23 - __builtin_ctz(bits_of(value) | 1U << 23));
+                seen.fraction_bits = (int)max_i64(seen.fraction_bits, fraction_bits_of(value));
         }
     }
     return seen;
@@ -171,6 +176,37 @@ static candidates fit_edges(const candidates *blocks, samples from) {
     return list;
 }
 
+static int32_t bits_of_plain_sums(samples from) {
+    int64_t most = LEAST_BITS;
+    for (const vector *sample = from.items; sample < from.items + from.count; sample++) {
+        const operand *d = main_output(&sample->set);
+        for (int64_t i = 0; use_of(sample) == SHORT_PLAIN && i < element_count(d); i++)
+            most = max_i64(most, fraction_bits_of(value_of(d, i)));
+    }
+    return (int32_t)most;
+}
+
+/* Where tails say nothing, only a c or an earlier block shows how terms are cut. The sums are then tried on the
+ * plain samples, as blocks of one group. Their P is as many bits as the outputs have, or else it never shows. */
+static candidates fit_whole_blocks(samples from, qc_datapath path) {
+    int32_t seen_bits = bits_of_plain_sums(from);
+    candidates sums = list_sums(path, (int32_t)min_i64(seen_bits, most_result_bits(&path)));
+    candidates found = {0};
+    for (size_t j = 0; block_lengths[j] <= SHORT_K && !found.count; j++) {
+        candidates blocks = {0};
+        for (const qc_arithmetic *sum = sums.items; sum < sums.items + sums.count; sum++)
+            if (sum->result_bits == seen_bits || sum->result_bits == most_result_bits(&path))
+                add_joins(&blocks, *sum, block_lengths[j], block_lengths[j]);
+        eliminate(&blocks, from, SHORT_PLAIN, OUTPUTS);
+        keep_plain_fits(&blocks, from);
+        free(found.items);
+        found = fit_edges(&blocks, from);
+        free(blocks.items);
+    }
+    free(sums.items);
+    return found;
+}
+
 static void note_fit(qc_result *finding, const char *what, qc_arithmetic order, const test_case *c) {
     char *keys = keys_of(order, c);
     strings_take(&finding->notes, format_string("%s %s", what, keys));
@@ -179,6 +215,11 @@ static void note_fit(qc_result *finding, const char *what, qc_arithmetic order, 
 
 static void note_what_fits(const fused_sums *sums, const candidates *blocks, glance seen, const test_case *c,
                            qc_result *finding) {
+    if (sums->is_open) {
+        strings_add(&finding->notes, "the sums of these formats hide how a block is grouped, so mainly blocks of "
+                                     "one group were tried; a wider format shows more");
+        return;
+    }
     if (blocks->count) {
         note_fit(finding, "it differs only on zeros, subnormals or huge values from", blocks->items[0], c);
     } else if (sums->length) {
@@ -207,6 +248,10 @@ candidates find_datapaths(samples from, qc_result *finding) {
         keep_plain_fits(&blocks, from);
     }
     candidates found = fit_edges(&blocks, from);
+    for (int is_f16 = 0; sums.is_open && is_f16 <= seen.are_f16 && !found.count; is_f16++) {
+        free(found.items);
+        found = fit_whole_blocks(from, (qc_datapath){.sum_type = is_f16 ? QC_SUM_F16 : QC_SUM_F32});
+    }
     if (!found.count)
         note_what_fits(&sums, &blocks, seen, c, finding);
     free(sums.list.items);
