@@ -147,6 +147,14 @@ def test_an_array_of_one_format_is_not_read_as_another():
         quantcheck.assert_matches("cast:element=e3m4_ieee_b4", {"x": x}, {"q": x.astype(ml_dtypes.float8_e3m4)})
 
 
+def test_a_built_in_type_serves_the_same_definition_alone():
+    x = numpy.float32([0.3, 240])
+    q = x.astype(ml_dtypes.float8_e4m3fnuz)
+    quantcheck.assert_matches("cast:element=e4m3_fnuz_b8", {"x": x}, {"q": q})
+    with pytest.raises(ValueError, match="needs e4m3_p3109_b8"):
+        quantcheck.assert_matches("cast:element=e4m3_p3109_b8", {"x": x}, {"q": q})
+
+
 def test_narrow_integers_are_read_as_values_or_as_codes():
     x = numpy.float32([-40, -3.5, -0.5, 2.5, 30.6, 99])
     for element, largest in [("int6", 31), ("int3", 3)]:

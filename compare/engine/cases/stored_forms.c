@@ -24,10 +24,17 @@ static bool extends_sign(const stored_tensor *tensor, const operand *item) {
            qc_format_bits(item->format) > 4 && qc_format_bits(item->format) < 8;
 }
 
+/* A user's format may be a built-in one under another name. */
+static bool is_same_format(const qc_format *one, const qc_format *other) {
+    return one == other || (one && is_own_format(other) && one->exponent_bits == other->exponent_bits &&
+                            one->mantissa_bits == other->mantissa_bits && one->bias == other->bias &&
+                            one->encoding == other->encoding);
+}
+
 /* Users often store codes as plain integers of the same width, and a layout as its bytes. */
 static bool has_same_type(const stored_tensor *tensor, const operand *item) {
     int bits = (int)max_i64(qc_format_storage_bits(item->format), 8);
-    return tensor->format == item->format ||
+    return is_same_format(tensor->format, item->format) ||
            (is_plain_integer(tensor) && (tensor->bits == bits || (item->is_laid_out && tensor->bits <= 32)));
 }
 

@@ -10,6 +10,7 @@
     SURELY_TRIED /* from one step to the next. The rest differ from these in nothing that was seen */
 #define OUTPUTS 320
 #define EDGE_SETTINGS 24
+#define TELLING_LENGTH 8 /* shorter tails leave many sums open in any format */
 
 static const int32_t block_lengths[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128};
 
@@ -17,7 +18,7 @@ static const int32_t block_lengths[] = {1, 2, 4, 8, 12, 16, 24, 32, 48, 64, 128}
 typedef struct fused_sums {
     candidates list;
     int32_t length;
-    bool is_open; /* far more fit than the list holds, as where the sums of a narrow format are exact */
+    bool is_open; /* very many fit long tails, as where the sums of a narrow format are exact */
 } fused_sums;
 
 static qc_datapath with_edges(qc_datapath path, int setting) {
@@ -63,7 +64,7 @@ static fused_sums fit_tails(samples from, qc_datapath path, int32_t least_result
         for (size_t j = 0; fits && j < left.count && j < MOST_CARRIED; j++)
             add_candidate(&best.list, left.items[j]);
         best.length = best.list.count ? tail_length(i) : 0;
-        best.is_open = fits && left.count > MOST_CANDIDATES;
+        best.is_open = fits && tail_length(i) >= TELLING_LENGTH && left.count > MOST_CANDIDATES;
         free(left.items);
     }
     return best;
