@@ -168,9 +168,9 @@ START_TEST(stored_codes_are_not_read_by_another_definition_of_their_name) {
     expect_exit(0, "quantcheck apply" CHIP "dequantize:recipe=mx,element=p4 v/* --out same.safetensors");
     static const char *const commands[] = {
         "apply --recipes changed.txt dequantize:recipe=mx,element=p4 v/* --out other.safetensors",
-        "apply --recipes changed.txt dequantize:recipe=mx,element=" P4 " v/* --out other.safetensors",
+        ("apply --recipes changed.txt dequantize:recipe=mx,element=" P4 " v/* --out other.safetensors"),
         "check --case dequantize:recipe=mx,element=p4:e4m3_fnuz_b8 v",
-        "list --recipes changed.txt cast:shape=4,element=" P4,
+        ("list --recipes changed.txt cast:shape=4,element=" P4),
     };
     for (size_t i = 0; i < COUNT_OF(commands); i++)
         expect_usage_error(printed("quantcheck %s", commands[i]), "defines 'p4' as e4m3_p3109_b8");

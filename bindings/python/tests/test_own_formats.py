@@ -184,5 +184,7 @@ def test_definitions_serve_recipes_layouts_and_wildcards(tmp_path):
 
 def test_lines_may_end_in_returns():
     x = numpy.float32([0.3, 20])
-    q = quantcheck.reference("block=row # a token\rout.q = e3m4(in.x)", {"x": x}, definitions=DEFINITIONS.replace("\n", "\r"))["q"]
+    q = quantcheck.reference(
+        "block=row # a token\rout.q = e3m4(in.x)", {"x": x}, definitions=DEFINITIONS.replace("\n", "\r")
+    )["q"]
     assert q.astype(numpy.float32).tolist() == [0.296875, 15.5]

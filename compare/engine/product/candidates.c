@@ -7,7 +7,7 @@
 #include "inputs/random.h"
 #include "inputs/tails.h"
 
-#define SCOUTS (2 * SURELY_TRIED)
+#define SCOUTS (SURELY_TRIED + 16)
 
 unsigned use_of(const vector *sample) {
     const test_case *c = &sample->c;
