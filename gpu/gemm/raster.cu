@@ -13,6 +13,13 @@ Shared choose_shared(const Job &job, int rows, int n, int sms) {
     return sms > 1 && !job.experts.count && (row_tiles % 2 == 0 || row_tiles > 16) ? Shared::B : Shared::NOTHING;
 }
 
+// About what memory delivers while the experts' list is made. Only a tile of masked experts can be guessed.
+int stages_before_list(const Job &job, int n) {
+    constexpr int BYTES_FOR_BLOCK = 64 << 10;
+    bool has_one_run_each = job.experts.counts && job.whole.a.rows / job.experts.count <= MOST_RUN_ROWS;
+    return has_one_run_each ? BYTES_FOR_BLOCK / (n * STAGE_K_BYTES) : 0;
+}
+
 Raster make_raster(const Job &job, int rows, int n, int sms) {
     const Product &p = job.whole;
     bool swiglu = job.epilogue == QC_EPILOGUE_SWIGLU;
@@ -27,7 +34,7 @@ Raster make_raster(const Job &job, int rows, int n, int sms) {
     raster.band = 16 / stacked;
     // So few tiles read the same rows of B at nearly the same time.
     raster.reads_b_once = experts ? rows == 64 : raster.down * stacked <= 4;
-    raster.prefetched_stages = experts ? 0 : p.a.rows <= 64 ? 4 : 2;
+    raster.prefetched_stages = experts ? stages_before_list(job, n) : p.a.rows <= 64 ? 4 : 2;
     int64_t tiles = experts ? INT64_MAX : int64_t{raster.down} * raster.across;
     raster.clusters = static_cast<int>(std::min<int64_t>(tiles, std::max(sms / raster.cluster, 1)));
     return raster;

@@ -29,6 +29,21 @@ struct Cargo {
     }
 };
 
+__device__ __forceinline__ void prefetch_stages(const CUtensorMap &map, int stages, int row) {
+    for (int stage = 0; stage < stages; stage++)
+        if (elect_one())
+            prefetch_box(map, stage, row);
+}
+
+// While the experts' list is still being made: the block's first tile, if every expert turns out to have one run.
+__device__ __forceinline__ void prefetch_likely_tile(const Job &job, const Boxes &b, const Raster &raster,
+                                                     int stages) {
+    uint32_t height = min(raster.band, static_cast<uint32_t>(job.experts.count));
+    int col = blockIdx.x / height * raster.tile_cols;
+    if (col < job.whole.n)
+        prefetch_stages(b.map_for(job.whole.n - col), stages, blockIdx.x % height * job.whole.n + col);
+}
+
 template <class F, Shared SHARED>
 __device__ __forceinline__ void feed_tiles(const Job &job, const WideMaps &maps, const Raster &raster,
                                            const typename F::Tile &tile, Ring &ring) {
@@ -37,6 +52,9 @@ __device__ __forceinline__ void feed_tiles(const Job &job, const WideMaps &maps,
     int b_rows = job.experts.count ? job.whole.n : job.whole.b.rows;
     bool has_ups = F::EPILOGUES == Epilogues::GENERAL && SHARED != Shared::B && job.epilogue == QC_EPILOGUE_SWIGLU;
     uint64_t b_policy = cache_policy(raster.reads_b_once);
+    int prefetched_stages = min(stages, raster.prefetched_stages);
+    if (F::EXPERTS && SHARED == Shared::NOTHING && job.experts.count)
+        prefetch_likely_tile(job, maps.b, raster, prefetched_stages);
     typename F::Tour tour(job, raster);
     bool first = true;
     for (Place place; tour.next(&place); first = false) {
@@ -48,9 +66,8 @@ __device__ __forceinline__ void feed_tiles(const Job &job, const WideMaps &maps,
         int bytes = a.arriving + b.arriving * (has_ups ? 2 : 1);
         int last_call = tour.tiles_left() <= 0 ? max(0, stages - STAGES_OF_NOTICE) : -1;
         if (first) {
-            for (int stage = 0; stage < min(stages, raster.prefetched_stages) && b.bytes > 0; stage++)
-                if (elect_one())
-                    prefetch_box(*b.map, stage, b.row);
+            if (!job.experts.count && b.bytes > 0)
+                prefetch_stages(*b.map, prefetched_stages, b.row);
             await_start();
             await_previous_kernel();
         }
