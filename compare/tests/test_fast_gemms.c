@@ -19,6 +19,8 @@ static const char *const narrow_blocks[] = {
     "model=hopper,L=33,shape=6x9x200",
     "model=hopper,F=1,P=1,shape=6x9x200",
     "model=hopper,a=bf16,b=bf16,F=14,P=9,shape=6x9x200",
+    "model=hopper,a=f16,b=f16,L=3,F=18,P=23,shape=6x9x200",
+    "model=hopper,a=f16,b=f16,L=32,F=14,shape=6x9x200",
     "model=blackwell,scaling=mx,F=13,shape=6x9x256",
     "model=hopper-mma-sync,split=96,lanes=2,shape=6x9x400",
 };
@@ -74,6 +76,25 @@ START_TEST(zeros_beside_the_ends_of_a_loops_range) {
 }
 END_TEST
 
+/* One product after each c. The widest factors bring it as near to a multiple of the last place as any can. */
+START_TEST(products_on_and_beside_a_multiple_of_the_last_place) {
+    const test_case *c =
+        case_of(printed("gemm:model=hopper,a=f16,b=f16,L=1,F=%d,P=23,out=f32,shape=128x128x2", _i));
+    const qc_format *f16 = qc_format_find("f16");
+    const uint32_t fractions[] = {0, 1, 2, 0x1FF, 0x200, 0x201, 0x3FE, 0x3FF};
+    operands want = solved(c);
+    for (int side = 0; side < 2; side++)
+        for (uint32_t row = 0; row < 128; row++) {
+            const qc_tensor *factors = tensor_of(&want, side ? "in.b" : "in.a");
+            qc_store(factors, f16, row, 0, row / 8 % 2 << 15 | (13 + row / 32) << 10 | 0x155);
+            qc_store(factors, f16, row, 1, row / 16 % 2 << 15 | 15 << 10 | fractions[row % 8]);
+        }
+    qc_call call = bind_call(c, &want);
+    ck_assert_int_eq(qc_run(&call, NULL), QC_OK);
+    expect_fast_bits(c, &want, printed("F=%d", _i));
+}
+END_TEST
+
 static const char *const scaled_products[] = {
     "gemm:model=hopper,scaling=row,shape=40x70x100",
     "gemm:model=hopper,scaling=block128,shape=3x130x300",
@@ -102,5 +123,6 @@ END_TEST
 void add_tests(TCase *tests) {
     add_table_test(tests, each_instruction_set_gives_the_scalar_bits_and_leaves_the_mode, narrow_blocks);
     tcase_add_test(tests, zeros_beside_the_ends_of_a_loops_range);
+    tcase_add_loop_test(tests, products_on_and_beside_a_multiple_of_the_last_place, 1, 22);
     add_table_test(tests, true_values_are_the_centres_of_the_enclosures, scaled_products);
 }

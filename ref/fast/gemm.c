@@ -111,13 +111,14 @@ static void choose_kernel(plan *with) {
     with->kernel = with->doubles ? with->kernels->any_sums
                    : is_short    ? with->kernels->short_sums
                                  : with->kernels->long_sums;
+    /* No factor has more significant bits than f16's 11, even with an E4M3 scale inside it. */
     if (!with->doubles && block->length <= MOST_CUT_LENGTH &&
         (int64_t)(block->length + 1) << term_bits <= 1 << 22 && fast_lies_within(a, CUT_RANGE) &&
         fast_lies_within(b, CUT_RANGE))
         with->whole_chains = with->kernels->cut_sums;
 }
 
-static void end_chains(const plan *with, const site *at, int64_t k, double (*chains)[PANEL], tile totals) {
+static void end_chains(const plan *with, const site *at, int64_t k, tile chains, tile totals) {
     const qc_problem *p = &with->p;
     float scales_b[PANEL] = {0};
     for (int j = 0; p->scales_chains && j < min_i64(PANEL, p->n - at->col); j++)
@@ -128,8 +129,7 @@ static void end_chains(const plan *with, const site *at, int64_t k, double (*cha
             with->kernels->add_scaled(chains[i], p->scales_chains ? qc_side_scale(&p->a, at->row + i, k) : 1,
                                       p->scales_chains ? scales_b : NULL, p->arithmetic.chain_scale, totals[i]);
         else
-            for (int j = 0; j < PANEL; j++)
-                totals[i][j] = (float)chains[i][j];
+            memcpy(totals[i], chains[i], sizeof chains[i]);
 }
 
 static void prefetch_factors(fast_factors factors, int64_t count, bool doubles) {
@@ -154,7 +154,7 @@ static void advance_chains(const plan *with, const fast_chain_span *t, int64_t f
     }
 }
 
-static void run_chains(const plan *with, const site *at, qc_span positions, double (*chains)[PANEL]) {
+static void run_chains(const plan *with, const site *at, qc_span positions, tile chains) {
     fast_chain_span t = {fast_advance(with->packed_a,
                                       (at->row - with->rows.begin) * with->a_stride + positions.begin,
                                       with->doubles),
@@ -165,9 +165,13 @@ static void run_chains(const plan *with, const site *at, qc_span positions, doub
         return;
     }
     int64_t piece = round_up(PIECE, with->p.step);
-    memset(chains, 0, (size_t)at->rows * sizeof chains[0]);
+    _Alignas(64) double running[TILE_ROWS][PANEL];
+    memset(running, 0, (size_t)at->rows * sizeof running[0]);
     for (int64_t from = 0; from < t.count; from += piece)
-        advance_chains(with, &t, from, (int)min_i64(piece, t.count - from), chains);
+        advance_chains(with, &t, from, (int)min_i64(piece, t.count - from), running);
+    for (int i = 0; i < at->rows; i++)
+        for (int j = 0; j < PANEL; j++)
+            chains[i][j] = (float)running[i][j];
 }
 
 static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals) {
@@ -176,7 +180,7 @@ static void sum_lane(const plan *with, const site *at, int64_t lane, tile totals
     for (int64_t start = schedule->lane_start[lane]; start < schedule->lane_start[lane + 1];
          start += schedule->chain_length) {
         int64_t end = min_i64(start + schedule->chain_length, schedule->lane_start[lane + 1]);
-        _Alignas(64) double chains[TILE_ROWS][PANEL];
+        _Alignas(64) tile chains;
         run_chains(with, at, (qc_span){start, end}, chains);
         end_chains(with, at, schedule->k_at[start], chains, totals);
     }
@@ -232,16 +236,13 @@ static void finish_row(const plan *with, int64_t row, int64_t col, float *sums) 
             qc_finish_output(p, row, col + j, sums[j]);
         return;
     }
-    if (qc_format_bits(p->out) == 32) {
+    uint8_t *line = (uint8_t *)p->call->out_d->data + row * p->call->out_d->stride;
+    qc_output_values(p, row, (qc_span){col, col + count}, sums);
+    if (qc_format_bits(p->out) == 16)
+        with->convert->encode_halves(&with->output, sums, count, line + 2 * col);
+    else
         for (int j = 0; j < count; j++)
-            qc_store_f32(&(qc_tensor){.data = (char *)p->call->out_d->data + row * p->call->out_d->stride}, col + j,
-                         qc_output_value(p, row, col + j, sums[j]));
-        return;
-    }
-    for (int j = 0; j < count; j++)
-        sums[j] = qc_output_value(p, row, col + j, sums[j]);
-    with->convert->encode_halves(&with->output, sums, count,
-                                 (uint8_t *)p->call->out_d->data + row * p->call->out_d->stride + 2 * col);
+            qc_store_f32(&(qc_tensor){.data = line}, col + j, sums[j]);
 }
 
 static void run_task(const plan *with, qc_span rows, int64_t col, int panels, fast_factors packed) {

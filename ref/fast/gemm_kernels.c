@@ -169,20 +169,20 @@ static void plain(const qc_fused_block *block, fast_factors a, fast_factors b, i
     memcpy(chains, sums, sizeof sums);
 }
 
-static void add_scaled(const double *restrict chains, float scale_a, const float *restrict scales_b,
+static void add_scaled(const float *restrict chains, float scale_a, const float *restrict scales_b,
                        qc_alpha_order order, float *restrict totals) {
     if (!scales_b)
         for (int j = 0; j < PANEL; j++)
-            totals[j] += (float)chains[j];
+            totals[j] += chains[j];
     else if (order == QC_ALPHA_PRODUCT)
         for (int j = 0; j < PANEL; j++)
-            totals[j] = fmaf((float)chains[j], scale_a * scales_b[j], totals[j]);
+            totals[j] = fmaf(chains[j], scale_a * scales_b[j], totals[j]);
     else if (order == QC_ALPHA_A_FIRST)
         for (int j = 0; j < PANEL; j++)
-            totals[j] = fmaf((float)chains[j] * scale_a, scales_b[j], totals[j]);
+            totals[j] = fmaf(chains[j] * scale_a, scales_b[j], totals[j]);
     else
         for (int j = 0; j < PANEL; j++)
-            totals[j] = fmaf((float)chains[j] * scales_b[j], scale_a, totals[j]);
+            totals[j] = fmaf(chains[j] * scales_b[j], scale_a, totals[j]);
 }
 
 static void integer_dots(const int8_t *a, const int8_t *const *b, int64_t k, uint32_t *sums) {

@@ -18,6 +18,10 @@ typedef struct fast_factors {
     int16_t *exponents;
 } fast_factors;
 
+static inline fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles) {
+    return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};
+}
+
 /* Advances PANEL chains over `count` positions, a whole number of steps. A chain is a float held in a double. */
 typedef void (*fast_chain_kernel)(const qc_fused_block *block, fast_factors a, fast_factors b, int count,
                                   double *chains);
@@ -29,12 +33,13 @@ typedef struct fast_chain_span {
     int rows;
 } fast_chain_span;
 
-typedef void fast_span_kernel(const qc_fused_block *block, const fast_chain_span *t, double (*chains)[PANEL]);
+/* `chains` has TILE_ROWS rows, aligned to 64 bytes. */
+typedef void fast_span_kernel(const qc_fused_block *block, const fast_chain_span *t, float (*chains)[PANEL]);
 fast_span_kernel fast_cut_sums_avx2, fast_cut_sums_avx512;
 
 typedef struct fast_gemm_kernels {
-    /* As short_sums, for sums of 22 bits, blocks of up to MOST_CUT_LENGTH and factors within 2^±CUT_RANGE. NULL in
-     * portable code. */
+    /* As short_sums, for sums of 22 bits, blocks of up to MOST_CUT_LENGTH and factors within 2^±CUT_RANGE whose
+     * products have at most 23 significant bits. NULL in portable code. */
     fast_span_kernel *cut_sums;
     /* On floats. They need finite factors of moderate size, and terms whose sums fit 24 or 31 bits. */
     fast_chain_kernel short_sums, long_sums;
@@ -42,7 +47,7 @@ typedef struct fast_gemm_kernels {
     fast_chain_kernel any_sums, mma_sync, fma;
     /* Plain sums of doubles. */
     fast_chain_kernel plain;
-    void (*add_scaled)(const double *chains, float scale_a, const float *scales_b, qc_alpha_order order,
+    void (*add_scaled)(const float *chains, float scale_a, const float *scales_b, qc_alpha_order order,
                        float *totals);
     int64_t (*fma_loop)(int64_t repeats);
     /* One row of int8 times INTEGER_ROWS others, modulo 2^32. */

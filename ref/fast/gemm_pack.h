@@ -64,8 +64,4 @@ static inline bool fast_lies_within(fast_range range, int binades) {
     return range.finite && range.lowest_bit >= -binades && range.highest_exponent <= binades;
 }
 
-static inline fast_factors fast_advance(fast_factors factors, int64_t count, bool doubles) {
-    return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};
-}
-
 #endif

@@ -34,7 +34,7 @@ static uint32_t narrow(const qc_format *format, float value) {
     return qc_encode(format, value, QC_ROUND_NEAREST_EVEN, overflow, 0);
 }
 
-float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) {
+static float output_value(const qc_problem *p, int64_t row, int64_t col, float sum) {
     const qc_call *call = p->call;
     float addends[2] = {0};
     int count = 0;
@@ -60,8 +60,14 @@ float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum) 
     return call->in_scale_d ? value * qc_load_f32(call->in_scale_d, 0) : value;
 }
 
+__attribute__((flatten)) void qc_output_values(const qc_problem *p, int64_t row, qc_span cols,
+                                               float *restrict sums) {
+    for (int64_t col = cols.begin; col < cols.end; col++)
+        sums[col - cols.begin] = output_value(p, row, col, sums[col - cols.begin]);
+}
+
 uint32_t qc_output_code(const qc_problem *p, int64_t row, int64_t col, float sum) {
-    return narrow(p->out, qc_output_value(p, row, col, sum));
+    return narrow(p->out, output_value(p, row, col, sum));
 }
 
 void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum) {

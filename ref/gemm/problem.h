@@ -122,8 +122,8 @@ int64_t qc_first_subtree(int64_t count);
 float qc_plain_gelu(float z);
 float qc_plain_silu(float g);
 
-/* The epilogue, up to the last rounding, and with that rounding and the store. */
-float qc_output_value(const qc_problem *p, int64_t row, int64_t col, float sum);
+/* The epilogue: in place up to the last rounding, with that rounding, and with the store. */
+void qc_output_values(const qc_problem *p, int64_t row, qc_span cols, float *sums);
 uint32_t qc_output_code(const qc_problem *p, int64_t row, int64_t col, float sum);
 void qc_finish_output(const qc_problem *p, int64_t row, int64_t col, float sum);
 void qc_finish_integer(const qc_problem *p, int64_t row, int64_t col, int32_t sum);
