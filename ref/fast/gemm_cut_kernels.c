@@ -224,7 +224,8 @@ __attribute__((noinline)) static void fuse_rounding_down(qc_fused_block block, c
         prepare_panel((const float *)t->b.values + at * PANEL, t->b.exponents + at * PANEL, block.length, &b);
         for (int row = 0; row < t->rows; row += ROWS) {
             int64_t to_next_group = row + ROWS < t->rows ? ROWS * t->a_stride : block.length - row * t->a_stride;
-            prefetch_factors(t->b, (at + block.length + row / ROWS * PANEL_SHARE) * PANEL, PANEL_SHARE * PANEL);
+            int share = row / ROWS * PANEL_SHARE;
+            prefetch_factors(t->b, (at + block.length + share) * PANEL, PANEL_SHARE * PANEL);
             for (int i = 0; i < ROWS; i++) {
                 fast_factors own = fast_advance(t->a, min_i32(row + i, t->rows - 1) * t->a_stride + at, false);
                 prefetch_later_block(own);
