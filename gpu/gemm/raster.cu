@@ -16,7 +16,8 @@ Shared choose_shared(const Job &job, int rows, int n, int sms) {
 // About what memory delivers while the experts' list is made. Only a tile of masked experts can be guessed.
 int stages_before_list(const Job &job, int n) {
     constexpr int BYTES_FOR_BLOCK = 64 << 10;
-    bool has_one_run_each = job.experts.counts && job.whole.a.rows / job.experts.count <= MOST_RUN_ROWS;
+    int room = job.whole.a.rows / job.experts.count;
+    bool has_one_run_each = job.experts.counts && room > 0 && room <= MOST_RUN_ROWS; // with none, there is no map
     return has_one_run_each ? BYTES_FOR_BLOCK / (n * STAGE_K_BYTES) : 0;
 }
 
