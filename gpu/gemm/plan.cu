@@ -88,7 +88,7 @@ const char *why_not(const Variant &variant, const Job &job, const qc_call *call,
 }
 
 int stage_elements(const Job &job) {
-    return STAGE_K_BYTES / element_bytes(job.a.multiplied);
+    return 8 * STAGE_K_BYTES / storage_bits(job.a.multiplied);
 }
 
 int64_t narrow_tiles(const Variant &variant, const Job &job, int b_rows) {
