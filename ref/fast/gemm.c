@@ -132,20 +132,13 @@ static void end_chains(const plan *with, const site *at, int64_t k, tile chains,
             memcpy(totals[i], chains[i], sizeof chains[i]);
 }
 
-static void prefetch_factors(fast_factors factors, int64_t count, bool doubles) {
-    for (int64_t byte = 0; byte < count * (doubles ? 8 : 4); byte += CACHE_LINE)
-        __builtin_prefetch((const char *)factors.values + byte);
-    for (int64_t byte = 0; byte < count * 2; byte += CACHE_LINE)
-        __builtin_prefetch((const char *)factors.exponents + byte);
-}
-
 static void advance_chains(const plan *with, const fast_chain_span *t, int64_t from, int count,
                            double (*chains)[PANEL]) {
     fast_factors b = fast_advance(t->b, from * PANEL, with->doubles);
     fast_factors a = fast_advance(t->a, from, with->doubles);
     for (int i = 0; i < t->rows; i++) {
         fast_factors next = i + 1 < t->rows ? fast_advance(a, t->a_stride, with->doubles) : a;
-        prefetch_factors(next, count, with->doubles);
+        prefetch_factors(INTO_L1, next, 0, count, with->doubles);
         if (with->datapath)
             with->datapath(&with->p, a, b, count, chains[i]);
         else

@@ -161,7 +161,7 @@ ALWAYS_INLINE void fuse_strip(const qc_fused_block *block, const rows_block *a, 
     const uint32_t places = (uint32_t)(F32_FRACTION_BITS - block->fraction_bits);
     const uint32_t kept = ~0U << (F32_FRACTION_BITS - block->result_bits);
     floats sums[STRIP * ROWS];
-#pragma GCC unroll 32
+#pragma GCC unroll 16
     for (int n = 0; n < STRIP * ROWS; n++) {
         int j = first + n / ROWS * LANES;
         sums[n] = start_sum((floats *)&c[n % ROWS][j], &largest[n % ROWS][j], places,
@@ -173,14 +173,14 @@ ALWAYS_INLINE void fuse_strip(const qc_fused_block *block, const rows_block *a, 
         for (int v = 0; v < STRIP; v++) {
             floats of_b = *(const floats *)&b->nudged[k][first + v * LANES];
             KEEP_IN_REGISTER(of_b);
-#pragma GCC unroll 8
+#pragma GCC unroll 4
             for (int i = 0; i < ROWS; i++) {
                 floats sum = VECTOR(fmadd_ps)(VECTOR(set1_ps)(a->values[i][k]), of_b, sums[v * ROWS + i]);
                 KEEP_IN_REGISTER(sum);
                 sums[v * ROWS + i] = sum;
             }
         }
-#pragma GCC unroll 32
+#pragma GCC unroll 16
     for (int n = 0; n < STRIP * ROWS; n++) {
         floats *result = (floats *)&c[n % ROWS][first + n / ROWS * LANES];
         /* Rounding down gives -0 where the terms cancel, and the model has +0. */
@@ -188,31 +188,8 @@ ALWAYS_INLINE void fuse_strip(const qc_fused_block *block, const rows_block *a, 
     }
 }
 
-/* An integer, since the address may lie past the factors' end. */
-#define PREFETCH(pointer, count, locality)                                                                         \
-    __builtin_prefetch((const void *)((uintptr_t)(pointer) + (uintptr_t)(count) * sizeof *(pointer)), 0, locality)
-#define INTO_L1 3
-#define INTO_L2 2
-#define FLOATS_IN_LINE 16
-
 /* Each group of a tile's rows asks for so many positions of the panel's next block. */
 #define PANEL_SHARE ((MOST_CUT_LENGTH * ROWS + TILE_ROWS - 1) / TILE_ROWS)
-
-// NOLINTBEGIN(performance-no-int-to-ptr)
-ALWAYS_INLINE void prefetch_factors(fast_factors factors, int64_t first, int count) {
-    for (int i = 0; i < count; i += FLOATS_IN_LINE)
-        PREFETCH((const float *)factors.values, first + i, INTO_L1);
-    for (int i = 0; i < count; i += 2 * FLOATS_IN_LINE)
-        PREFETCH(factors.exponents, first + i, INTO_L1);
-}
-
-/* L1 would not keep a row's later block until the tile's other rows have passed. */
-ALWAYS_INLINE void prefetch_later_block(fast_factors row) {
-    for (int i = 0; i < MOST_CUT_LENGTH; i += FLOATS_IN_LINE)
-        PREFETCH((const float *)row.values, 2 * MOST_CUT_LENGTH + i, INTO_L2);
-    PREFETCH(row.exponents, 2 * MOST_CUT_LENGTH, INTO_L2);
-}
-// NOLINTEND(performance-no-int-to-ptr)
 
 /* Not inlined, or the compiler could move its arithmetic across the changes of the rounding mode. */
 __attribute__((noinline)) static void fuse_rounding_down(qc_fused_block block, const fast_chain_span *t,
@@ -225,11 +202,12 @@ __attribute__((noinline)) static void fuse_rounding_down(qc_fused_block block, c
         for (int row = 0; row < t->rows; row += ROWS) {
             int64_t to_next_group = row + ROWS < t->rows ? ROWS * t->a_stride : block.length - row * t->a_stride;
             int share = row / ROWS * PANEL_SHARE;
-            prefetch_factors(t->b, (at + block.length + share) * PANEL, PANEL_SHARE * PANEL);
+            prefetch_factors(INTO_L1, t->b, (at + block.length + share) * PANEL, PANEL_SHARE * PANEL, false);
             for (int i = 0; i < ROWS; i++) {
                 fast_factors own = fast_advance(t->a, min_i32(row + i, t->rows - 1) * t->a_stride + at, false);
-                prefetch_later_block(own);
-                prefetch_factors(own, to_next_group, MOST_CUT_LENGTH);
+                /* L1 would not keep a later block until the tile's other rows have passed. */
+                prefetch_factors(INTO_L2, own, INT64_C(2) * MOST_CUT_LENGTH, MOST_CUT_LENGTH, false);
+                prefetch_factors(INTO_L1, own, to_next_group, MOST_CUT_LENGTH, false);
                 prepare_row(own.values, own.exponents, block.length, i, &a);
             }
             LEAVE_IN_MEMORY(&a);

@@ -22,6 +22,14 @@ static inline fast_factors fast_advance(fast_factors factors, int64_t count, boo
     return (fast_factors){(char *)factors.values + count * (doubles ? 8 : 4), factors.exponents + count};
 }
 
+/* `first` may lie past the factors' end. */
+static inline void prefetch_factors(cache_level level, fast_factors factors, int64_t first, int count,
+                                    bool doubles) {
+    int width = doubles ? 8 : 4;
+    prefetch_into(level, factors.values, first * width, count * width);
+    prefetch_into(level, factors.exponents, first * 2, count * 2);
+}
+
 /* Advances PANEL chains over `count` positions, a whole number of steps. A chain is a float held in a double. */
 typedef void (*fast_chain_kernel)(const qc_fused_block *block, fast_factors a, fast_factors b, int count,
                                   double *chains);

@@ -15,13 +15,28 @@
 #define EXPAND_AND_PASTE(name, isa) PASTE(name, isa)
 #define FOR_ISA(name) EXPAND_AND_PASTE(name, QC_ISA_SUFFIX)
 
+typedef enum cache_level {
+    INTO_L1,
+    INTO_L2
+} cache_level;
+
 /* Keeps memory busy during the arithmetic. The bytes `distance` ahead may lie past the tensor. */
-static inline void prefetch_past(const uint8_t *here, int distance, int bytes) {
+static inline void prefetch_into(cache_level level, const void *here, int64_t distance, int bytes) {
     enum {
         CACHE_LINE = 64
     };
-    for (int byte = distance; byte < distance + bytes; byte += CACHE_LINE)
-        __builtin_prefetch((const void *)((uintptr_t)here + (uintptr_t)byte)); // NOLINT(performance-no-int-to-ptr)
+    for (int byte = 0; byte < bytes; byte += CACHE_LINE) {
+        // NOLINTNEXTLINE(performance-no-int-to-ptr)
+        const void *line = (const void *)((uintptr_t)here + (uintptr_t)(distance + byte));
+        if (level == INTO_L1)
+            __builtin_prefetch(line);
+        else
+            __builtin_prefetch(line, 0, 2);
+    }
+}
+
+static inline void prefetch_past(const uint8_t *here, int distance, int bytes) {
+    prefetch_into(INTO_L1, here, distance, bytes);
 }
 
 /* A format and its modes, reduced to what a loop without branches needs. Pairs are [positive, negative]. */
