@@ -11,8 +11,8 @@
 
 namespace {
 const PaperGpu gpus[] = {{90, 132, 227 << 10}, {90, 114, 227 << 10}, {89, 58, 99 << 10}, {120, 170, 99 << 10}};
-constexpr uintptr_t ADDRESS_STEP = UINT64_C(1)
-                                   << 40; // nothing is mapped there, so the host must not read an operand
+// Nothing is mapped at its multiples, so the host must not read an operand.
+constexpr uintptr_t ADDRESS_STEP = UINT64_C(1) << 40;
 constexpr uintptr_t MISALIGNMENTS[] = {0, 4};
 
 std::vector<const qc_tensor **> tensor_fields(qc_call &c) {
