@@ -29,8 +29,7 @@ __device__ __forceinline__ auto activated(const typename I::Input &x, const type
 
 template <class I>
 __global__ void __launch_bounds__(THREADS, 4)
-    formula_patches_kernel(const __grid_constant__ FormulaJob job, Patches patches, ScaleSteps steps,
-                           Lookahead ahead) {
+    formula_patches_kernel(const __grid_constant__ FormulaJob job, Patches patches, ScaleSteps steps) {
     const Job &base = job.base;
     const Quantized &out = base.first;
     Share share(patches, blockIdx.x, I::LENGTH);
@@ -60,7 +59,6 @@ __global__ void __launch_bounds__(THREADS, 4)
             if (is_silu(I::ACTIVATION))
                 up[d].load(base.source.matrix, share.row_at(d), base.cols + share.col);
         }
-    ahead.request();
     BlockScale block = scale_of_tensor<I>(job);
 #pragma unroll
     for (int d = 0; d < DEEPEST<I>; d++) {
@@ -86,8 +84,7 @@ cudaError_t launch_instance(const FormulaJob &job, cudaStream_t stream) {
         spread_patches(job.base.rows, job.base.cols / I::LENGTH, max(group_shift, 3), widest_shift_for(out.map),
                        DEEPEST<I>, is_silu(I::ACTIVATION) ? THREADS / 2 : THREADS);
     return launch(formula_patches_kernel<I>, patches.grid.count, patches.threads(), stream, true, job, patches,
-                  scale_steps(out.map, patches.row_step),
-                  look_ahead(job, job.base.source.matrix, patches.grid.count));
+                  scale_steps(out.map, patches.row_step));
 }
 } // namespace
 

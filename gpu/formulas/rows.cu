@@ -128,16 +128,12 @@ struct Row {
 };
 
 template <class I>
-__global__ void __launch_bounds__(MOST_ROW_THREADS)
-    formula_rows_kernel(const __grid_constant__ FormulaJob job, Lookahead ahead, Lookahead residual_ahead) {
+__global__ void __launch_bounds__(MOST_ROW_THREADS) formula_rows_kernel(const __grid_constant__ FormulaJob job) {
     __shared__ Parts parts;
     const Quantized &out = job.base.first;
     Row<I> held = {job, blockIdx.x, static_cast<int>(job.base.cols)};
     await_operands(job.base);
     if (job.takes_row(held.row)) {
-        ahead.request();
-        if (I::ACTIVATION == Activation::NORM_OF_SUM)
-            residual_ahead.request();
         held.load();
         float given = I::SCOPE == Scope::GIVEN ? __ldg(job.given_scale) : 0;
         // Only the first thread blocks find the weights cold.
@@ -172,8 +168,6 @@ cudaError_t launch_formula_rows(const FormulaJob &job, cudaStream_t stream) {
         int64_t chunks = job.base.cols / I::LENGTH;
         int depth = depth_for(job.base.rows * chunks, DEPTH);
         int64_t threads = min(pad_to(divide_up(chunks, depth), 32), int64_t{MOST_ROW_THREADS});
-        return launch(formula_rows_kernel<I>, job.base.rows, threads, stream, true, job,
-                      look_ahead(job, job.base.source.matrix, job.base.rows),
-                      look_ahead(job, job.residual, job.base.rows));
+        return launch(formula_rows_kernel<I>, job.base.rows, threads, stream, true, job);
     });
 }

@@ -3,7 +3,7 @@
 
 #include <iterator>
 
-#include "formulas/lookahead.cuh"
+#include "formulas/job.cuh"
 #include "formulas/shortcuts.cuh"
 #include "quant/patches.cuh"
 #include "quant/reduce.cuh"
