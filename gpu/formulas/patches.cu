@@ -7,6 +7,10 @@ namespace {
 template <class I>
 constexpr int DEEPEST = is_silu(I::ACTIVATION) ? DEPTH / 2 : DEPTH;
 
+__device__ __forceinline__ bool leads_group(const Quantized &out, int64_t col) {
+    return (static_cast<uint32_t>(col) & (static_cast<uint32_t>(out.width.size) - 1)) == 0;
+}
+
 template <class I>
 __device__ __forceinline__ BlockScale scale_of_tensor(const FormulaJob &job) {
     if constexpr (I::SCOPE == Scope::TENSOR) {
@@ -68,7 +72,7 @@ __global__ void __launch_bounds__(THREADS, 4)
         if constexpr (I::SCOPE == Scope::GROUP)
             block = I::scale_of_group(job, values);
         if (live[d]) {
-            I::emit(job, share.row_at(d), share.col, block, values);
+            I::emit(out.codes, share.row_at(d), share.col, block, values);
             if (I::SCOPE == Scope::GROUP && leads_group(out, share.col))
                 store_scale<Family::F32>(out, first_scale + steps.of[d], __float_as_uint(block.scale));
         }

@@ -50,14 +50,24 @@ struct Row {
                 visit(d);
     }
 
+    // A matrix of this row alone. Its address is worked out once, and not again for each chunk.
+    __device__ __forceinline__ Matrix own_row(Matrix matrix) const {
+        matrix.data += row * matrix.stride;
+        asm volatile("" : "+l"(matrix.data));
+        __builtin_assume(__isGlobal(matrix.data));
+        return matrix;
+    }
+
     __device__ __forceinline__ void load() {
-        each_chunk([&](int d) { chunks[d].load(job.base.source.matrix, row, col_at(d)); });
+        Matrix x = own_row(job.base.source.matrix);
+        each_chunk([&](int d) { chunks[d].load(x, 0, col_at(d)); });
         if constexpr (I::ACTIVATION == Activation::NORM_OF_SUM) {
+            Matrix from = own_row(job.residual), to = own_row(job.new_residual);
             Input residual[DEPTH];
-            each_chunk([&](int d) { residual[d].load(job.residual, row, col_at(d)); });
+            each_chunk([&](int d) { residual[d].load(from, 0, col_at(d)); });
             each_chunk([&](int d) {
                 chunks[d] = chunks[d] + residual[d];
-                chunks[d].store(job.new_residual, row, col_at(d));
+                chunks[d].store(to, 0, col_at(d));
             });
         }
     }
@@ -107,23 +117,42 @@ struct Row {
     }
 
     __device__ __forceinline__ void emit(const BlockScale &block) {
-        each_chunk([&](int d) { I::emit(job, row, col_at(d), block, chunks[d]); });
+        Matrix codes = own_row(job.base.first.codes);
+        each_chunk([&](int d) { I::emit(codes, 0, col_at(d), block, chunks[d]); });
     }
 
+    // The lanes of a group share out its DEPTH scales, each of which takes two divisions and a store.
     __device__ __forceinline__ void emit_groups() {
+        static_assert(I::ORDER == Order::RECIPROCAL, "only the factor is handed round");
         const Quantized &out = job.base.first;
+        int shift = out.width.shift - I::LENGTH_SHIFT;
+        uint32_t amaxes[DEPTH];
 #pragma unroll
-        for (int d = 0; d < DEPTH; d++) {
-            if (!__any_sync(~0U, col_at(d) < cols))
-                break;
-            BlockScale block = I::scale_of_group(job, chunks[d]);
-            if (col_at(d) < cols) {
-                I::emit(job, row, col_at(d), block, chunks[d]);
-                if (leads_group(out, col_at(d)))
-                    store_scale<Family::F32>(out, out.scale_offset(row, col_at(d) >> out.width.shift),
-                                             __float_as_uint(block.scale));
+        for (int d = 0; d < DEPTH; d++)
+            amaxes[d] = __float_as_uint(chunks[d].amax());
+        max_over_lanes(amaxes, shift);
+        int sharers = min(1 << shift, DEPTH);
+        int rank = threadIdx.x & ((1 << shift) - 1);
+        float factors[DEPTH] = {};
+#pragma unroll 1
+        for (int first = 0; first < DEPTH; first += sharers) {
+            uint32_t amax = 0;
+#pragma unroll
+            for (int d = 0; d < DEPTH; d++)
+                amax |= amaxes[d] & -uint32_t{d == first + rank}; // an index would put them in memory
+            BlockScale block = I::scale_of(job, amax);
+            int col = col_at(first + rank) - rank * I::LENGTH;
+            if (rank < sharers && col < cols)
+                store_scale<Family::F32>(out, out.scale_offset(row, col >> out.width.shift),
+                                         __float_as_uint(block.scale));
+#pragma unroll
+            for (int d = 0; d < DEPTH; d++) {
+                float factor = __shfl_sync(~0U, block.factor, threadIdx.x - rank + d - first);
+                factors[d] = d >= first ? factor : factors[d];
             }
         }
+        Matrix codes = own_row(out.codes);
+        each_chunk([&](int d) { I::emit(codes, 0, col_at(d), {0, factors[d]}, chunks[d]); });
     }
 };
 

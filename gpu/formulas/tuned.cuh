@@ -45,19 +45,14 @@ struct Instance {
     }
 
     template <class Values>
-    static __device__ __forceinline__ void emit(const FormulaJob &job, int64_t row, int64_t col, BlockScale block,
+    static __device__ __forceinline__ void emit(const Matrix &codes, int64_t row, int64_t col, BlockScale block,
                                                 const Values &values) {
         if (S == Scope::GIVEN)
             block.reach = values.amax_or_nan();
-        const Matrix &codes = job.base.first.codes;
         *reinterpret_cast<PackedCodes<LENGTH> *>(codes.data + row * codes.stride + col) =
             encode_chunk<O, C>(block, values);
     }
 };
-
-__device__ __forceinline__ bool leads_group(const Quantized &out, int64_t col) {
-    return (static_cast<uint32_t>(col) & (static_cast<uint32_t>(out.width.size) - 1)) == 0;
-}
 
 // Calls `run` with the job's Instance, among those of the formulas that need whole rows, or of the others.
 template <bool WHOLE_ROWS, size_t INDEX = 0, class Run>

@@ -4,14 +4,22 @@
 #include <cstdint>
 
 // The maximum over each aligned group of 2^shift lanes.
-__device__ __forceinline__ uint32_t max_over_lanes(uint32_t value, int shift) {
+template <int COUNT>
+__device__ __forceinline__ void max_over_lanes(uint32_t (&values)[COUNT], int shift) {
 #pragma unroll
     for (int step = 0; step < 5; step++) {
         if (step >= shift)
             break;
-        value = max(value, __shfl_xor_sync(~0U, value, 1 << step));
+#pragma unroll
+        for (int i = 0; i < COUNT; i++)
+            values[i] = max(values[i], __shfl_xor_sync(~0U, values[i], 1 << step));
     }
-    return value;
+}
+
+__device__ __forceinline__ uint32_t max_over_lanes(uint32_t value, int shift) {
+    uint32_t values[] = {value};
+    max_over_lanes(values, shift);
+    return values[0];
 }
 
 template <int BLOCK_THREADS>
