@@ -39,9 +39,13 @@ def median_seconds(kernels: Mapping[str, list[Launch]]) -> dict[str, float]:
     rounds = min(int(LEAST_SAMPLE_SECONDS / replay_seconds(capture(first))) + 1, MOST_ROUNDS)
     graphs = {name: capture(launches * rounds) for name, launches in kernels.items()}
     names = list(graphs)
-    samples: dict[str, list[float]] = {name: [] for name in names}
+    levels: list[float] = []
+    shares: dict[str, list[float]] = {name: [] for name in names}
     for sample in range(SAMPLES):
-        for turn in range(len(names)):
-            name = names[(sample + turn) % len(names)]
-            samples[name].append(replay_seconds(graphs[name]) / (rounds * len(first)))
-    return {name: statistics.median(times) for name, times in samples.items()}
+        order = names[sample % len(names) :] + names[: sample % len(names)]
+        seconds = {name: replay_seconds(graphs[name]) / (rounds * len(first)) for name in order}
+        levels.append(statistics.geometric_mean(seconds.values()))
+        for name in names:
+            shares[name].append(seconds[name] / levels[-1])
+    # A loaded card's clock falls partway through, and plain medians could lie on either side of that step.
+    return {name: statistics.median(shares[name]) * statistics.median(levels) for name in names}
