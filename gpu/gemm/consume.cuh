@@ -17,7 +17,18 @@ __host__ __device__ inline Promotion promotion_of(const Job &job) {
     return job.scales_chains ? Promotion::SCALE : job.promote ? Promotion::ADD : Promotion::NONE;
 }
 
-// A chain's scales where every row of both operands has its own. A thread's sums lie in two rows and COLS columns.
+// Of the columns in which a thread's sums lie.
+template <int COLS>
+__device__ __forceinline__ void load_column_scales(const float *columns, float (&to)[COLS]) {
+#pragma unroll
+    for (int i = 0; i < COLS / 2; i++) {
+        float2 pair = reinterpret_cast<const float2 *>(columns)[4 * i + threadIdx.x % 4];
+        to[2 * i] = pair.x;
+        to[2 * i + 1] = pair.y;
+    }
+}
+
+// A stage's scales where every row of both operands has its own. A thread's sums lie in two rows and COLS columns.
 template <int COLS>
 struct RowScales {
     float by_row[2], by_column[COLS];
@@ -26,12 +37,11 @@ struct RowScales {
 
     __device__ __forceinline__ RowScales(const float *own_row, const float *columns)
         : by_row{own_row[0], own_row[8]} {
-#pragma unroll
-        for (int i = 0; i < COLS / 2; i++) {
-            float2 pair = reinterpret_cast<const float2 *>(columns)[4 * i + threadIdx.x % 4];
-            by_column[2 * i] = pair.x;
-            by_column[2 * i + 1] = pair.y;
-        }
+        load_column_scales(columns, by_column);
+    }
+
+    __device__ __forceinline__ RowScales for_part(int) const {
+        return *this;
     }
 
     __device__ __forceinline__ float of(int sum) const {
@@ -39,20 +49,29 @@ struct RowScales {
     }
 };
 
-template <Promotion PROMOTION, class Tile>
-__device__ __forceinline__ typename Tile::Scales read_scales(const Tile &tile, int slot, int part) {
-    if constexpr (PROMOTION == Promotion::SCALE)
-        return tile.scales(slot, part);
-    else
+struct NoScales {
+    __device__ __forceinline__ NoScales for_part(int) const {
         return {};
+    }
+};
+
+template <Promotion PROMOTION, class Tile>
+__device__ __forceinline__ auto read_scales(const Tile &tile, int slot) {
+    if constexpr (PROMOTION == Promotion::SCALE)
+        return tile.scales(slot);
+    else
+        return NoScales{};
 }
 
-template <Promotion PROMOTION, class Scales, int COUNT>
+template <class Scales, int COUNT>
 __device__ __forceinline__ void promote(const float (&chain)[COUNT], const Scales &scales, float *total) {
 #pragma unroll
-    for (int i = 0; i < COUNT; i++)
-        total[i] = PROMOTION == Promotion::SCALE ? __fmaf_rn(chain[i], scales.of(i), total[i])
-                                                 : __fadd_rn(total[i], chain[i]);
+    for (int i = 0; i < COUNT; i++) {
+        if constexpr (std::is_same_v<Scales, NoScales>)
+            total[i] = __fadd_rn(total[i], chain[i]);
+        else
+            total[i] = __fmaf_rn(chain[i], scales.of(i), total[i]);
+    }
 }
 
 // The handles of a stage's operands, which follow the ring.
@@ -72,52 +91,50 @@ struct Operands {
     }
 };
 
-template <Kind KIND, class Tile, class Sum>
-__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages, Sum (&total)[Tile::SUMS]) {
-    int previous = -1;
-    pin(total);
+struct Idle {
+    __device__ __forceinline__ void operator()(int) const {
+    }
+};
+
+// `meanwhile` runs beside each stage but the first, and is told how many follow.
+template <Kind KIND, class Tile, class Sum, class Work>
+__device__ __forceinline__ void sum_one_chain(const Tile &tile, Ring &ring, int stages, Sum (&total)[Tile::SUMS],
+                                              Work meanwhile) {
+    ring.await_full();
+    multiply_stage<KIND>(total, tile.left(ring.slot), tile.right(ring.slot), true);
+    ring.advance();
 #pragma unroll 1
-    for (int stage = 0; stage < stages; stage++, ring.advance()) {
+    for (int stage = 1; stage < stages; stage++, ring.advance()) {
         ring.await_full();
         multiply_stage<KIND>(total, tile.left(ring.slot), tile.right(ring.slot), false);
         await_stages<1>();
-        if (previous >= 0)
-            ring.release(previous);
-        previous = ring.slot;
+        ring.release(ring.previous_slot());
+        meanwhile(stages - 1 - stage);
     }
     await_stages<0>();
     pin(total);
-    if (previous >= 0)
-        ring.release(previous);
-}
-
-// Each total gets the bits of an int32, which wraps.
-template <class Tile>
-__device__ __forceinline__ void sum_integers(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
-    int sums[Tile::SUMS] = {};
-    sum_one_chain<Kind::INT8>(tile, ring, stages, sums);
-#pragma unroll
-    for (int i = 0; i < Tile::SUMS; i++)
-        total[i] = __int_as_float(sums[i]);
+    if (!ring.lends_last)
+        ring.release(ring.previous_slot());
 }
 
 // Two warpgroups start their chains in turn, so that one promotes while the tensor cores work for the other.
-// Left alone, they fall into step and both promote at once.
+// Otherwise each wait for a stage puts them into step, and they promote at once.
 struct Turns {
+    static constexpr int FIRST_BARRIER = 3;
+
     int group;
     bool enabled;
 
     __device__ __forceinline__ void await() const {
         if (enabled)
-            asm volatile("bar.sync %0, 256;" ::"r"(1 + group) : "memory");
+            asm volatile("bar.sync %0, 256;" ::"r"(FIRST_BARRIER + group) : "memory");
     }
 
     __device__ __forceinline__ void pass() const {
         if (enabled)
-            asm volatile("bar.arrive %0, 256;" ::"r"(2 - group) : "memory");
+            asm volatile("bar.arrive %0, 256;" ::"r"(FIRST_BARRIER + 1 - group) : "memory");
     }
 
-    // Once in a kernel, around all its tiles.
     __device__ __forceinline__ void begin() const {
         if (group == 1)
             pass();
@@ -129,37 +146,59 @@ struct Turns {
     }
 };
 
-// Each stage is a chain, in two parts where its sums would not fit the registers beside the totals. All that can
-// is done while a chain runs, since the time from its end to the start of the next decides the speed.
+// Each stage is a chain, in two parts where its sums would not fit the registers beside the totals. The time from
+// the end of one chain to the start of the next decides the speed, so all else happens while a chain runs.
 template <Kind KIND, Promotion PROMOTION, int PARTS, class Tile>
 __device__ __forceinline__ void sum_chains(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
     constexpr int CHAIN = Tile::SUMS > 64 ? Tile::SUMS / 2 : Tile::SUMS;
+    constexpr bool SCALED = PROMOTION == Promotion::SCALE;
+    const Turns turns = PARTS == 1 ? tile.turns : Turns{};
     float chain[CHAIN];
     Operands<Tile> next(tile, ring);
-    bool seen = false;
-#pragma unroll 1
-    for (int stage = 0; stage < stages; stage++) {
-        int slot = ring.slot;
-        ring.await_full(seen);
-#pragma unroll
-        for (int part = 0; part < PARTS; part++) {
-            pin(chain);
-            tile.turns.await();
-            multiply_stage<KIND>(chain, next.left, next.right + part * 2 * CHAIN * STAGE_K_BYTES / 16, true);
-            tile.turns.pass();
-            auto scales = read_scales<PROMOTION>(tile, slot, part);
-            if (part == PARTS - 1) {
-                next.advance(ring);
-                seen = ring.is_full();
-            }
+    turns.begin();
+    ring.await_full();
+    auto scales = read_scales<PROMOTION>(tile, ring.slot);
+    auto start = [&](int part) {
+        pin(chain);
+        turns.await();
+        multiply_stage<KIND>(chain, next.left, next.right + part * 2 * CHAIN * STAGE_K_BYTES / 16, true);
+        turns.pass();
+    };
+    auto finish_stage = [&](bool is_last) {
+        if constexpr (PARTS == 2) {
+            auto factors = scales.for_part(0);
             await_stages<0>();
             pin(chain);
-            if (part == PARTS - 1)
-                ring.release(slot, PROMOTION == Promotion::SCALE);
-            promote<PROMOTION>(chain, scales, total + part * CHAIN);
+            promote(chain, factors, total);
             pin(total);
+            start(1);
         }
-    }
+        int slot = ring.slot;
+        next.advance(ring);
+        if (!is_last)
+            ring.await_full();
+        auto factors = scales.for_part(PARTS - 1);
+        if (!is_last)
+            scales = read_scales<PROMOTION>(tile, ring.slot);
+        await_stages<0>();
+        pin(chain);
+        bool late = PARTS == 2 && !is_last; // measured: with one part, the ring needs the stage sooner
+        if (!late && (!is_last || !ring.lends_last))
+            ring.release(slot, SCALED);
+        promote(chain, factors, total + (PARTS - 1) * CHAIN);
+        pin(total);
+        if (!is_last)
+            start(0);
+        if (late)
+            ring.release(slot, SCALED);
+    };
+    start(0);
+    clear(total);
+#pragma unroll 1
+    for (int stage = 1; stage < stages; stage++)
+        finish_stage(false);
+    finish_stage(true);
+    turns.end();
 }
 
 // The same where no other warpgroup would fill the gaps: the next chain runs while this one is promoted.
@@ -179,19 +218,18 @@ __device__ __forceinline__ void sum_chains_ahead(const Tile &tile, Ring &ring, i
         return slot;
     };
     auto finish = [&](Chain &chain, int slot, auto pending) {
-        auto scales = read_scales<PROMOTION>(tile, slot, 0);
+        auto factors = read_scales<PROMOTION>(tile, slot).for_part(0);
         await_stages<pending.value>();
         pin(chain);
         ring.release(slot, PROMOTION == Promotion::SCALE);
-        promote<PROMOTION>(chain, scales, total);
+        promote(chain, factors, total);
         pin(total);
     };
     const std::integral_constant<int, 0> last;
     const std::integral_constant<int, 1> ahead;
     Chain even, odd;
-    if (stages == 0)
-        return;
     int even_slot = start(even);
+    clear(total);
 #pragma unroll 1
     for (int started = 1; started + 2 <= stages; started += 2) {
         int odd_slot = start(odd);
@@ -208,10 +246,11 @@ __device__ __forceinline__ void sum_chains_ahead(const Tile &tile, Ring &ring, i
     }
 }
 
-template <Kind KIND, Promotion PROMOTION, class Tile>
-__device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS]) {
+template <Kind KIND, Promotion PROMOTION, class Tile, class Work>
+__device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS],
+                                        Work meanwhile) {
     if constexpr (PROMOTION == Promotion::NONE)
-        sum_one_chain<KIND>(tile, ring, stages, total);
+        sum_one_chain<KIND>(tile, ring, stages, total, meanwhile);
     else if constexpr (Tile::LOOKS_AHEAD)
         sum_chains_ahead<KIND, PROMOTION>(tile, ring, stages, total);
     else if constexpr (Tile::SUMS != 128)
@@ -222,19 +261,36 @@ __device__ __forceinline__ void sum_fp8(const Tile &tile, Ring &ring, int stages
         sum_chains<KIND, PROMOTION, 2>(tile, ring, stages, total);
 }
 
-template <Promotion PROMOTION, class Tile>
+// Sets the totals, whatever they held. Only without promotion is there time for `meanwhile`.
+template <Promotion PROMOTION, class Tile, class Work = Idle>
 __device__ __forceinline__ void consume(const Tile &tile, Ring &ring, int stages, Kind kind,
-                                        float (&total)[Tile::SUMS]) {
-    if (kind == Kind::E4M3_E4M3)
-        sum_fp8<Kind::E4M3_E4M3, PROMOTION>(tile, ring, stages, total);
+                                        float (&total)[Tile::SUMS], Work meanwhile = {}) {
+    if (stages == 0)
+        clear(total);
+    else if (kind == Kind::E4M3_E4M3)
+        sum_fp8<Kind::E4M3_E4M3, PROMOTION>(tile, ring, stages, total, meanwhile);
     else if (kind == Kind::E4M3_E5M2)
-        sum_fp8<Kind::E4M3_E5M2, PROMOTION>(tile, ring, stages, total);
+        sum_fp8<Kind::E4M3_E5M2, PROMOTION>(tile, ring, stages, total, meanwhile);
     else if (kind == Kind::E5M2_E4M3)
-        sum_fp8<Kind::E5M2_E4M3, PROMOTION>(tile, ring, stages, total);
+        sum_fp8<Kind::E5M2_E4M3, PROMOTION>(tile, ring, stages, total, meanwhile);
     else if (PROMOTION != Promotion::NONE || kind == Kind::E5M2_E5M2)
-        sum_fp8<Kind::E5M2_E5M2, PROMOTION>(tile, ring, stages, total);
+        sum_fp8<Kind::E5M2_E5M2, PROMOTION>(tile, ring, stages, total, meanwhile);
     else if (kind == Kind::BF16)
-        sum_one_chain<Kind::BF16>(tile, ring, stages, total);
+        sum_one_chain<Kind::BF16>(tile, ring, stages, total, meanwhile);
     else
-        sum_one_chain<Kind::F16>(tile, ring, stages, total);
+        sum_one_chain<Kind::F16>(tile, ring, stages, total, meanwhile);
+}
+
+// Each total gets the bits of an int32, which wraps.
+template <class Tile, class Work = Idle>
+__device__ __forceinline__ void sum_integers(const Tile &tile, Ring &ring, int stages, float (&total)[Tile::SUMS],
+                                             Work meanwhile = {}) {
+    int sums[Tile::SUMS];
+    if (stages == 0)
+        clear(sums);
+    else
+        sum_one_chain<Kind::INT8>(tile, ring, stages, sums, meanwhile);
+#pragma unroll
+    for (int i = 0; i < Tile::SUMS; i++)
+        total[i] = __int_as_float(sums[i]);
 }

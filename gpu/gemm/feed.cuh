@@ -47,11 +47,13 @@ __device__ __forceinline__ void prefetch_map(const CUtensorMap &map) {
     asm volatile("prefetch.tensormap [%0];" ::"l"(&map) : "memory");
 }
 
-// L2 is coherent, so this is safe even while the kernel before still writes the factor.
-__device__ __forceinline__ void prefetch_box(const CUtensorMap &map, int stage, int row) {
-    asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map),
-                 "r"(stage * STAGE_K_BYTES), "r"(row)
-                 : "memory");
+// By a whole warp. L2 is coherent, so this is safe even while the kernel before still writes the factor.
+__device__ __forceinline__ void prefetch_stages(const CUtensorMap &map, int first, int count, int row) {
+    for (int stage = first; stage < first + count; stage++)
+        if (elect_one())
+            asm volatile("cp.async.bulk.prefetch.tensor.2d.L2.global [%0, {%1, %2}];" ::"l"(&map),
+                         "r"(stage * STAGE_K_BYTES), "r"(row)
+                         : "memory");
 }
 
 // L2 drops first what nobody reads again. The rest gets no policy, since even evict_normal halves the rate at which
@@ -83,16 +85,14 @@ __device__ __forceinline__ void load_box(const CUtensorMap &map, int stage, int 
 }
 
 __device__ __forceinline__ void store_box(const CUtensorMap &map, int byte, int row, uint32_t from) {
-    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];"
-                 "cp.async.bulk.commit_group;" ::"l"(&map),
+    asm volatile("cp.async.bulk.tensor.2d.global.shared::cta.bulk_group [%0, {%1, %2}], [%3];" ::"l"(&map),
                  "r"(byte), "r"(row), "r"(from)
                  : "memory");
 }
 
-// Until all but PENDING of this thread's boxes have left shared memory.
-template <int PENDING>
+// Until this thread's boxes have left shared memory.
 __device__ __forceinline__ void await_stores_read() {
-    asm volatile("cp.async.bulk.wait_group.read %0;" ::"n"(PENDING) : "memory");
+    asm volatile("cp.async.bulk.commit_group; cp.async.bulk.wait_group.read 0;" ::: "memory");
 }
 
 // Where a chunk of 16 bytes lies in a box.
@@ -111,8 +111,13 @@ struct ScaleFeed {
 
     const float *a[EACH];
     const float *b[B_EACH];
+    int first_stage;
+    int64_t a_offsets, b_offsets; // of 32 stages, one in each lane
 
-    __device__ __forceinline__ ScaleFeed(const Job &job, const Product &p, int row, int b_row, int second_b_row) {
+    // It reads no operand, so it can run while the kernel before ends.
+    __device__ __forceinline__ ScaleFeed(const Job &job, const Product &p, int row, int b_row, int second_b_row,
+                                         int first_stage = 0)
+        : first_stage(first_stage) {
         int lane = threadIdx.x % 32;
         ScaleMap map = job.a.map(p.a.rows, p.k);
 #pragma unroll
@@ -127,33 +132,21 @@ struct ScaleFeed {
                    (SPAN == 1 ? job.b.map(p.b.rows, p.k).row_offset(min(own, p.b.rows - 1) >> job.b.height_shift)
                               : min(own, p.b.rows - 1) / SCALE_BLOCK * map.cols);
         }
+        // Settled here, or the compiler would leave some of that arithmetic in the loop, which paces small tiles.
+#pragma unroll
+        for (const float *&row_start : a)
+            asm volatile("" : "+l"(row_start));
+#pragma unroll
+        for (const float *&row_start : b)
+            asm volatile("" : "+l"(row_start));
+        look_up(job, 0);
     }
 
-    // A group's scales have no layout, so the whole call's maps serve for a column's offset.
-    __device__ __forceinline__ void fill(const Job &job, Ring &ring, int first, int stages, float *slots) const {
-        int lane = threadIdx.x % 32;
-        int64_t a_offsets = 0; // of 32 stages, one in each lane
-        int64_t b_offsets = 0;
-#pragma unroll 1
-        for (int done = 0; done < stages; done++, ring.advance()) {
-            if (done % 32 == 0) {
-                a_offsets = job.a.map(job.whole.a.rows, job.whole.k).col_offset(first + done + lane);
-                if (SPAN == 1)
-                    b_offsets = job.b.map(job.whole.b.rows, job.whole.k).col_offset(first + done + lane);
-            }
-            int64_t offset = __shfl_sync(~0U, a_offsets, done % 32);
-            int64_t b_offset = SPAN == 1 ? __shfl_sync(~0U, b_offsets, done % 32) : first + done;
-            float *to = slots + ring.slot * FLOATS + lane;
-            ring.await_empty();
-#pragma unroll
-            for (int i = 0; i < EACH; i++)
-                if (32 * i + lane < ROWS)
-                    copy(to + 32 * i, a[i] + offset);
-#pragma unroll
-            for (int i = 0; i < B_EACH; i++)
-                if (32 * i + lane < B_FLOATS)
-                    copy(to + ROWS + 32 * i, b[i] + b_offset);
-            ring.arrive_after_copies();
+    __device__ __forceinline__ void fill(const Job &job, Ring &ring, int stages, float *slots) {
+        for (int done = 0; done < stages; done += 32) {
+            if (done)
+                look_up(job, done);
+            fill_looked_up(ring, done, min(stages - done, 32), shared_address(slots + threadIdx.x % 32));
         }
     }
 
@@ -162,7 +155,36 @@ struct ScaleFeed {
     }
 
   private:
-    static __device__ __forceinline__ void copy(float *to, const float *from) {
-        asm volatile("cp.async.ca.shared.global [%0], [%1], 4;" ::"r"(shared_address(to)), "l"(from) : "memory");
+    // A group's scales have no layout, so the whole call's maps serve for a column's offset.
+    __device__ __forceinline__ void look_up(const Job &job, int done) {
+        int stage = first_stage + done + threadIdx.x % 32;
+        a_offsets = job.a.map(job.whole.a.rows, job.whole.k).col_offset(stage);
+        b_offsets = SPAN == 1 ? job.b.map(job.whole.b.rows, job.whole.k).col_offset(stage) : 0;
+        asm volatile("" : "+l"(a_offsets));
+    }
+
+    __device__ __forceinline__ void fill_looked_up(Ring &ring, int done, int count, uint32_t own_place) const {
+        int lane = threadIdx.x % 32;
+#pragma unroll 1
+        for (int stage = 0; stage < count; stage++, ring.advance()) {
+            int64_t a_offset = __shfl_sync(~0U, a_offsets, stage);
+            int64_t b_offset = SPAN == 1 ? __shfl_sync(~0U, b_offsets, stage) : first_stage + done + stage;
+            uint32_t to = own_place + ring.slot * FLOATS * sizeof(float);
+            ring.await_empty();
+#pragma unroll
+            for (int i = 0; i < EACH; i++)
+                copy_if(32 * i + lane < ROWS, to + 32 * i * sizeof(float), a[i] + a_offset);
+#pragma unroll
+            for (int i = 0; i < B_EACH; i++)
+                copy_if(32 * i + lane < B_FLOATS, to + (ROWS + 32 * i) * sizeof(float), b[i] + b_offset);
+            ring.arrive_after_copies();
+        }
+    }
+
+    static __device__ __forceinline__ void copy_if(bool wanted, uint32_t to, const float *from) {
+        asm volatile(
+            "{ .reg .pred p; setp.ne.u32 p, %2, 0; @p cp.async.ca.shared.global [%0], [%1], 4; }" ::"r"(to),
+            "l"(from), "r"(uint32_t{wanted})
+            : "memory");
     }
 };

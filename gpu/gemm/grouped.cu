@@ -149,15 +149,20 @@ __device__ __forceinline__ void multiply_tile(const Job &job, const Assignment &
     if (__any_sync(~0U, own.row + tile.warp / 4 * 64 >= p.a.rows))
         return tile.skip(ring, stages, false);
     int row = own.row + 16 * tile.warp;
-    float total[Tile::SUMS] = {};
+    float total[Tile::SUMS];
     if (job.promote)
         consume<Promotion::ADD>(tile, ring, stages, kind_of(job.a, job.b), total);
     else
         consume<Promotion::NONE>(tile, ring, stages, kind_of(job.a, job.b), total);
-    if (is_linear(job))
-        LinearEpilogue<Tile::N, true>(job, p, row, own.col).store(job, p, nullptr, total, scratch);
-    else
-        store_any<false>(job, p, row, own.col, total, scratch);
+    if (!is_linear(job))
+        return store_any<false>(job, p, row, own.col, total, scratch);
+    using Epilogue = LinearEpilogue<Tile::N, true>;
+    __syncwarp();
+    Epilogue::load<1>(job, p, row, own.col, scratch);
+    __syncwarp();
+    PackedRows<Tile::N> packed;
+    reinterpret_cast<const Epilogue *>(scratch)->finish(job, total, packed);
+    packed.store(p, row, own.col, scratch);
 }
 
 __device__ __forceinline__ void multiply_groups(const Job &job) {
@@ -189,8 +194,11 @@ __device__ __forceinline__ void multiply_groups(const Job &job) {
     } else {
         asm volatile("setmaxnreg.inc.sync.aligned.u32 224;");
         uint8_t *scratch = shared + warp * SCRATCH_BYTES;
-        for_each_tile(agenda, tiles,
-                      [&](const Assignment &own) { multiply_tile(job, own, tile, stages, scratch); });
+        // A call would serialise its wgmmas.
+        for_each_tile(
+            agenda, tiles, [&](const Assignment &own) __attribute__((always_inline)) {
+                multiply_tile(job, own, tile, stages, scratch);
+            });
     }
 }
 

@@ -41,13 +41,26 @@ struct NarrowTile {
     uint32_t base;
     int warp;
     float *block_scales;
-    Turns turns = {};
+    Turns turns; // left disabled
 
-    struct SquareScales {
-        float by_column[M / 4];
+    struct Products {
+        float values[M / 4]; // by column
 
         __device__ __forceinline__ float of(int sum) const {
-            return by_column[sum / 4 * 2 + sum % 2];
+            return values[sum / 4 * 2 + sum % 2];
+        }
+    };
+
+    struct SquareScales {
+        float of_a[M / 4], of_b;
+
+        __device__ __forceinline__ Products for_part(int) const {
+            Products made;
+#pragma unroll
+            for (int i = 0; i < M / 4; i++)
+                made.values[i] = __fmul_rn(of_a[i], of_b);
+            pin(made.values);
+            return made;
         }
     };
 
@@ -61,18 +74,14 @@ struct NarrowTile {
         return tile_handle(base + N * STAGE_K_BYTES) + slot * (STAGE_BYTES / 16);
     }
 
-    __device__ __forceinline__ Scales scales(int slot, int) const {
+    __device__ __forceinline__ Scales scales(int slot) const {
         const float *from = block_scales + slot * SCALE_FLOATS;
         if constexpr (EXTENDED) {
             return Scales(from + M + 16 * warp + threadIdx.x % 32 / 4, from);
         } else {
             Scales made;
-#pragma unroll
-            for (int i = 0; i < M / 8; i++) {
-                float2 pair = reinterpret_cast<const float2 *>(from)[4 * i + threadIdx.x % 4];
-                made.by_column[2 * i] = __fmul_rn(pair.x, from[M]);
-                made.by_column[2 * i + 1] = __fmul_rn(pair.y, from[M]);
-            }
+            load_column_scales(from, made.of_a);
+            made.of_b = from[M];
             return made;
         }
     }
@@ -150,7 +159,7 @@ struct Place {
 
 template <class Tile>
 __device__ __forceinline__ void feed_tiles(const Boxes &a, const Boxes &b, const Place &place, const Tile &tile,
-                                           Ring ring) {
+                                           Ring ring, int cluster) {
     uint64_t policy = cache_policy(gridDim.y == 1);
     int bytes = a.bytes_for(place.live_rows) + b.bytes_for(place.b_rows_left);
     const CUtensorMap &a_map = a.map_for(place.live_rows);
@@ -158,10 +167,9 @@ __device__ __forceinline__ void feed_tiles(const Boxes &a, const Boxes &b, const
     if (elect_one()) {
         prefetch_map(a_map);
         prefetch_map(b_map);
-        for (int stage = 0; stage < min(place.stages, Tile::PREFETCHED_STAGES); stage++)
-            prefetch_box(b_map, place.first_stage + stage, place.b_row);
     }
-    await_start();
+    prefetch_stages(b_map, place.first_stage, min(place.stages, Tile::PREFETCHED_STAGES), place.b_row);
+    await_start(cluster);
     await_previous_kernel();
     if (!elect_one())
         return;
@@ -200,18 +208,18 @@ __device__ __forceinline__ void multiply_narrow(const Job &job, const Boxes &a, 
         inbox.initialise();
         inbox.expect(place.own_rows * (schedule.cluster - 1) * N * sizeof(float));
     }
-    arrive_at_start();
+    arrive_at_start(schedule.cluster);
     if (warp == Tile::CONSUMER_WARPS) {
-        feed_tiles(a, b, place, tile, ring);
+        feed_tiles(a, b, place, tile, ring, schedule.cluster);
     } else if (warp == Tile::CONSUMER_WARPS + 1 && scaled) {
-        typename Tile::Feed feed(job, p, place.row, place.b_row, place.b_row + N / 2);
-        await_start();
+        typename Tile::Feed feed(job, p, place.row, place.b_row, place.b_row + N / 2, place.first_stage);
+        await_start(schedule.cluster);
         await_previous_kernel();
         Ring own_ring = ring; // the consumers' stays in uniform registers
-        feed.fill(job, own_ring, place.first_stage, place.stages, tile.block_scales);
+        feed.fill(job, own_ring, place.stages, tile.block_scales);
         feed.end();
     } else {
-        await_start();
+        await_start(schedule.cluster);
         await_previous_kernel();
     }
     __syncwarp();

@@ -9,6 +9,9 @@ Shared choose_shared(const Job &job, int rows, int n, int sms) {
     int64_t row_tiles = divide_up(job.whole.a.rows, rows);
     if (job.epilogue == QC_EPILOGUE_SWIGLU && n < 2 * SCALE_BLOCK)
         return Shared::A; // the two halves of a block
+    // In a single wave, promoted blocks lose more by waiting for each other than they save of L2's time.
+    if (promotion_of(job) != Promotion::NONE && row_tiles * divide_up(job.whole.n, n) <= sms)
+        return Shared::NOTHING;
     // With an odd count, one block of the last pair idles.
     return sms > 1 && !job.experts.count && (row_tiles % 2 == 0 || row_tiles > 16) ? Shared::B : Shared::NOTHING;
 }

@@ -40,52 +40,63 @@ struct Place {
     }
 };
 
+// A whole warp takes it. Its lanes work out 32 tiles at once, so that little lies between one tile and the next.
 // The host cannot fit the tile to the experts' rows, which it does not know. With HALVES, their last wave is
 // therefore cut into half tiles if that leaves no block with two.
-// A whole warp takes it.
 template <int ROWS, bool EXPERTS, bool HALVES>
 struct Tour {
     const Job &job;
     const Raster &raster;
-    int down;
-    int top = 0;     // of the band
-    uint32_t within; // the next tile, from the band's first
+    int turn = 0;
+    uint32_t ahead = 0; // a bit for each planned tile that is still to come
+    Place planned = {};
 
-    __device__ __forceinline__ Tour(const Job &job, const Raster &raster)
-        : job(job), raster(raster), down(raster.down), within(blockIdx.x >> (raster.cluster - 1)) {
-        if (EXPERTS && job.experts.count) {
+    __device__ __forceinline__ Tour(const Job &job, const Raster &raster) : job(job), raster(raster) {
+        if (EXPERTS && job.experts.count)
             await_previous_kernel();
-            down = uniform(job.experts.list->count);
-        }
-    }
-
-    // From the next one on; not above 0 after the last.
-    __device__ __forceinline__ int64_t tiles_left() const {
-        return int64_t{down - top} * raster.across - within;
     }
 
     __device__ __forceinline__ bool next(Place *place) {
-        bool is_half = HALVES && job.experts.count && 2 * (tiles_left() + blockIdx.x) <= raster.clusters;
-        if (is_half)
-            within -= (blockIdx.x + 1) / 2; // blocks 2i and 2i + 1 take the wave's tile i
-        if (tiles_left() <= 0)
+        if (turn % 32 == 0)
+            ahead = __ballot_sync(~0U, plan(turn + threadIdx.x % 32));
+        if (!ahead)
             return false;
-        while (within >= raster.band * raster.across) {
-            within -= raster.band * raster.across;
-            top += raster.band;
-        }
-        uint32_t height = min(raster.band, static_cast<uint32_t>(down - top));
+        auto take = [&](int value) { return __shfl_sync(~0U, value, turn % 32); };
+        *place = {take(planned.row), EXPERTS ? take(planned.end_row) : job.whole.a.rows, take(planned.col),
+                  EXPERTS ? take(planned.expert) : 0, HALVES && take(planned.is_half)};
+        ahead >>= 1;
+        turn++;
+        return true;
+    }
+
+    __device__ __forceinline__ bool is_surely_over() const {
+        return !ahead && turn % 32;
+    }
+
+  private:
+    // Every tile has outputs of its own, so memory bounds their number far below 2^32.
+    __device__ __forceinline__ bool plan(uint32_t wave) {
+        bool experts = EXPERTS && job.experts.count;
+        uint32_t down = experts ? job.experts.list->count : raster.down;
+        uint32_t tiles = down * raster.across;
+        uint32_t first = wave * raster.clusters;
+        bool is_half = HALVES && experts && tiles - first <= raster.clusters / 2U;
+        uint32_t index = first + (blockIdx.x >> (is_half ? 1 : raster.cluster - 1));
+        bool exists = index < tiles;
+        index = exists ? index : 0; // no branch, after which the compiler would doubt that the lanes are together
+        uint32_t top = index / (raster.band * raster.across) * raster.band;
+        uint32_t within = index - top * raster.across;
+        uint32_t height = max(min(raster.band, down - top), 1U);
         int across = within / height;
         int row = top + within - across * height;
         int rank = blockIdx.x % 2;
-        within += raster.clusters;
-        *place = {(raster.shared == Shared::B ? 2 * row + rank : row) * ROWS, job.whole.a.rows,
-                  (raster.shared == Shared::A ? 2 * across + rank : across) * raster.tile_cols};
-        if (EXPERTS && job.experts.count) {
-            ExpertRun run = job.experts.list->runs()[row];
-            *place = {run.first, run.end, place->col + (is_half ? rank * raster.second_half : 0), run.expert,
-                      is_half};
+        planned = {(raster.shared == Shared::B ? 2 * row + rank : row) * ROWS, job.whole.a.rows,
+                   (raster.shared == Shared::A ? 2 * across + rank : across) * raster.tile_cols};
+        if (experts) {
+            ExpertRun run = exists ? job.experts.list->runs()[row] : ExpertRun{};
+            planned = {run.first, run.end, planned.col + (is_half ? rank * raster.second_half : 0), run.expert,
+                       is_half};
         }
-        return true;
+        return exists;
     }
 };

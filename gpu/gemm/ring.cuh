@@ -20,14 +20,18 @@ __device__ __forceinline__ uint32_t address_in_block(uint32_t address, uint32_t 
 }
 
 // Every thread of a cluster arrives, after publishing any barrier that it has made, and waits before it uses one.
-__device__ __forceinline__ void arrive_at_start() {
+__device__ __forceinline__ void arrive_at_start(int blocks) {
     __syncwarp();
-    asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
+    if (blocks > 1)
+        asm volatile("barrier.cluster.arrive.relaxed.aligned;" ::: "memory");
 }
 
-__device__ __forceinline__ void await_start() {
+__device__ __forceinline__ void await_start(int blocks) {
     __syncwarp();
-    asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+    if (blocks > 1)
+        asm volatile("barrier.cluster.wait.aligned;" ::: "memory");
+    else
+        asm volatile("barrier.sync 0;" ::: "memory");
 }
 
 __device__ __forceinline__ void fence_async_proxy() {
@@ -39,6 +43,11 @@ __device__ __forceinline__ void fence_async_proxy() {
 template <class T>
 __device__ __forceinline__ T uniform(T value) {
     return __shfl_sync(~0U, value, 0);
+}
+
+// The same for a value that differs between the lanes.
+__device__ __forceinline__ int remembered(int value) {
+    return __shfl_sync(~0U, value, threadIdx.x % 32);
 }
 
 __device__ __forceinline__ int warp_index() {
@@ -65,6 +74,10 @@ __device__ __forceinline__ void publish_barriers() {
     asm volatile("fence.mbarrier_init.release.cluster;" ::: "memory");
 }
 
+__device__ __forceinline__ void arrive_at(uint32_t barrier) {
+    asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(barrier) : "memory");
+}
+
 __device__ __forceinline__ void arrive_expecting_at(uint32_t barrier, uint32_t bytes) {
     asm volatile("mbarrier.arrive.expect_tx.shared::cta.b64 _, [%0], %1;" ::"r"(barrier), "r"(bytes) : "memory");
 }
@@ -76,12 +89,25 @@ __device__ __forceinline__ void await_barrier(uint32_t barrier, uint32_t parity)
                  : "memory");
 }
 
+// Never waits.
+__device__ __forceinline__ bool has_passed(uint32_t barrier, uint32_t parity) {
+    uint32_t done;
+    asm volatile("{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
+                 : "=r"(done)
+                 : "r"(barrier), "r"(parity)
+                 : "memory");
+    return done;
+}
+
 struct Ring {
     static constexpr int BARRIER_BYTES = 16; // for each stage
 
     uint32_t barriers;
     int stages;
     int blocks; // one, or two that fill each other's stages, so that all must release one
+    bool lends_last =
+        false;            // a tile's last stage then holds some of its output, and is released by who stores that
+    uint32_t partner = 0; // in one lane, the other block's `barriers`
     int slot = 0;
     uint32_t phase = 0;
 
@@ -90,6 +116,12 @@ struct Ring {
         for (int i = 0; i < 2 * stages; i++)
             initialise_barrier(barriers + 8 * i, i % 2 ? releases : producers);
         publish_barriers();
+    }
+
+    // By each warp that releases stages.
+    __device__ __forceinline__ void find_partner() {
+        partner =
+            remembered(blocks == 2 && threadIdx.x % 32 == 0 ? address_in_block(barriers, 1 - blockIdx.x % 2) : 0);
     }
 
     __device__ __forceinline__ uint32_t full() const {
@@ -103,19 +135,16 @@ struct Ring {
         }
     }
 
+    __device__ __forceinline__ int previous_slot() const {
+        return (slot ? slot : stages) - 1;
+    }
+
     __device__ __forceinline__ void await_full() const {
         await_barrier(full(), phase);
     }
 
-    // Never waits.
     __device__ __forceinline__ bool is_full() const {
-        uint32_t done;
-        asm volatile(
-            "{ .reg .pred p; mbarrier.test_wait.parity.shared::cta.b64 p, [%1], %2; selp.u32 %0, 1, 0, p; }"
-            : "=r"(done)
-            : "r"(full()), "r"(phase)
-            : "memory");
-        return done;
+        return has_passed(full(), phase);
     }
 
     // `seen` is what is_full has said of this stage.
@@ -138,7 +167,7 @@ struct Ring {
     }
 
     __device__ __forceinline__ void arrive() const {
-        asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(full()) : "memory");
+        arrive_at(full());
     }
 
     __device__ __forceinline__ void arrive_expecting(uint32_t bytes) const {
@@ -152,14 +181,11 @@ struct Ring {
 
     // By a whole warp. Where lanes read the stage themselves, each arrives, or racecheck cannot see the order.
     __device__ __forceinline__ void release(int used_slot, bool every_lane = false) const {
-        uint32_t empty = barriers + BARRIER_BYTES * used_slot + 8;
-        int lane = threadIdx.x % 32;
+        uint32_t empty = BARRIER_BYTES * used_slot + 8;
         __syncwarp();
-        if (every_lane || lane == 0)
-            asm volatile("mbarrier.arrive.shared::cta.b64 _, [%0];" ::"r"(empty) : "memory");
-        if (blocks == 2 && lane == 0)
-            asm volatile(
-                "mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(address_in_block(empty, 1 - blockIdx.x % 2))
-                : "memory");
+        if (every_lane || threadIdx.x % 32 == 0)
+            arrive_at(barriers + empty);
+        if (partner)
+            asm volatile("mbarrier.arrive.shared::cluster.b64 _, [%0];" ::"r"(partner + empty) : "memory");
     }
 };

@@ -1,6 +1,8 @@
 // wgmma on two K-major tiles in shared memory, each with rows of 128 bytes under the 128-byte swizzle.
 #pragma once
 
+#include <type_traits>
+
 #include "gemm/plan.cuh"
 
 // The types of the 64-row operand and of the other.
@@ -90,18 +92,23 @@ DEFINE_WGMMA(256, 128, "%128, %129", "%130")
 // clang-format on
 
 // Keeps the compiler from moving uses of the sums across an asynchronous wgmma.
-template <int COUNT>
-__device__ __forceinline__ void pin(float (&sums)[COUNT]) {
+template <class Sum, int COUNT>
+__device__ __forceinline__ void pin(Sum (&sums)[COUNT]) {
 #pragma unroll
-    for (float &sum : sums)
-        asm volatile("" : "+f"(sum)::"memory");
+    for (int i = 0; i < COUNT; i++) {
+        if constexpr (std::is_same_v<Sum, int>)
+            asm volatile("" : "+r"(sums[i])::"memory");
+        else
+            asm volatile("" : "+f"(sums[i])::"memory");
+    }
 }
 
-template <int COUNT>
-__device__ __forceinline__ void pin(int (&sums)[COUNT]) {
+template <class Sum, int COUNT>
+__device__ __forceinline__ void clear(Sum (&sums)[COUNT]) {
 #pragma unroll
-    for (int &sum : sums)
-        asm volatile("" : "+r"(sum)::"memory");
+    for (int i = 0; i < COUNT; i++)
+        sums[i] = 0;
+    pin(sums);
 }
 
 // Starts the four steps of one stage. Sum i lies in row lane/4 + 8*(i/2%2) of the warp's 16, and in column

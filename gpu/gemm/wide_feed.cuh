@@ -29,19 +29,13 @@ struct Cargo {
     }
 };
 
-__device__ __forceinline__ void prefetch_stages(const CUtensorMap &map, int stages, int row) {
-    for (int stage = 0; stage < stages; stage++)
-        if (elect_one())
-            prefetch_box(map, stage, row);
-}
-
 // While the experts' list is still being made: the block's first tile, if every expert turns out to have one run.
 __device__ __forceinline__ void prefetch_likely_tile(const Job &job, const Boxes &b, const Raster &raster,
                                                      int stages) {
     uint32_t height = min(raster.band, static_cast<uint32_t>(job.experts.count));
     int col = blockIdx.x / height * raster.tile_cols;
     if (col < job.whole.n)
-        prefetch_stages(b.map_for(job.whole.n - col), stages, blockIdx.x % height * job.whole.n + col);
+        prefetch_stages(b.map_for(job.whole.n - col), 0, stages, blockIdx.x % height * job.whole.n + col);
 }
 
 template <class F, Shared SHARED>
@@ -64,26 +58,27 @@ __device__ __forceinline__ void feed_tiles(const Job &job, const WideMaps &maps,
         Cargo b(maps.b, b_row, b_row + raster.second_half,
                 place.is_half ? min(top + b_rows, b_row + Tile::N / 2) : top + b_rows, SHARED == Shared::B);
         int bytes = a.arriving + b.arriving * (has_ups ? 2 : 1);
-        int last_call = tour.tiles_left() <= 0 ? max(0, stages - STAGES_OF_NOTICE) : -1;
+        int last_call = tour.is_surely_over() ? max(0, stages - STAGES_OF_NOTICE) : -1;
         if (first) {
             if (!job.experts.count && b.bytes > 0)
-                prefetch_stages(*b.map, prefetched_stages, b.row);
-            await_start();
+                prefetch_stages(*b.map, 0, prefetched_stages, b.row);
+            await_start(ring.blocks);
             await_previous_kernel();
         }
 #pragma unroll 1
         for (int stage = 0; stage < stages; stage++, ring.advance()) {
             ring.await_empty();
-            if (!elect_one())
-                continue;
-            if (stage == last_call)
-                let_next_kernel_start();
-            ring.arrive_expecting(bytes);
-            uint32_t to = tile.base + Tile::offset(ring.slot, true);
-            b.load<SHARED == Shared::B>(stage, to, ring.full(), b_policy);
-            if (has_ups)
-                load_box(*b.map, stage, b_row + raster.second_half, to + b.bytes, ring.full(), b_policy);
-            a.load<SHARED == Shared::A>(stage, tile.base + Tile::offset(ring.slot, false), ring.full());
+            if (elect_one()) {
+                if (stage == last_call)
+                    let_next_kernel_start();
+                ring.arrive_expecting(bytes);
+                uint32_t to = tile.base + Tile::offset(ring.slot, true);
+                b.load<SHARED == Shared::B>(stage, to, ring.full(), b_policy);
+                if (has_ups)
+                    load_box(*b.map, stage, b_row + raster.second_half, to + b.bytes, ring.full(), b_policy);
+                a.load<SHARED == Shared::A>(stage, tile.base + Tile::offset(ring.slot, false), ring.full());
+            }
+            __syncwarp();
         }
     }
     if (SHARED != Shared::NOTHING && !first)
@@ -99,10 +94,10 @@ __device__ __forceinline__ void feed_scales(const Job &job, const Raster &raster
     for (Place place; tour.next(&place); first = false) {
         Feed feed(job, F::product(job, place), place.row, place.col, place.col + raster.second_half);
         if (first) {
-            await_start();
+            await_start(ring.blocks);
             await_previous_kernel();
         }
-        feed.fill(job, ring, 0, stage_count(job, job.whole), tile.block_scales);
+        feed.fill(job, ring, stage_count(job, job.whole), tile.block_scales);
     }
     Feed::end();
 }

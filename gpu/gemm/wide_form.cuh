@@ -19,10 +19,10 @@ struct WideForm {
     static constexpr bool SCALED = P == Promotion::SCALE;
     static constexpr bool EXPERTS = E != Epilogues::GENERAL;
     static constexpr bool HALVES = T::N == 256 && E == Epilogues::LINEAR && P != Promotion::NONE;
-    // A whole warpgroup then feeds, so that it can hand over its registers.
+    // From the last warpgroup, which feeds the others and stores their outputs.
     static constexpr bool TRADES_REGISTERS = E != Epilogues::LINEAR || T::N > 128 || T::SPAN == 1;
     static constexpr int FEEDER_REGISTERS = T::SPAN == 1 ? 56 : 40;
-    static constexpr int THREADS = 32 * T::CONSUMER_WARPS + (TRADES_REGISTERS ? 128 : 64);
+    static constexpr int THREADS = 32 * T::CONSUMER_WARPS + 128;
 
     using Tour = ::Tour<T::ROWS, EXPERTS, HALVES>;
 

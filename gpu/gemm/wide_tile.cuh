@@ -11,6 +11,8 @@ constexpr int MOST_SHARED_BYTES = 227 * 1024;
 constexpr int SCRATCH_BYTES = 4096; // for each consumer warp, to turn its sums into whole rows
 constexpr int PIECE_COLS = 64;      // that pass through it at once
 
+constexpr int OUTBOX_BYTES = 48;
+
 // BY_ROW: each row of B has block scales.
 template <int A_ROWS, int B_ROWS, bool BY_ROW = false>
 struct WideTile {
@@ -25,7 +27,8 @@ struct WideTile {
 
     static constexpr int STAGE_BYTES = (ROWS + N) * STAGE_K_BYTES;
     static constexpr int EXTRA_BYTES = Ring::BARRIER_BYTES + Feed::FLOATS * sizeof(float); // of a stage
-    static constexpr int BARRIERS_AT = CONSUMER_WARPS * SCRATCH_BYTES;
+    static constexpr int OUTBOX_AT = CONSUMER_WARPS * SCRATCH_BYTES;
+    static constexpr int BARRIERS_AT = OUTBOX_AT + OUTBOX_BYTES;
     static constexpr int SLOTS = (MOST_SHARED_BYTES - BARRIERS_AT) / (STAGE_BYTES + EXTRA_BYTES);
     static constexpr int SCALES_AT = BARRIERS_AT + SLOTS * Ring::BARRIER_BYTES;
     static constexpr int STAGES_AT = (BARRIERS_AT + SLOTS * EXTRA_BYTES + 1023) / 1024 * 1024;
@@ -34,17 +37,32 @@ struct WideTile {
     uint32_t base;
     int warp;
     float *block_scales;
+    int stages;
+    int own_row; // the first of the thread's two
     Turns turns;
     bool is_half; // a tile of 256 leaves out its right half, which needs promotion
 
     // Of one chain.
-    struct SquareScales {
+    struct Products {
         static constexpr int SPANS = (N > 128 ? N / 2 : N) / SPAN;
 
-        float by_span_and_row[SPANS][2];
+        float values[2 * SPANS]; // by span and row
 
         __device__ __forceinline__ float of(int sum) const {
-            return by_span_and_row[sum / (SPAN / 2)][sum / 2 % 2];
+            return values[sum / (SPAN / 2) * 2 + sum / 2 % 2];
+        }
+    };
+
+    struct SquareScales {
+        float by_row[2], by_span[N / SPAN];
+
+        __device__ __forceinline__ Products for_part(int part) const {
+            Products made;
+#pragma unroll
+            for (int i = 0; i < 2 * Products::SPANS; i++)
+                made.values[i] = __fmul_rn(by_row[i % 2], by_span[part * Products::SPANS + i / 2]);
+            pin(made.values);
+            return made;
         }
     };
 
@@ -62,26 +80,37 @@ struct WideTile {
         return tile_handle(base + offset(0, true)) + slot * (STAGE_BYTES / 16);
     }
 
-    __device__ __forceinline__ Scales scales(int slot, int part) const {
+    __device__ __forceinline__ Scales scales(int slot) const {
         const float *from = block_scales + slot * Feed::FLOATS;
-        int row = 16 * warp + threadIdx.x % 32 / 4;
         if constexpr (BY_ROW) {
-            return Scales(from + row, from + ROWS);
+            return Scales(from + own_row, from + ROWS);
         } else {
-            Scales made;
+            Scales made = {{from[own_row], from[own_row + 8]}};
 #pragma unroll
-            for (int i = 0; i < 2 * Scales::SPANS; i++)
-                made.by_span_and_row[i / 2][i % 2] =
-                    __fmul_rn(from[row + i % 2 * 8], from[ROWS + part * Scales::SPANS + i / 2]);
+            for (int i = 0; i < N / SPAN; i++)
+                made.by_span[i] = from[ROWS + i];
             return made;
         }
     }
 
+    // After each stage of one long chain. Near the end the second warpgroup lets the first get as far ahead as the
+    // ring allows, so that each has the tensor cores while the other finishes its sums.
+    __device__ __forceinline__ void stagger(int stages_left) const {
+        if (ROWS == 64 || stages_left != (turns.enabled && stages > SLOTS ? turns.group * (SLOTS - 1) : -1))
+            return;
+        if (turns.group == 0)
+            turns.pass();
+        else
+            turns.await();
+    }
+
     // By a warpgroup whose rows all lie past the edge.
     __device__ __forceinline__ void skip(Ring &ring, int stages, bool every_lane) const {
+#pragma unroll 1
         for (int stage = 0; stage < stages; stage++, ring.advance()) {
             ring.await_full();
-            ring.release(ring.slot, every_lane);
+            if (stage < stages - 1 || !ring.lends_last)
+                ring.release(ring.slot, every_lane);
         }
     }
 };
