@@ -135,6 +135,8 @@ struct Turns {
             asm volatile("bar.arrive %0, 256;" ::"r"(FIRST_BARRIER + 1 - group) : "memory");
     }
 
+    // Once for all tiles. A warpgroup that passed twice without a wait between would fill the barrier by itself,
+    // and leave both waiting for ever.
     __device__ __forceinline__ void begin() const {
         if (group == 1)
             pass();
@@ -155,7 +157,6 @@ __device__ __forceinline__ void sum_chains(const Tile &tile, Ring &ring, int sta
     const Turns turns = PARTS == 1 ? tile.turns : Turns{};
     float chain[CHAIN];
     Operands<Tile> next(tile, ring);
-    turns.begin();
     ring.await_full();
     auto scales = read_scales<PROMOTION>(tile, ring.slot);
     auto start = [&](int part) {
@@ -198,7 +199,6 @@ __device__ __forceinline__ void sum_chains(const Tile &tile, Ring &ring, int sta
     for (int stage = 1; stage < stages; stage++)
         finish_stage(false);
     finish_stage(true);
-    turns.end();
 }
 
 // The same where no other warpgroup would fill the gaps: the next chain runs while this one is promoted.

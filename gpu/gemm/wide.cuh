@@ -66,11 +66,13 @@ __device__ __forceinline__ void multiply_tiles(const Job &job, const WideMaps &m
     tile.stages = uniform(stage_count(job, job.whole));
     await_start(ring.blocks);
     await_previous_kernel();
+    const Turns turns = {tile.warp / 4, F::PROMOTION != Promotion::NONE && !F::Tile::LOOKS_AHEAD};
+    turns.begin();
     typename F::Tour tour(job, raster);
     Place place;
     for (int turn = 0; tour.next(&place); turn++) {
         tile.is_half = place.is_half;
-        tile.turns = {tile.warp / 4, !F::EXPERTS || place.end_row - place.row > 64};
+        tile.turns = {turns.group, !F::EXPERTS || place.end_row - place.row > 64};
         // SwiGLU's blocks trade values, so all their warps go through every tile.
         if (F::EXPERTS && place.end_row - place.row <= tile.warp / 4 * 64) {
             tile.skip(ring, tile.stages, F::SCALED);
@@ -84,6 +86,7 @@ __device__ __forceinline__ void multiply_tiles(const Job &job, const WideMaps &m
             multiply_general<F>(job, place, turn, tile, ring, scratch);
         }
     }
+    turns.end();
     outbox.flush(ring);
     if (F::EPILOGUES == Epilogues::LINEAR)
         await_stores_read();
