@@ -160,7 +160,25 @@ START_TEST(gemms_are_drawn_beside_the_peer) {
                  "{\"case\":\"gemm:shape=16x48x64\",\"verdict\":\"pass\",\"seconds\":2,\"peer_seconds\":1}\n");
     expect_exit(0, "quantcheck report results.jsonl --out out");
     expect_text(read_file("out/index.html").bytes, "M = 16: 2.00×");
+    expect_text(read_file("out/index.html").bytes, "%3E48x64%3C");
     expect_text(read_file("out/index.html").bytes, PLOT);
+}
+END_TEST
+
+START_TEST(quantizers_are_drawn_beside_the_peer_at_any_number_of_sizes) {
+    write_string("results.jsonl",
+                 "{\"format\":1,\"backend\":\"ours\"}\n"
+                 "{\"case\":\"quantize:recipe=token,shape=16x64\",\"verdict\":\"pass\",\"seconds\":1}\n"
+                 "{\"case\":\"quantize:recipe=token,shape=2x4x64\",\"verdict\":\"pass\",\"seconds\":1}\n");
+    write_string("peer.jsonl",
+                 "{\"case\":\"quantize:recipe=token,shape=16x64\",\"peer\":\"theirs\",\"seconds\":9}\n"
+                 "{\"case\":\"quantize:recipe=token,shape=2x4x64\",\"peer\":\"theirs\",\"seconds\":1}\n");
+    expect_exit(0, "quantcheck report results.jsonl --out out");
+    const char *page = read_file("out/index.html").bytes;
+    expect_text(page, "quantize token e4m3: 3.00×");
+    expect_text(page, "%3Etheirs%3C");
+    expect_text(page, "%3E16x64%3C");
+    expect_text(page, "%3E2x4x64%3C");
 }
 END_TEST
 
@@ -196,5 +214,6 @@ void add_tests(TCase *tests) {
     tcase_add_test(tests, bench_times_a_case_beside_its_ceiling);
     tcase_add_test(tests, a_filter_applies_to_the_cpus_own_benchmark);
     tcase_add_test(tests, gemms_are_drawn_beside_the_peer);
+    tcase_add_test(tests, quantizers_are_drawn_beside_the_peer_at_any_number_of_sizes);
     tcase_add_test(tests, the_fastest_of_several_peers_sets_the_speed);
 }

@@ -1,5 +1,5 @@
-# $data: N x K; then for the backend and for each peer, its time over the backend's, and its name.
-# Variables: bars.
+# $data: the shape, or of a product N x K; then for the backend and for each peer, its time over the backend's, and its name.
+# Variables: bars, products.
 eval picture(440, 330)
 array names[bars]
 do for [i = 1:bars] {
@@ -8,7 +8,7 @@ do for [i = 1:bars] {
 width = 0.8 / bars
 set style fill solid noborder
 set boxwidth 0.92 * width
-set xlabel "N x K"
+set xlabel (products ? "N x K" : "shape")
 set ylabel "time, with the backend's as 1"
 set xtics font ",11"
 set xrange [-0.6:STATS_records - 0.4]

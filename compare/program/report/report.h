@@ -34,7 +34,7 @@ void render_format_error(const results *run, text *html);
 void render_throughput(const results *run, text *html);
 void render_gemm(const results *run, text *html);
 void render_gemm_judges(const results *run, text *html);
-void render_peer_gemms(const results *run, text *html);
+void render_peers(const results *run, text *html);
 void render_benchmarks(const results *run, text *html);
 void render_timings(const results *run, text *html);
 

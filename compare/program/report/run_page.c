@@ -69,7 +69,7 @@ static void render_links(const results *run, text *html) {
 
 void render_run(const results *run, text *body) {
     static void (*const sections[])(const results *, text *) = {
-        render_verdict,    render_links,        render_causes,         render_coverage,     render_peer_gemms,
+        render_verdict,    render_links,        render_causes,         render_coverage,     render_peers,
         render_benchmarks, render_throughput,   render_gemm,           render_format_error, render_op_tables,
         render_failures,   render_inconclusive, render_known_failures, render_timings,      render_gemm_judges,
         render_skipped,    render_case_list,    render_provenance};
