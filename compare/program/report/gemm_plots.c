@@ -100,9 +100,13 @@ void render_gemm_judges(const results *run, text *html) {
     json_decref(counts);
 }
 
+bool is_product(const test_case *c) {
+    return same(c->op->axes, "MNK") && c->shape.rank == 3;
+}
+
 /* So that its shape alone says how much work it is. */
 static bool is_one_product(const test_case *c) {
-    return same(c->op->axes, "MNK") && c->shape.rank == 3 && !op_has_key(c->op, "groups");
+    return is_product(c) && !op_has_key(c->op, "groups");
 }
 
 void render_gemm(const results *run, text *html) {

@@ -1,4 +1,5 @@
-/* A benchmark's times beside the peers': a panel for each scheme, with a group of bars for each shape. */
+/* A benchmark's times beside the peers': a panel for each scheme, and in products for each M, with a group of bars
+ * for each shape. */
 #include <math.h>
 #include <string.h>
 
@@ -7,11 +8,6 @@
 #include "report/report.h"
 
 #define MOST_PEERS 6 /* in a panel, which has no colours for more */
-
-/* These get a panel for each M. */
-static bool is_product(const test_case *c) {
-    return same(c->op->axes, "MNK") && c->shape.rank == 3;
-}
 
 static double mean_speed_over_fastest(const json_t *members) {
     double logarithms = 0;

@@ -2,6 +2,7 @@
 #ifndef REPORT_H
 #define REPORT_H
 
+#include "cases/case.h"
 #include "files/results.h"
 
 #define PAGE_NAME "index.html"
@@ -42,5 +43,8 @@ void render_timings(const results *run, text *html);
  * recipe, layout, scaling or element, which the caller frees. */
 const char *outcome_name(const json_t *result);
 char *kind_of_case(const json_t *result);
+
+/* Whether its shape is M x N x K, in groups or not. */
+bool is_product(const test_case *c);
 
 #endif
